@@ -1,0 +1,74 @@
+"""Keeping an encoded corpus, so that the same text is tokenised only once."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from natmal import __version__
+from natmal.corpus.encode import encode
+from natmal.corpus.encoded import Corpus
+from natmal.corpus.sources import TextSource
+from natmal.errors import FormatError
+from natmal.files import PathLike, name_of, plain_suffix, writing
+from natmal.formats import container
+from natmal.kernels.records import SENTENCE_END
+from natmal.progress import note
+from natmal.text import Tokenizer, Whitespace, restore_tokenizer
+from natmal.text.base import Custom
+
+
+def _key(source: TextSource, tokenizer: Tokenizer) -> str:
+    """A digest of everything that the tokens depend on. Files count by content, not by date."""
+    reading = [type(source).__name__, source.text_column, source.label_column, source.encoding, source.sheet, source.prose]
+    parts = [__version__, tokenizer.spec(), tokenizer.versions(), reading]
+    for path in source.files:
+        with Path(name_of(path)).open("rb") as file:
+            parts.append([plain_suffix(name_of(path)), hashlib.file_digest(file, "sha256").hexdigest()])
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def _save(corpus: Corpus, path: Path) -> None:
+    assert corpus.tokenizer
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path.with_suffix(".tokens")) as file:
+        corpus.file.seek(0)
+        shutil.copyfileobj(corpus.file, file, 1 << 20)
+    header = {"tokenizer": corpus.tokenizer.spec(), "sentences": corpus.sentences, "empty": corpus.empty_sentences}
+    arrays = {"words": container.pack_json(corpus.words), "counts": corpus.counts, "cuts": corpus.cuts}
+    container.save(path, container.Record("corpus", header, arrays))
+
+
+def _load(path: Path) -> Corpus:
+    with container.opened(path) as record:
+        corpus = Corpus(path.with_suffix(".tokens").open("rb", buffering=0))
+        corpus.words = record.json("words")
+        corpus.counts = record.array("counts", np.int64, (len(corpus.words),))
+        corpus.cuts = record.array("cuts", np.int64, (None,))
+        corpus.sentences, corpus.empty_sentences = record.header["sentences"], record.header["empty"]
+        corpus.tokenizer = restore_tokenizer(record.header["tokenizer"])
+        # The kernels trust every token number.
+        while len(tokens := np.frombuffer(corpus.file.read(1 << 22), np.int32)):
+            record.require(tokens.min() >= SENTENCE_END and tokens.max() < len(corpus.words), "tokens")
+        record.require(corpus.cuts[-1] * 4 == corpus.file.tell() and (np.diff(corpus.cuts, prepend=-1) > 0).all(), "cuts")
+    return corpus
+
+
+def encode_cached(source: object, tokenizer: Tokenizer | None, workers: int, folder: PathLike) -> Corpus | None:
+    """The corpus from ``folder``, after putting it there if need be; None for a source that cannot be kept."""
+    on_disk = isinstance(source, TextSource) and all(isinstance(file, Path) and file.is_file() for file in source.files)
+    if not isinstance(source, TextSource) or not on_disk or isinstance(tokenizer, Custom):
+        note("The cache is not used: it needs files, and one of natmal's own tokenizers")
+        return None
+    tokenizer = tokenizer or Whitespace()
+    key = _key(source, tokenizer)
+    path = Path(folder).expanduser() / f"{key}.corpus"
+    try:
+        return _load(path)
+    except (FileNotFoundError, FormatError):
+        corpus = encode(source, tokenizer, workers)
+    if _key(source, tokenizer) == key:  # the text did not change while it was being read
+        _save(corpus, path)
+    return corpus

@@ -1,0 +1,159 @@
+"""Texts and labels from files, folders, patterns, standard input and named data sets."""
+
+import glob
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from natmal.corpus import downloads
+from natmal.corpus.columns import choose_label, choose_texts, find_column
+from natmal.corpus.decoding import BLOCK, lines_of
+from natmal.corpus.headers import LABEL_SEPARATOR
+from natmal.corpus.tables import Prose, Table, open_data
+from natmal.errors import InputError, MissingFileError
+from natmal.files import Target
+from natmal.progress import note
+from natmal.text import normalise
+
+Location = Target | Sequence[Target]
+Columns = str | int | Sequence[str | int] | None
+
+
+def _expand(location: Target) -> list[Target]:
+    if not isinstance(location, str | os.PathLike):
+        return [location]
+    text, path = str(location), Path(location).expanduser()
+    if text == "-":
+        return [sys.stdin.buffer]
+    if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it accepts a name that is too long
+        inside = (each for each in sorted(path.rglob("*")) if each.is_file())
+        # Hidden files, and the lock files that Excel leaves beside an open workbook.
+        found = [each for each in inside if not any(p.startswith((".", "~$")) for p in each.relative_to(path).parts)]
+    elif os.path.exists(path):  # noqa: PTH110
+        found = [path]
+    elif downloads.is_data_set(text):
+        found = downloads.fetch(text)
+    else:
+        matches = sorted(glob.glob(str(path), recursive=True)) if len(text) < 1000 else []  # noqa: PTH207
+        found = [Path(match) for match in matches if Path(match).is_file()]
+    if not found:
+        raise MissingFileError(f"No file at {text[:200]}")
+    return list(found)
+
+
+def _names(columns: Columns) -> list[str]:
+    return [] if columns is None else [str(columns)] if isinstance(columns, str | int) else list(map(str, columns))
+
+
+def joined_blocks(texts: Iterable[str]) -> Iterator[str]:
+    """Texts as blocks of lines, one line for each."""
+    lines, size = [], 0
+    for text in texts:
+        lines.append(text.replace("\n", " "))
+        if (size := size + len(text) + 1) > BLOCK // 4:
+            yield "\n".join([*lines, ""])
+            lines, size = [], 0
+    if lines:
+        yield "\n".join([*lines, ""])
+
+
+class Labelled(NamedTuple):
+    """``texts`` holds strings, or pairs of them. ``labels`` holds lists if any row has several."""
+
+    texts: list[Any]
+    labels: list[Any]
+
+
+@dataclass
+class TextSource:
+    """The texts of some files: each line of prose, or each cell of a table's text column.
+
+    It can be iterated any number of times, unless it is standard input. Columns are given by name
+    or by number from 1. ``prose=True`` takes lines as they are, even if they look like a table.
+    """
+
+    location: Location
+    text_column: Columns = None
+    label_column: str | int | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    prose: bool = False
+
+    def __post_init__(self) -> None:
+        locations = self.location if isinstance(self.location, list | tuple) else [self.location]
+        self.files: list[Target] = [file for location in locations for file in _expand(location)]
+        self._said: set[str] = set()
+
+    def opened(self) -> Iterator[Prose | Table]:
+        """Each file in turn; it is closed when the next is asked for."""
+        wanted = _names(self.text_column) + _names(self.label_column)
+        for file in self.files:
+            with open_data(file, self.encoding, wanted, self.sheet, self.prose) as data:
+                if isinstance(data, Prose) or data.columns:
+                    yield data
+
+    def _say(self, table: Table, role: str, columns: list[int]) -> None:
+        choice = f"the {role} column is {' and '.join(repr(table.columns[at]) for at in columns)}"
+        if len(table.columns) > 1 and choice not in self._said:
+            self._said.add(choice)
+            note(f"{table.name}: {choice}")
+
+    def text_columns(self, table: Table, pairs: bool = False) -> list[int]:
+        if self.text_column is not None:
+            return [find_column(table, name) for name in _names(self.text_column)]
+        columns = choose_texts(table, [find_column(table, name) for name in _names(self.label_column)], pairs)
+        self._say(table, "text", columns)
+        return columns
+
+    def _label_column(self, table: Table, texts: list[int]) -> int:
+        if self.label_column is not None:
+            return find_column(table, str(self.label_column))
+        column = choose_label(table, texts)
+        self._say(table, "label", [column])
+        return column
+
+    def _cells(self, table: Table) -> Iterator[str]:
+        columns = self.text_columns(table)
+        return (cells[at] for _, cells in table.rows for at in columns)
+
+    def __iter__(self) -> Iterator[str]:
+        for data in self.opened():
+            yield from lines_of(data.blocks, data.name) if isinstance(data, Prose) else self._cells(data)
+
+    def blocks(self) -> Iterator[str]:
+        """The same texts as blocks of lines. A very long line goes on from one block to the next."""
+        for data in self.opened():
+            yield from data.blocks if isinstance(data, Prose) else joined_blocks(self._cells(data))
+
+    def labelled(self, label_separator: str | None = None) -> Labelled:
+        """Every row's text and label. Labels are integers if all of them are written as integers."""
+        texts: list[Any] = []
+        cells_of_labels: list[str] = []
+        for table in self.opened():
+            if isinstance(table, Prose):
+                raise InputError(f"{table.name} has no labels: it is not a table, or in fastText's __label__ format")
+            columns = self.text_columns(table, pairs=True)
+            label_column = self._label_column(table, columns)
+            for line, cells in table.rows:
+                if not cells[label_column].strip(" \t\n\xa0\u3000"):
+                    raise InputError(f"{table.name}, line {line}: the label is missing")
+                texts.append(cells[columns[0]] if len(columns) == 1 else tuple(cells[at] for at in columns))
+                cells_of_labels.append(cells[label_column])
+        if empty := sum(not "".join(text).strip() for text in texts):
+            note(f"{empty:,} of {len(texts):,} texts are empty")
+        return Labelled(texts, _parse_labels(cells_of_labels, label_separator))
+
+
+def _parse_labels(cells: list[str], separator: str | None) -> list[Any]:
+    parsed: dict[str, list[Any]] = {}
+    for cell in set(cells):
+        items = cell.replace(separator or LABEL_SEPARATOR, LABEL_SEPARATOR).split(LABEL_SEPARATOR)
+        parsed[cell] = [normalise(item).strip() for item in items if item.strip()]
+    if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,17})(\.0+)?", item) for items in parsed.values() for item in items):
+        parsed = {cell: [int(item.partition(".")[0]) for item in items] for cell, items in parsed.items()}
+    several = any(len(items) != 1 for items in parsed.values())
+    return [list(parsed[cell]) if several else parsed[cell][0] for cell in cells]

@@ -1,0 +1,154 @@
+"""Opening files that may be compressed, and writing files so that a failure loses nothing."""
+
+import errno
+import importlib
+import io
+import lzma
+import os
+import re
+import shutil
+import sys
+import tempfile
+import uuid
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from natmal.errors import FormatError, TruncatedFileError
+
+PathLike = str | os.PathLike[str]
+Target = PathLike | IO[bytes]
+
+_ZSTD = "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd"
+_COMPRESSIONS = {
+    ".gz": ("gzip", rb"\x1f\x8b\x08"),
+    ".bz2": ("bz2", rb"BZh[1-9](1AY&SY|\x17rE8P)"),
+    ".xz": ("lzma", rb"\xfd7zXZ\x00"),
+    ".zst": (_ZSTD, rb"\x28\xb5\x2f\xfd"),
+}
+
+
+def is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def name_of(target: Target) -> str:
+    return str(target if is_path(target) else getattr(target, "name", "the stream"))
+
+
+def plain_suffix(name: str) -> str:
+    """The lower-case suffix before any compression suffix: ``.csv`` for ``A.CSV.gz``."""
+    path = Path(name.lower())
+    return (path.with_suffix("") if path.suffix in _COMPRESSIONS else path).suffix
+
+
+class _Borrowed(io.RawIOBase):
+    """A stream that stays open afterwards, with the bytes that were read to recognise it put back."""
+
+    def __init__(self, stream: IO[bytes], name: str, head: bytes = b"", damage: tuple[type[Exception], ...] = ()) -> None:
+        self._stream, self.name, self._head, self._damage = stream, name, head, damage
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data, self._head = self._head[: len(buffer)], self._head[len(buffer) :]
+        try:
+            data += self._stream.read(len(buffer) - len(data))
+        except EOFError as error:
+            raise TruncatedFileError(f"{self.name}: the compressed file is cut short") from error
+        except self._damage as error:
+            raise FormatError(f"{self.name}: the compressed data is damaged ({error})") from error
+        buffer[: len(data)] = data
+        return len(data)
+
+
+@contextmanager
+def reading(source: Target) -> Iterator[io.BufferedReader]:
+    """The bytes of a file or stream, decompressed if they start like gzip, bzip2, xz or Zstandard.
+
+    Only a plain file on disk comes back seekable.
+    """
+    name = name_of(source)
+    with ExitStack() as stack:
+        stream: Any = stack.enter_context(Path(name).expanduser().open("rb")) if is_path(source) else source
+        head = stream.read(10)
+        if is_path(source) and stream.seekable():
+            stream.seek(0)
+        else:
+            stream = io.BufferedReader(_Borrowed(stream, name, head))
+        for module_name, magic in _COMPRESSIONS.values():
+            if re.match(magic, head):
+                module = importlib.import_module(module_name)
+                damage = (OSError, zlib.error, lzma.LZMAError, getattr(module, "ZstdError", OSError))
+                stream = io.BufferedReader(_Borrowed(stack.enter_context(module.open(stream, "rb")), name, damage=damage))
+        yield stream
+
+
+@contextmanager
+def seekable(stream: IO[bytes]) -> Iterator[IO[bytes]]:
+    """The stream itself if it is a file on disk, or else a temporary copy of it."""
+    if stream.seekable():
+        yield stream
+        return
+    with tempfile.TemporaryFile() as copy:
+        shutil.copyfileobj(stream, copy, 1 << 20)
+        copy.seek(0)
+        yield copy
+
+
+def _is_device(path: Path) -> bool:
+    return path.exists() and not path.is_file() and not path.is_dir()  # such as /dev/stdout
+
+
+def is_plain_file(path: PathLike) -> bool:
+    """Whether writing to ``path`` makes an uncompressed file on disk."""
+    return Path(path).suffix.lower() not in _COMPRESSIONS and not _is_device(Path(path))
+
+
+def check_writable(path: PathLike) -> None:
+    """Fail now, before a long job, if its result could not be written to ``path``."""
+    if _is_device(Path(path)):
+        return
+    target = Path(path).expanduser().resolve()
+    if target.is_dir():
+        raise IsADirectoryError(errno.EISDIR, "This is a folder; name a file", str(path))
+    try:
+        tempfile.TemporaryFile(dir=target.parent).close()
+    except OSError as error:
+        raise OSError(error.errno, f"Cannot write there: {error.strerror}", str(path)) from None
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a new path to write. It takes the place of ``path`` only when it is whole and on disk."""
+    check_writable(path)
+    target = Path(path).expanduser().resolve()
+    draft = target.with_name(f".{target.name[:60]}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        draft.touch()
+        mode = (target if target.exists() else draft).stat().st_mode
+        draft.chmod(mode | 0o600)
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.chmod(mode)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(target: Target, append: bool = False) -> Iterator[IO[bytes]]:
+    """A binary stream to ``target``, compressed if its suffix says so and replaced atomically."""
+    if not isinstance(target, str | os.PathLike):
+        yield target
+        return
+    path = Path(target).expanduser()
+    module_name, _ = _COMPRESSIONS.get(path.suffix.lower(), ("io", None))
+    in_place = append or _is_device(path)
+    with ExitStack() as stack:
+        destination = path if in_place else stack.enter_context(replacing(path))
+        yield stack.enter_context(importlib.import_module(module_name).open(destination, "ab" if append else "wb"))

@@ -1,0 +1,1 @@
+"""Model and vector files: bytes to plain records and back."""

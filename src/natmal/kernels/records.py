@@ -1,0 +1,83 @@
+"""The groups of arrays that the training kernels take. Importing this module does not load Numba."""
+
+from typing import NamedTuple
+
+from natmal.arrays import Array
+
+SENTENCE_END = -1
+TILE = 6  # output rows that are updated together
+SCORE_LANES = 8  # a hidden row's scores against a tile fill one vector, with zeros after them
+
+
+class Bags(NamedTuple):
+    """Each word as a weighted sum of input rows: ``rows[starts[w] : starts[w + 1]]``."""
+
+    starts: Array  # int64
+    rows: Array  # int32
+    weights: Array  # float32: a row's share of the word's vector
+    freedom: Array  # float32: a row's share of the word's update; 0 freezes it
+    sizes: Array  # float32, per word: its weight among the neighbours that CBOW pools
+
+
+class Paths(NamedTuple):
+    """Each word's way down the Huffman tree: ``nodes[starts[w] : starts[w + 1]]``."""
+
+    starts: Array  # int64
+    nodes: Array  # int32; the root is 0, and a busier node has a lower number
+    turns: Array  # int8, +1 or -1; SCORE_LANES more follow, so that vector loads may overrun
+
+
+class Windows(NamedTuple):
+    """A batch after subsampling: position i has the neighbours ``words[first[i] : last[i] + 1]``."""
+
+    words: Array  # int32
+    first: Array
+    last: Array
+    seen: Array  # how many other positions have this one as a neighbour
+
+
+class Hot(NamedTuple):
+    """One thread's copies of a matrix's first rows, which every thread would otherwise write at once."""
+
+    rows: Array
+    base: Array  # the rows as they were when last merged
+    damping: Array  # float32: the share of a row's change that is merged
+
+
+class Recipe(NamedTuple):
+    skipgram: bool
+    mean: bool  # CBOW pools by the mean, not the sum
+    softmax: bool
+    reach: int  # no neighbour is further away
+    block: int  # positions that share their negatives, or one pass over the softmax
+    draws: int  # negatives for each block
+    draw_weight: float  # negatives asked for, over negatives drawn
+    merge_every: int  # blocks between merges of the hot rows
+    first_rate: float
+    last_rate: float
+
+
+class Workspace(NamedTuple):
+    """One thread's private copies of the words that are inside the window, and its scratch space."""
+
+    live: Array  # float32 (slots, width): the words' vectors as training moves them
+    entered: Array  # the same rows as they were on entry; none if live is the shared matrix
+    slot_of_word: Array  # int32; meaningful while users[word] > 0
+    users: Array  # int32, per word: how many positions inside the window hold it
+    free: Array  # int32: free[0] slots are in use, and the rest follow as a stack
+    slot_at: Array  # int32, per position
+    context: Array  # int32: the slots of the neighbours of each position in the block, end to end
+    context_starts: Array
+    neighbours: Array  # int32, beside context: their words
+    shares: Array  # float32, beside context: weights in the pooled vector
+    returns: Array  # float32, beside context: shares of its update
+    answers: Array  # int32: the words that CBOW's softmax is to predict
+    answer_starts: Array
+    pooled: Array  # float32 (block, width)
+    pooled_before: Array
+    weights: Array  # float32 (block): how much each example's negatives count
+    scores: Array  # float32 (rows, SCORE_LANES)
+    in_order: Array  # int32: 0, 1, 2, ...
+    ones: Array  # float32
+    yes: Array  # int8: all +1
+    no: Array  # int8: all -1

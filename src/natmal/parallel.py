@@ -1,0 +1,54 @@
+"""Running work on several threads."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from numbers import Integral
+from pathlib import Path
+from typing import TypeVar
+
+from natmal.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, within its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
+    except (OSError, ValueError):  # no such file, or "max"
+        return cores
+    return min(cores, -(-quota // period))
+
+
+def worker_count(workers: int | None) -> int:
+    if workers is None or workers == -1:
+        return usable_cores()
+    if not isinstance(workers, Integral) or workers < 1:
+        raise InputError(f"workers must be at least 1, or -1 for all cores; got {workers!r}")
+    return int(workers)
+
+
+def result_of(future: Future[Result]) -> Result:
+    """Wait in short spells: an endless wait does not see Ctrl-C on Windows."""
+    while not future.done():
+        wait([future], timeout=0.1)
+    return future.result()
+
+
+def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+    """``map`` on threads, reading only a little ahead. ``items`` is read by the calling thread."""
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(pool.submit(function, item))
+            while pending and (len(pending) > 2 * workers or pending[0].done()):
+                yield result_of(pending.popleft())
+        while pending:
+            yield result_of(pending.popleft())
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

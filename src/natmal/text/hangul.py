@@ -1,0 +1,25 @@
+"""Hangul syllables as their letters (jamo)."""
+
+from functools import cache
+
+INITIALS = "ㄱㄲㄴㄷㄸㄹㅁㅂㅃㅅㅆㅇㅈㅉㅊㅋㅌㅍㅎ"
+VOWELS = "ㅏㅐㅑㅒㅓㅔㅕㅖㅗㅘㅙㅚㅛㅜㅝㅞㅟㅠㅡㅢㅣ"
+FINALS = "ㄱㄲㄳㄴㄵㄶㄷㄹㄺㄻㄼㄽㄾㄿㅀㅁㅂㅄㅅㅆㅇㅈㅊㅋㅌㅍㅎ"
+
+
+@cache
+def _spellings(no_final: str) -> dict[int, str]:
+    letters = (a + b + c for a in INITIALS for b in VOWELS for c in (no_final, *FINALS))
+    return dict(enumerate(letters, ord("가")))
+
+
+def to_jamo(text: str, no_final: str = "") -> str:
+    """Spell syllables out in the letters that people type alone, so that the ㅋ of 욬 is the ㅋ of ㅋㅋ.
+
+    ``no_final`` is written after a syllable that has no final consonant.
+    """
+    return text.translate(_spellings(no_final))
+
+
+def ends_in_consonant(word: str) -> bool:
+    return not "가" <= word[-1] <= "힣" or (ord(word[-1]) - ord("가")) % (len(FINALS) + 1) != 0

@@ -1,0 +1,75 @@
+"""SentencePiece, learned from the corpus."""
+
+import base64
+import dataclasses
+import io
+import random
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Self
+
+from natmal.errors import FormatError, InputError, import_extra
+from natmal.text.base import Tokenizer, normalise
+
+_SAMPLE_LINES, _SAMPLE_LINE_LENGTH = 100_000, 200  # learning time grows with the text; the gain does not
+
+
+def _sample(texts: Iterable[str]) -> list[str]:
+    """A seeded, even sample of the corpus in short pieces (reservoir sampling)."""
+    chooser = random.Random(0)
+    step = _SAMPLE_LINE_LENGTH
+    sample: list[str] = []
+    for seen, piece in enumerate(text[at : at + step] for text in texts for at in range(0, len(text), step)):
+        if seen < _SAMPLE_LINES:
+            sample.append(piece)
+        elif (place := chooser.randrange(seen + 1)) < _SAMPLE_LINES:
+            sample[place] = piece
+    return [line for piece in sample if (line := " ".join(normalise(piece).split()))]
+
+
+@dataclasses.dataclass(frozen=True)
+class Subword(Tokenizer):
+    """A unigram model of at most ``size`` pieces. ``▁`` marks the start of a word."""
+
+    name = "subword"
+    by_word = True
+    packages = ("sentencepiece",)
+    size: int = 16_000
+    model: str = dataclasses.field(default="", repr=False)  # base64, once learned
+
+    def __post_init__(self) -> None:
+        import_extra("sentencepiece", "subword")
+
+    @property
+    def untrained(self) -> bool:
+        return not self.model
+
+    def learn(self, texts: Iterable[str], workers: int) -> Self:
+        lines, model = _sample(texts), io.BytesIO()
+        if not lines:
+            raise InputError("There is no text to learn subwords from")
+        try:
+            import_extra("sentencepiece", "subword").SentencePieceTrainer.train(
+                sentence_iterator=iter(lines),
+                model_writer=model,
+                vocab_size=self.size,
+                hard_vocab_limit=False,
+                normalization_rule_name="identity",  # its default is NFKC
+                num_threads=workers,
+                minloglevel=2,
+            )
+        except RuntimeError as error:
+            raise InputError(f"Cannot learn {self.size} subwords from this text: {error}") from error
+        return dataclasses.replace(self, model=base64.b64encode(model.getvalue()).decode())
+
+    @cached_property
+    def _engine(self) -> Any:
+        if self.untrained:
+            raise InputError("The subword tokenizer has learned nothing yet: train a model with it, or call learn()")
+        try:
+            return import_extra("sentencepiece", "subword").SentencePieceProcessor(model_proto=base64.b64decode(self.model))
+        except (RuntimeError, ValueError) as error:
+            raise FormatError("The saved subword tokenizer is damaged") from error
+
+    def cut(self, text: str) -> list[str]:
+        return self._engine.encode(" ".join(text.split()), out_type=str)
