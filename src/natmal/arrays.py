@@ -28,6 +28,23 @@ def starts_of(lengths: Array) -> Array:
     return starts
 
 
+def spans(starts: Array, chosen: Array) -> tuple[Array, Array]:
+    """The chosen runs laid end to end: their new starts, and where each item used to be."""
+    lengths = starts[chosen + 1] - starts[chosen]
+    new_starts = starts_of(lengths)
+    return new_starts, np.arange(new_starts[-1]) + np.repeat(starts[chosen] - new_starts[:-1], lengths)
+
+
+def owners(starts: Array) -> Array:
+    """The number of the run that each item belongs to."""
+    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+
+
+def packed(runs: list[bytes]) -> tuple[Array, Array]:
+    """Byte strings as one array, and their starts."""
+    return np.frombuffer(b"".join(runs), np.uint8), starts_of(np.fromiter(map(len, runs), np.int64, len(runs)))
+
+
 def unit(vectors: Array) -> Array:
     """Scale the last axis to length one; zero vectors stay zero."""
     norms = np.linalg.norm(vectors, axis=-1, keepdims=True)

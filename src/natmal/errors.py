@@ -1,6 +1,7 @@
 """natmal's exceptions. Each is also the built-in that a program written for gensim would catch."""
 
 import importlib
+from collections.abc import Callable
 from types import ModuleType
 
 
@@ -14,6 +15,10 @@ class InputError(NatmalError, ValueError):
 
 class ArgumentError(NatmalError, TypeError):
     """An argument is missing or of the wrong kind."""
+
+
+class RowError(InputError, TypeError):
+    """An item of a corpus is not a text or a list of tokens."""
 
 
 class MissingFileError(NatmalError, FileNotFoundError, TypeError):
@@ -43,7 +48,16 @@ class TrainingError(NatmalError, RuntimeError):
 class UnknownWordError(NatmalError, KeyError):
     """A word has no vector."""
 
-    __str__ = Exception.__str__  # KeyError would put the message in quotes
+    def __init__(self, word: object, suggest: Callable[[], list[str]] = list) -> None:
+        super().__init__(word)
+        self._suggest = suggest  # called only if the message is shown: many programs just catch KeyError
+
+    def __str__(self) -> str:
+        close = self._suggest()
+        return f"{self.args[0]!r} is not in the vocabulary" + (f". Close spellings: {', '.join(close)}" if close else "")
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return type(self), self.args
 
 
 class DownloadError(NatmalError, OSError):

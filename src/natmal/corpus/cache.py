@@ -37,14 +37,14 @@ def _save(corpus: Corpus, path: Path) -> None:
         corpus.file.seek(0)
         shutil.copyfileobj(corpus.file, file, 1 << 20)
     header = {"tokenizer": corpus.tokenizer.spec(), "sentences": corpus.sentences, "empty": corpus.empty_sentences}
-    arrays = {"words": container.pack_json(corpus.words), "counts": corpus.counts, "cuts": corpus.cuts}
+    arrays = {"words": corpus.words, "counts": corpus.counts, "cuts": corpus.cuts}
     container.save(path, container.Record("corpus", header, arrays))
 
 
 def _load(path: Path) -> Corpus:
     with container.opened(path) as record:
         corpus = Corpus(path.with_suffix(".tokens").open("rb", buffering=0))
-        corpus.words = record.json("words")
+        corpus.words = record.items("words")
         corpus.counts = record.array("counts", np.int64, (len(corpus.words),))
         corpus.cuts = record.array("cuts", np.int64, (None,))
         corpus.sentences, corpus.empty_sentences = record.header["sentences"], record.header["empty"]

@@ -12,7 +12,7 @@ from natmal.arrays import Array
 from natmal.corpus.encoded import Corpus
 from natmal.corpus.interner import Interner
 from natmal.corpus.sources import TextSource, joined_blocks
-from natmal.errors import ArgumentError, InputError
+from natmal.errors import ArgumentError, RowError
 from natmal.kernels.records import SENTENCE_END
 from natmal.parallel import ordered_map
 from natmal.progress import progress_bar
@@ -33,7 +33,7 @@ def checked_texts(texts: Iterable[Any], first_row: int = 0) -> Iterator[str]:
     for row, text in enumerate(texts, first_row):
         if not isinstance(text, str):
             fix = "Drop or fill such rows" if _is_missing(text) else "Token lists need no tokenizer"
-            raise InputError(f"Row {row} (from 0) is {text!r:.60}, not a string. {fix}")
+            raise RowError(f"Row {row} (from 0) is {text!r:.60}, not a string. {fix}")
         yield text
 
 
@@ -58,19 +58,19 @@ def _number_tokens(sentences: Iterable[Any], numbers: dict[Any, int]) -> Iterato
             if not isinstance(token, str | int | np.integer):
                 at = next(at for at, each in enumerate(tokens) if each is token)
                 row = first_row + sum(each is _END for each in tokens[:at])
-                raise InputError(f"Row {row} (from 0) holds {token!r:.60}. Tokens must be strings or integers")
+                raise RowError(f"Row {row} (from 0) holds {token!r:.60}. Tokens must be strings or integers")
         return block
 
     tokens: list[Any] = []
     first_row = 0
     for row, sentence in enumerate(sentences):
         if isinstance(sentence, str | bytes):
-            raise InputError(
+            raise RowError(
                 f"Row {row} (from 0) is a plain string, which would be read as single characters. Pass "
                 'tokenizer="auto" to have it cut into words, or give lists of tokens: [text.split() for text in texts]'
             )
         if type(sentence) is not list and not isinstance(sentence, Iterable):
-            raise InputError(f"Row {row} (from 0) is {sentence!r:.60}, not a list of tokens. Drop or fill such rows")
+            raise RowError(f"Row {row} (from 0) is {sentence!r:.60}, not a list of tokens. Drop or fill such rows")
         tokens.extend(sentence)
         tokens.append(_END)
         if len(tokens) >= _TOKENS_AT_A_TIME:

@@ -3,7 +3,7 @@
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import IO, Any
 
 import numpy as np
@@ -24,7 +24,7 @@ class Corpus:
     def __init__(self, file: IO[bytes] | None = None) -> None:
         self.file: Any = file or tempfile.SpooledTemporaryFile(_IN_MEMORY, buffering=0)  # noqa: SIM115
         weakref.finalize(self, self.file.close)
-        self.words: Sequence[Any] = []
+        self.words: list[Any] = []
         self.counts: Array = np.zeros(0, np.int64)
         self.cuts: Array = np.zeros(1, np.int64)  # where each chunk starts, and the last one ends
         self.sentences = 0
@@ -59,17 +59,22 @@ class Corpus:
         self.counts = self.counts[: highest + 1].copy()
         self.cuts = _even_out(np.unique(np.concatenate([*cuts, [length]])))
 
-    def read(self, chunks: Iterable[int]) -> Array:
+    def everything(self) -> Array:
+        return self._read(self.cuts[:1], self.cuts[-1:])[:-1]
+
+    def read(self, chunks: Array) -> Array:
         """The tokens of some chunks, each closed with SENTENCE_END."""
-        at = np.fromiter(chunks, np.int64)
-        starts, lengths = self.cuts[at], self.cuts[at + 1] - self.cuts[at]
-        tokens = np.full(int(lengths.sum()) + len(at), SENTENCE_END, np.int32)
+        return self._read(self.cuts[chunks], self.cuts[chunks + 1] - self.cuts[chunks])
+
+    def _read(self, starts: Array, lengths: Array) -> Array:
+        tokens = np.full(int(lengths.sum()) + len(starts), SENTENCE_END, np.int32)
         rest = memoryview(tokens).cast("B")
         with self._lock:
             for start, length in zip((starts * 4).tolist(), (lengths * 4).tolist(), strict=True):
                 self.file.seek(start)
-                self.file.readinto(rest[:length])
-                rest = rest[length + 4 :]
+                part, rest = rest[:length], rest[length + 4 :]
+                while part and (done := self.file.readinto(part)):
+                    part = part[done:]
         return tokens
 
 

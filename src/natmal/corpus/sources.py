@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -88,7 +88,7 @@ class TextSource:
         self.files: list[Target] = [file for location in locations for file in _expand(location)]
         self._said: set[str] = set()
 
-    def opened(self) -> Iterator[Prose | Table]:
+    def opened(self) -> Generator[Prose | Table, None, None]:
         """Each file in turn; it is closed when the next is asked for."""
         wanted = _names(self.text_column) + _names(self.label_column)
         for file in self.files:

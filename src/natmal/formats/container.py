@@ -10,7 +10,6 @@ from typing import IO, Any, Self
 
 import numpy as np
 import safetensors.numpy
-from numpy.typing import DTypeLike
 
 from natmal import __version__
 from natmal.arrays import Array
@@ -29,19 +28,23 @@ def _plain(value: Any) -> Any:
     raise InputError(f"A model file cannot hold {value!r:.60}: only numbers, strings and lists of them")
 
 
-def pack_json(value: Any) -> Array:
-    """Long lists go among the arrays, to keep the header small."""
+def _as_array(value: Array | list[Any]) -> Array:
+    if not isinstance(value, list):
+        return np.ascontiguousarray(value)
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_plain)
     return np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
 
 
 @dataclass
 class Record:
-    """A model as plain data. A model that holds another keeps that one's record as a named part."""
+    """A model as plain data. A model that holds another keeps that one's record as a named part.
+
+    Long lists, such as words, go among the arrays and are stored as bytes of JSON.
+    """
 
     kind: str
     header: dict[str, Any]
-    arrays: dict[str, Array] = field(default_factory=dict)
+    arrays: dict[str, Any] = field(default_factory=dict)
 
     def with_part(self, name: str, part: "Record") -> Self:
         self.header[name] = {"kind": part.kind, **part.header}
@@ -57,22 +60,26 @@ class Record:
         if not condition:
             raise ValueError(f"its {what} cannot be right")
 
-    def array(self, name: str, dtype: DTypeLike, shape: tuple[int | None, ...], below: int | None = None) -> Array:
+    def array(self, name: str, dtype: type[np.generic], shape: tuple[int | None, ...], below: int | None = None) -> Array:
         """An array of this type and shape (None is any length), with values in ``[0, below)`` if given."""
         array = self.arrays[name]
         fits = array.ndim == len(shape) and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
-        self.require(array.dtype == dtype and fits, name)
+        self.require(np.issubdtype(array.dtype, dtype) and fits, name)
         self.require(below is None or not array.size or (array.min() >= 0 and array.max() < below), name)
         return array
 
-    def json(self, name: str) -> Any:
-        return json.loads(self.array(name, np.uint8, (None,)).tobytes().decode(errors="surrogatepass"))
+    def items(self, name: str) -> list[Any]:
+        value = self.arrays[name]
+        if not isinstance(value, list):
+            value = json.loads(self.array(name, np.uint8, (None,)).tobytes().decode(errors="surrogatepass"))
+        self.require(isinstance(value, list), name)
+        return value
 
 
 def save(target: Target, record: Record) -> None:
     header = {"format": FORMAT_VERSION, "natmal": __version__, "kind": record.kind, "model": record.header}
     metadata = {"natmal": json.dumps(header, default=_plain)}
-    arrays = {name: np.ascontiguousarray(array) for name, array in record.arrays.items()}
+    arrays = {name: _as_array(array) for name, array in record.arrays.items()}
     if not isinstance(target, str | os.PathLike) or not is_plain_file(target):
         with writing(target) as stream:
             stream.write(safetensors.numpy.save(arrays, metadata))

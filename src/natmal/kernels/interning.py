@@ -22,15 +22,49 @@ def _hashed(state: np.uint64, byte: np.uint8) -> np.uint64:
     return (state ^ np.uint64(byte)) * _FNV_PRIME
 
 
-@kernel
-def intern(text: Array, table: Array, arena: Array, starts: Array, known: int, out: Array) -> tuple[int, int, int]:
-    """Write each token's number, and SENTENCE_END for each newline, to ``out``.
+@helper
+def _number(text: Array, begin: int, end: int, state: np.uint64, table: Array, arena: Array, starts: Array, known: int) -> int:
+    """The number of ``text[begin:end]``, which is ``known`` if it is new, or -1 if there is no room for it.
 
-    Token n is ``arena[starts[n] : starts[n + 1]]``, newline included. ``table`` is an open-addressed
-    hash table of (hash, number + 1), twice as long as there is room for tokens. Returns (bytes read,
-    numbers written, tokens known); it reads less than all of ``text`` when it runs out of room.
+    Token n is ``arena[starts[n] : starts[n + 1]]``, with a newline after it. ``table`` is an
+    open-addressed hash table of (hash, number + 1), twice as long as there is room for tokens.
     """
-    mask = np.uint64(len(table) - 1)
+    mask, length, mark = np.uint64(len(table) - 1), end - begin, np.uint32(state)
+    slot = ((state * np.uint64(0x9E3779B97F4A7C15)) >> _HALF) & mask
+    while table[slot, 1]:
+        number = np.int64(table[slot, 1]) - 1
+        if table[slot, 0] == mark and starts[number + 1] - starts[number] == length + 1:
+            start, i = starts[number], 0
+            while i < length and arena[np.uint64(start + i)] == text[np.uint64(begin + i)]:
+                i += 1
+            if i == length:
+                return number
+        slot = (slot + np.uint64(1)) & mask
+    start = starts[known]
+    if known + 1 == len(starts) or start + length >= len(arena):
+        return -1
+    for i in range(length):
+        arena[start + i] = text[begin + i]
+    arena[start + length] = _NEWLINE
+    starts[known + 1] = start + length + 1
+    table[slot, 0], table[slot, 1] = mark, known + 1
+    return known
+
+
+@helper
+def _hash(text: Array, begin: int, end: int) -> np.uint64:
+    state = _FNV_START
+    for at in range(begin, end):
+        state = _hashed(state, text[np.uint64(at)])
+    return state
+
+
+@kernel
+def intern_words(text: Array, table: Array, arena: Array, starts: Array, known: int, out: Array) -> tuple[int, int, int]:
+    """Write each space-separated token's number, and SENTENCE_END for each newline, to ``out``.
+
+    Returns (bytes read, numbers written, tokens known). It stops early when it runs out of room.
+    """
     at = written = 0
     while at < len(text):
         if _is_space(text[at]):
@@ -42,32 +76,26 @@ def intern(text: Array, table: Array, arena: Array, starts: Array, known: int, o
         while at < len(text) and not _is_space(text[np.uint64(at)]):
             state = _hashed(state, text[np.uint64(at)])
             at += 1
-        length, mark = at - begin, np.uint32(state)
-        slot = ((state * np.uint64(0x9E3779B97F4A7C15)) >> _HALF) & mask
-        while table[slot, 1]:
-            if table[slot, 0] == mark:
-                start = starts[table[slot, 1] - 1]
-                differs = starts[table[slot, 1]] - start - 1 != length
-                for i in range(0 if differs else length):
-                    if arena[np.uint64(start + i)] != text[np.uint64(begin + i)]:
-                        differs = True
-                        break
-                if not differs:
-                    break
-            slot = (slot + np.uint64(1)) & mask
-        if not table[slot, 1]:
-            start = starts[known]
-            if known + 1 == len(starts) or start + length >= len(arena):
-                return begin, written, known
-            for i in range(length):
-                arena[start + i] = text[begin + i]
-            arena[start + length] = _NEWLINE
-            known += 1
-            starts[known] = start + length + 1
-            table[slot, 0], table[slot, 1] = mark, known
-        out[written] = table[slot, 1] - 1
+        number = out[written] = _number(text, begin, at, state, table, arena, starts, known)
+        if number < 0:
+            return begin, written, known
+        known += number == known
         written += 1
     return at, written, known
+
+
+@kernel
+def intern_spans(
+    text: Array, begins: Array, ends: Array, table: Array, arena: Array, starts: Array, known: int, out: Array
+) -> tuple[int, int]:
+    """As ``intern_words``, for given runs of bytes. Returns (runs done, tokens known)."""
+    for i in range(len(begins)):
+        state = _hash(text, begins[i], ends[i])
+        number = out[i] = _number(text, begins[i], ends[i], state, table, arena, starts, known)
+        if number < 0:
+            return i, known
+        known += number == known
+    return len(begins), known
 
 
 @kernel
@@ -96,7 +124,4 @@ def tally(tokens: Array, counts: Array) -> None:
 def fingerprint(data: Array, starts: Array, out: Array) -> None:
     """The 64-bit FNV-1a hash of each run of bytes."""
     for word in range(len(out)):
-        state = _FNV_START
-        for at in range(starts[word], starts[word + 1]):
-            state = _hashed(state, data[at])
-        out[word] = state
+        out[word] = _hash(data, starts[word], starts[word + 1])

@@ -51,3 +51,16 @@ def mix_bags(out: Array, matrix: Array, starts: Array, rows: Array, weights: Arr
         if bag + 1 < len(out):
             prefetch_rows(matrix, rows, starts[bag + 1], min(starts[bag + 2], starts[bag + 1] + 16))
         mix(out, bag, matrix, rows, weights, starts[bag], starts[bag + 1])
+
+
+@kernel
+def find_rows(wanted: Array, buckets: Array, rows: Array, directory: Array, shift: int) -> None:
+    """Replace each wanted bucket by its row, or by -1.
+
+    ``buckets`` is sorted, and those whose high bits are h start at ``directory[h]``.
+    """
+    for i in range(len(wanted)):
+        bucket, row = wanted[i], -1
+        for at in range(directory[bucket >> shift], directory[(bucket >> shift) + 1]):
+            row = rows[at] if buckets[at] == bucket else row
+        wanted[i] = row

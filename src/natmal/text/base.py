@@ -27,6 +27,7 @@ class Tokenizer:
 
     name: ClassVar[str]
     by_word: ClassVar[bool] = False  # a space-separated word is cut the same way wherever it stands
+    lower_case: ClassVar[bool] = False
     slow: ClassVar[bool] = False  # worth starting other processes for
     packages: ClassVar[tuple[str, ...]] = ()  # a new version of these may cut differently
 
@@ -34,6 +35,10 @@ class Tokenizer:
         if not isinstance(text, str):
             raise ArgumentError(f"A tokenizer takes one string, not {type(text).__name__}")
         return self.cut(normalise(without_surrogates(text)))
+
+    def spelling(self, word: str) -> str:
+        """The word as it would stand in a vocabulary that this tokenizer made."""
+        return normalise(word).lower() if self.lower_case else normalise(word)
 
     def cut(self, text: str) -> list[str]:
         """Tokens of text that is already normalised."""

@@ -153,6 +153,7 @@ class Auto(Mecab):
     """Lower-cased morphemes for each word that holds Hangul; words and punctuation for any other."""
 
     name = "auto"
+    lower_case = True
     by_word = True
 
     def __post_init__(self) -> None:

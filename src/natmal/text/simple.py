@@ -40,6 +40,7 @@ class Words(Tokenizer):
     """Lower-cased words, numbers and emoji, without punctuation."""
 
     name = "words"
+    lower_case = True
     by_word = True
 
     def cut(self, text: str) -> list[str]:

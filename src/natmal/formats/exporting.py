@@ -1,0 +1,66 @@
+"""Writing vectors for other programs: word2vec, GloVe and the Embedding Projector."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
+
+import numpy as np
+
+from natmal.arrays import Array, packed
+from natmal.errors import InputError
+from natmal.formats.word2vec import LONGEST_KEY, STRAY_NUMBER, WORTH_A_KERNEL
+from natmal.parallel import ordered_map, usable_cores
+
+_NUMBERS_AT_A_TIME = 1 << 19
+_NEVER = re.compile(rb"\A\s|\s\Z|\A\Z|[\n\r\x00-\x08\x0e-\x1b]|\A\xef\xbb\xbf")
+
+
+def encode_keys(keys: Sequence[Any], spaces: bool) -> list[bytes]:
+    """Keys as bytes, or a refusal if one would not be read back as it is."""
+    encoded = [str(key).encode(errors="surrogateescape") for key in keys]
+    for key in (key for key in encoded if not key.isalnum()) if len(b" ".join(encoded).split()) != len(keys) else ():
+        if _NEVER.search(key) or STRAY_NUMBER.search(key) or (not spaces and len(key.split()) > 1):
+            raise InputError(
+                f"This format cannot hold the key {key.decode(errors='replace')!r}, because of its whitespace. "
+                "Rename the key, or save a .natmal file"
+            )
+    if max(map(len, encoded), default=0) >= LONGEST_KEY - 2:
+        raise InputError(f"This format cannot hold a key of {LONGEST_KEY:,} bytes")
+    return encoded
+
+
+def _blocks(vectors: Array) -> Iterator[slice]:
+    step = _NUMBERS_AT_A_TIME // max(vectors.shape[1], 1) + 1
+    return (slice(at, at + step) for at in range(0, len(vectors), step))
+
+
+def write_text(stream: IO[bytes], keys: list[bytes], vectors: Array, separator: bytes = b" ") -> None:
+    """A line for each row; with no keys, just the numbers. Every number reads back exactly."""
+    compiled = vectors.dtype == np.float32 and vectors.size * 10 > 2 * WORTH_A_KERNEL
+
+    def lines(rows: slice) -> Any:
+        block = np.ascontiguousarray(vectors[rows])
+        heads = [key + separator for key in keys[rows]] or [b""] * len(block)
+        if not compiled or not np.isfinite(block).all():
+            numbers = (separator.join(row) + b"\n" for row in block.astype("S32").tolist())
+            return b"".join(head + row for head, row in zip(heads, numbers, strict=True))
+        from natmal.kernels.decimals import format_rows
+
+        text, starts = packed(heads)
+        out = np.empty(len(text) + 18 * block.size, np.uint8)
+        return out[: format_rows(text, starts, block, ord(separator), out)]
+
+    for text in ordered_map(lines, _blocks(vectors), min(usable_cores(), 8)):
+        stream.write(text)
+
+
+def write_binary(stream: IO[bytes], keys: list[bytes], vectors: Array) -> None:
+    for rows in _blocks(vectors):
+        block = np.ascontiguousarray(vectors[rows], "<f4")
+        stream.write(b"".join(part for key, row in zip(keys[rows], block, strict=True) for part in (key, b" ", row.data)))
+
+
+def write_projector_labels(stream: IO[bytes], keys: Sequence[Any]) -> None:
+    """One column, so no header. The Projector skips blank lines, which would shift every later label."""
+    labels = (" ".join(str(key).split()) or repr(key) for key in keys)
+    stream.write("".join(f"{label}\n" for label in labels).encode(errors="backslashreplace"))

@@ -1,0 +1,133 @@
+"""Reading a pickle as plain data.
+
+Nothing that the file names is imported or called. Names on an allow-list become inert stand-ins that
+only remember their arguments; any other name ends the reading.
+"""
+
+import pickle
+import re
+import struct
+from typing import IO, Any, ClassVar
+
+import numpy as np
+
+from natmal.arrays import Array
+from natmal.errors import FormatError, TruncatedFileError
+
+_ALLOWED = re.compile(
+    r"gensim\.models\.(word2vec|fasttext|keyedvectors|phrases) "
+    r"((Word2Vec|FastText)(Vocab|Trainables|KeyedVectors)?|KeyedVectors|Vocab|CompatVocab|Phrases|FrozenPhrases|Phraser"
+    r"|original_scorer|npmi_scorer)"
+    r"|gensim\.utils call_on_class_only"
+    r"|numpy (ndarray|dtype|memmap)|numpy\._?core\.(multiarray (_reconstruct|scalar)|numeric _frombuffer)"
+    r"|numpy\.random[\w.]* (__\w+_ctor|MT19937|SeedSequence|__pyx_unpickle_SeedSequence)"
+    r"|collections defaultdict|_codecs encode|(builtins|__builtin__) (int|long|hash|set|frozenset|bytes)"
+)
+
+
+class _Mapping(dict[Any, Any]):
+    """Hashing a deeply nested tuple would overflow the interpreter's stack, so keys must be flat."""
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if type(key) is tuple and any(type(part) is tuple for part in key):
+            raise ValueError("a key is nested")
+        super().__setitem__(key, value)
+
+
+class StandIn:
+    """What a pickle would have built: the class or function's ``name``, its ``arguments``, and its ``state``."""
+
+    name: ClassVar[str]
+    arguments: tuple[Any, ...] = ()
+    state: Any = None
+
+    def __new__(cls, *arguments: Any) -> Any:
+        if cls.name == "encode":  # how protocol 2 spells bytes
+            return str.encode(arguments[0], "latin-1")
+        if cls.name == "bytes":
+            return b""
+        if cls.name == "defaultdict":
+            return _Mapping()
+        if cls.name == "scalar":
+            return np.frombuffer(_raw(arguments[1]), _dtype(arguments[0]))[0].item()
+        made = super().__new__(cls)
+        made.arguments = arguments
+        return made
+
+    def __setstate__(self, state: Any) -> None:
+        self.state = state
+
+
+def _raw(data: Any) -> bytes:
+    return data.encode("latin-1") if isinstance(data, str) else data
+
+
+def _dtype(stand_in: StandIn) -> np.dtype[Any]:
+    code, order = stand_in.arguments[0], stand_in.state[1]
+    if not re.fullmatch(r"[<>|=][fiub][1248]", order + code):
+        raise ValueError("an array is not of numbers")
+    return np.dtype(order + code)
+
+
+def as_array(stand_in: StandIn) -> Array | list[Any]:
+    """An array of numbers, or a list for an array of objects."""
+    if stand_in.name == "_frombuffer":
+        data, dtype, shape, order = stand_in.arguments
+    else:
+        _, shape, dtype, fortran, data = stand_in.state
+        order = "F" if fortran else "C"
+    if isinstance(data, list):
+        return data
+    return np.frombuffer(_raw(data), _dtype(dtype)).reshape(shape, order=order).copy()
+
+
+class _Unpickler(pickle._Unpickler):
+    """The Python version: the C one reserves whatever memory a damaged index asks for."""
+
+    dispatch = dict(pickle._Unpickler.dispatch)  # noqa: RUF012
+    stack: list[Any]
+
+    def find_class(self, module: str, name: str) -> type:
+        if not _ALLOWED.fullmatch(f"{module} {name}"):
+            raise pickle.UnpicklingError(f"it names {module[:80]}.{name[:80]}, which is not part of a gensim word vector model")
+        return type(name, (StandIn,), {"name": name})
+
+    def _new_mapping(self) -> None:
+        self.stack.append(_Mapping())
+
+    def _set_as_list(self) -> None:
+        items = self.pop_mark()  # type: ignore[attr-defined]
+        self.stack.append(items)
+
+    def _refuse(self) -> None:
+        raise pickle.UnpicklingError("it uses a part of pickle that gensim's files do not")
+
+    dispatch[pickle.EMPTY_DICT[0]] = _new_mapping
+    dispatch[pickle.EMPTY_SET[0]] = dispatch[pickle.EMPTY_LIST[0]]
+    dispatch[pickle.ADDITEMS[0]] = dispatch[pickle.APPENDS[0]]
+    dispatch[pickle.FROZENSET[0]] = _set_as_list
+    dispatch.update(dict.fromkeys(pickle.DICT + pickle.EXT1 + pickle.EXT2 + pickle.EXT4 + pickle.BYTEARRAY8, _refuse))
+
+
+class _Bounded:
+    """Never asks a stream for more than it may hold: a read reserves its whole size first."""
+
+    def __init__(self, stream: IO[bytes], size: int) -> None:
+        self._stream, self._size, self.readline = stream, size, stream.readline
+
+    def read(self, size: int) -> bytes:
+        data = self._stream.read(min(size, self._size))
+        if len(data) < size:
+            raise EOFError
+        return data
+
+
+def load(stream: IO[bytes], name: str) -> Any:
+    size = stream.seek(0, 2)
+    stream.seek(0)
+    try:
+        return _Unpickler(_Bounded(stream, size), encoding="latin-1").load()
+    except EOFError:
+        raise TruncatedFileError(f"{name} is cut short") from None
+    except (pickle.UnpicklingError, struct.error, AssertionError) as error:
+        raise FormatError(f"{name} is a pickle that natmal will not open: {error}") from None

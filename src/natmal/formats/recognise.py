@@ -1,0 +1,72 @@
+"""Any model or vector file as a record, recognised by its content."""
+
+import codecs
+from typing import Any
+
+import numpy as np
+
+from natmal.errors import InputError
+from natmal.files import Target, name_of, reading, seekable
+from natmal.formats import container, facebook, gensim, word2vec
+from natmal.formats.container import Record
+
+
+def _facebook_vectors(file: facebook.File, encoding: str) -> Record:
+    arguments = file.arguments
+    ngrams: dict[str, Any] = {"min_n": arguments.min_n, "max_n": arguments.max_n, "bucket": arguments.bucket, "encoding": encoding}
+    keys = [word.decode(encoding, "surrogateescape") for word in file.entries[: file.words]]
+    arrays = {"keys": keys, "attribute.count": file.counts[: file.words], "table": file.inputs}
+    if file.pruned is not None:
+        pairs = file.pruned[np.argsort(file.pruned[:, 0])]
+        arrays |= {"buckets": pairs[:, 0].copy(), "rows": pairs[:, 1] + np.int32(file.words)}
+        ngrams["pruned"] = True
+    ngrams["line_end_ngrams"] = not file.version
+    return Record("subword_vectors", {"ngrams": ngrams}, arrays)
+
+
+def _facebook_model(file: facebook.File, encoding: str) -> Record:
+    arguments, outputs = file.arguments, file.outputs
+    if arguments.loss == facebook.HIERARCHICAL:  # its nodes are numbered from the leaves up
+        outputs = np.concatenate([outputs[-2::-1], outputs[-1:]])
+    if arguments.model == facebook.SUPERVISED:
+        labels = [label.decode(encoding, "surrogateescape") for label in file.entries[file.words :]]
+        arrays = {"labels": labels, "label_counts": file.counts[file.words :], "outputs": outputs}
+        record = Record("facebook_classifier", {"loss": arguments.loss, "word_ngrams": arguments.word_ngrams}, arrays)
+    else:
+        tree, softmax = arguments.loss == facebook.HIERARCHICAL, arguments.loss == facebook.SOFTMAX
+        settings = {
+            "vector_size": arguments.dim,
+            "window": arguments.window,
+            "epochs": arguments.epochs,
+            "min_count": arguments.min_count,
+            "sample": arguments.sample,
+            "sg": int(arguments.model == facebook.SKIPGRAM),
+            "hs": int(tree),
+            "negative": 0 if tree or softmax else arguments.negative,
+            "loss": "softmax" if softmax else None,
+            "corpus_total_words": file.tokens,
+        }
+        header = {"settings": settings, "facebook_negative": arguments.negative}
+        record = Record("fasttext", header, {"syn1" if tree else "syn1neg": outputs})
+    return record.with_part("wv", _facebook_vectors(file, encoding))
+
+
+def read_record(source: Target, encoding: str = "utf-8", **word2vec_options: Any) -> Record:
+    """``encoding`` is that of the words, in the formats that do not fix it."""
+    name = name_of(source)
+    try:
+        encoding = codecs.lookup(encoding).name
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}") from None
+    with reading(source) as stream, container.blaming(name):
+        head = stream.peek(64)[:64]
+        if container.is_container(head):
+            with seekable(stream) as file:
+                return container.parse(container.mapped(file), name)
+        if facebook.is_facebook(head):
+            with seekable(stream) as file:
+                return _facebook_model(facebook.read(container.mapped(file), name), encoding)
+        if gensim.is_pickle(head):
+            with seekable(stream) as file:
+                return gensim.read(file, name)
+        return word2vec.read(stream, name, encoding=encoding, **word2vec_options)

@@ -1,0 +1,1 @@
+"""Scores, and the evaluation files that they are taken on."""

@@ -1,0 +1,87 @@
+"""Reading evaluation sets for word vectors, as they are published."""
+
+import re
+from typing import NamedTuple
+
+from natmal.corpus.columns import find_column
+from natmal.corpus.headers import PAIR_NAMES, is_number, plain_name
+from natmal.corpus.sources import TextSource
+from natmal.corpus.tables import Table
+from natmal.errors import InputError
+from natmal.files import PathLike
+
+Question = tuple[str, str, str, str]
+_SCORE_NAMES = ("score", "similarity", "label", "simlex999", "점수")
+
+
+class Pair(NamedTuple):
+    first: str
+    second: str
+    score: float
+
+
+def _lines(path: PathLike, encoding: str | None) -> list[tuple[int, str]]:
+    return [(number, line.strip()) for number, line in enumerate(TextSource(path, encoding=encoding, prose=True), 1) if line.strip()]
+
+
+def _question(line: str) -> list[str]:
+    return [word for word in re.split(r"[\s,;]+" if len(line.split()) != 4 else r"\s+", line) if word]
+
+
+def holds_analogies(path: PathLike, encoding: str | None = None) -> bool:
+    data = TextSource(path, encoding=encoding).opened()
+    table = next(data, None)
+    if isinstance(table, Table):
+        rows = table.sample[:100]
+    else:
+        rows = [_question(line) for _, line in _lines(path, encoding)[:100] if line[0] not in ":#"]
+    data.close()
+    return sum(len(row) == 4 and not any(map(is_number, row)) for row in rows) > len(rows) / 2
+
+
+def read_analogies(path: PathLike, encoding: str | None = None) -> dict[str, list[Question]]:
+    """Lines of four words, a is to b as c is to d, in sections that start with ``:`` or ``#``."""
+    sections: dict[str, list[Question]] = {}
+    name = "questions"
+    for number, line in _lines(path, encoding):
+        if line[0] in ":#":
+            name = line[1:].strip()
+        elif len(words := _question(line)) == 4:
+            sections.setdefault(name, []).append((words[0], words[1], words[2], words[3]))
+        else:
+            raise InputError(f"{path}, line {number}: an analogy has four words, not {len(words)}")
+    return sections
+
+
+def _named_columns(table: Table) -> list[int] | None:
+    names = list(map(plain_name, table.columns))
+    pair = next((pair for pair in (*PAIR_NAMES, ("word1", "word2")) if set(pair) <= set(names)), None)
+    score = next((name for name in _SCORE_NAMES if name in names), None)
+    return [find_column(table, name) for name in (*pair, score)] if pair and score else None
+
+
+def _rows(path: PathLike, delimiter: str | None, encoding: str | None) -> list[tuple[int, list[str]]]:
+    for table in TextSource(path, encoding=encoding).opened():
+        if isinstance(table, Table) and (columns := _named_columns(table)):
+            return [(line, [cells[at] for at in columns]) for line, cells in table.rows]
+        if isinstance(table, Table) and len(table.columns) == 3 and delimiter is None:
+            return [row for row in table.rows if not row[1][0].startswith("#")]
+    lines = [(number, line) for number, line in _lines(path, encoding) if not line.startswith("#")]
+    marks = (mark for mark in (delimiter or "\t", "\t", ",", ";") if lines and lines[-1][1].count(mark) >= 2)
+    mark = next(marks, None)
+    return [(number, line.split(mark)) for number, line in lines]
+
+
+def read_pairs(path: PathLike, delimiter: str | None = None, encoding: str | None = None) -> list[Pair]:
+    """Two words or sentences and a score on each row, or a wider table with columns named for them."""
+    pairs = []
+    for line, cells in _rows(path, delimiter, encoding):
+        try:
+            first, second, score = map(str.strip, cells)
+            pairs.append(Pair(first, second, float(score.replace(",", "."))))
+        except ValueError:
+            if pairs:  # what comes before the first pair is a title or a header
+                raise InputError(f"{path}, line {line}: expected two words or sentences and a score") from None
+    if not pairs:
+        raise InputError(f"{path} holds no word pairs, sentence pairs or analogies")
+    return pairs

@@ -1,0 +1,8 @@
+"""The word vector classes, under gensim's names."""
+
+from natmal.models.fasttext import FastText
+from natmal.models.keyedvectors import KeyedVectors
+from natmal.models.phrases import Phrases
+from natmal.models.word2vec import FAST_VERSION, Word2Vec
+
+__all__ = ["FAST_VERSION", "FastText", "KeyedVectors", "Phrases", "Word2Vec"]

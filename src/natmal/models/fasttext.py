@@ -1,0 +1,217 @@
+"""FastText, with gensim's interface, and Facebook's model files."""
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from natmal.arrays import Array
+from natmal.errors import InputError, UnsupportedError, WrongModelError
+from natmal.files import PathLike, Target, name_of, writing
+from natmal.formats import facebook
+from natmal.formats.container import Record
+from natmal.formats.recognise import read_record
+from natmal.kernels.ngrams import FNV_PRIME, FNV_START, SIGN_EXTENSION
+from natmal.kernels.records import Bags
+from natmal.models.callbacks import CallbackAny2Vec
+from natmal.models.keyedvectors import KeyedVectors
+from natmal.models.subwordvectors import FastTextKeyedVectors
+from natmal.models.word2vec import MAX_WORDS_IN_BATCH, CorpusFile, Sentences, Word2Vec
+from natmal.saving import from_record
+from natmal.text import TokenizerLike
+from natmal.vocab.selection import TrimRule
+from natmal.vocab.subwords import END_OF_LINE, Ngrams, encoded
+from natmal.vocab.tree import Tree
+
+__all__ = [
+    "FastText",
+    "FastTextKeyedVectors",
+    "compute_ngrams",
+    "compute_ngrams_bytes",
+    "ft_hash_bytes",
+    "ft_ngram_hashes",
+    "load_facebook_model",
+    "load_facebook_vectors",
+    "save_facebook_model",
+]
+
+_LARGEST_EXPORT = 100 << 30
+
+
+class FastText(Word2Vec):
+    """Word2Vec in which a word is the mean of its own row and those of its character n-grams.
+
+    ``subwords="jamo"`` takes the n-grams over Hangul's letters instead of its syllables, and
+    ``"syllable+jamo"`` adds letter 3- to 5-grams to the syllables'. Memory follows the n-grams that occur,
+    not ``bucket``. The other keyword-only arguments are Word2Vec's.
+    """
+
+    kind = "fasttext"
+    vectors_class = FastTextKeyedVectors
+
+    def __init__(
+        self,
+        sentences: Sentences = None,
+        corpus_file: CorpusFile = None,
+        sg: int = 0,
+        hs: int = 0,
+        vector_size: int = 100,
+        alpha: float = 0.025,
+        window: int = 5,
+        min_count: int = 5,
+        max_vocab_size: int | None = None,
+        word_ngrams: int = 1,
+        sample: float = 1e-3,
+        seed: int = 1,
+        workers: int = -1,
+        min_alpha: float = 0.0001,
+        negative: int = 5,
+        ns_exponent: float = 0.75,
+        cbow_mean: int = 1,
+        hashfxn: Callable[[Any], int] = hash,
+        epochs: int = 5,
+        null_word: int = 0,
+        min_n: int = 3,
+        max_n: int = 6,
+        sorted_vocab: int = 1,
+        bucket: int = 2_000_000,
+        trim_rule: TrimRule | None = None,
+        batch_words: int = MAX_WORDS_IN_BATCH,
+        callbacks: Iterable[CallbackAny2Vec] = (),
+        max_final_vocab: int | None = None,
+        shrink_windows: bool = True,
+        *,
+        subwords: str = "syllable",
+        **options: Any,
+    ) -> None:
+        own = ("self", "word_ngrams", "min_n", "max_n", "bucket", "subwords", "options", "own", "__class__")
+        shared = {name: value for name, value in locals().items() if name not in own}
+        if word_ngrams != 1:
+            raise UnsupportedError("word_ngrams is for classifiers; word vectors use word_ngrams=1")
+        self.word_ngrams = 1
+        self._ngrams = Ngrams(int(min_n), int(max_n), int(bucket) if max_n >= min_n else 0, subwords)
+        self._facebook_negative = 5  # fastText's header has this field even when its loss draws none
+        super().__init__(**shared, **options)
+
+    def _new_vectors(self) -> KeyedVectors:
+        ngrams = self._ngrams
+        return FastTextKeyedVectors(self.vector_size, ngrams.min_n, ngrams.max_n, ngrams.bucket, subwords=ngrams.subwords)
+
+    def _own_rows(self) -> Array:
+        return self.wv.vectors_vocab
+
+    def _inputs(self) -> tuple[str, int, Bags]:
+        bags = self.wv.training_bags()
+        return "table", max(len(self.wv.table), int(bags.rows.max()) + 1), bags
+
+    def _start_from(self, start: KeyedVectors, freeze: bool) -> None:
+        if isinstance(start, FastTextKeyedVectors):  # its n-grams come too
+            self._ngrams, self.vector_size = start.layout.ngrams, start.vector_size
+            tokenizer, self.wv = self.tokenizer, start.first(len(start))
+            self.wv.tokenizer, self.wv.expandos["count"] = tokenizer or start.tokenizer, np.zeros(len(start), np.int64)
+            self.wv.vectors_lockf = np.full(len(start), not freeze, np.float32)
+        else:
+            super()._start_from(start, freeze)
+        self.wv.vectors_ngrams_lockf = np.full(1, not freeze, np.float32)  # frozen words are made of them
+
+    def estimate_memory(self, vocab_size: int | None = None, report: Mapping[str, int] | None = None) -> dict[str, int]:
+        """Before the vocabulary is built, it counts one n-gram row for each word, which is usual."""
+        rows = len(self.wv.table) - len(self.wv) if vocab_size is None else min(vocab_size, self.wv.bucket)
+        return super().estimate_memory(vocab_size, {**(report or {}), "syn0_ngrams": rows * self.vector_size * 4})
+
+    @classmethod
+    def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
+        model = super().from_record(record, tokenizer)
+        model._ngrams, model._facebook_negative = model.wv.layout.ngrams, int(record.header.get("facebook_negative", 5))
+        return model
+
+
+def load_facebook_model(path: Target, encoding: str = "utf-8") -> FastText:
+    """A ``.bin`` file as a model that can be trained further. It is mapped, and read only where it is used."""
+    record = read_record(path, encoding)
+    if record.kind == "facebook_classifier":
+        raise UnsupportedError(f"{name_of(path)} is a classifier. Open it with natmal.load, or its vectors with load_facebook_vectors")
+    if record.kind != FastText.kind:
+        raise WrongModelError(f"{name_of(path)} is not a fastText model. Open it with natmal.load")
+    return from_record(record, name_of(path))
+
+
+def load_facebook_vectors(path: Target, encoding: str = "utf-8") -> FastTextKeyedVectors:
+    record = read_record(path, encoding)
+    if record.kind not in (FastText.kind, "facebook_classifier"):
+        raise WrongModelError(f"{name_of(path)} is not a fastText model. Open it with natmal.load")
+    return from_record(record.part("wv"), name_of(path))
+
+
+def _facebook_outputs(model: Word2Vec) -> tuple[int, Array]:
+    """fastText has one loss, and rebuilds its tree from the counts; weights for another tree are no use to it."""
+    zeros = np.zeros((len(model.wv), model.wv.vector_size), np.float32)
+    if not model.hs:
+        loss = facebook.SOFTMAX if model.loss == "softmax" else facebook.SAMPLED
+        return loss, model.syn1neg if model.syn1neg is not None and model.syn1neg.shape == zeros.shape else zeros
+    rebuilt = Tree.huffman(model.wv.counts)
+    if model.syn1 is None or not all(map(np.array_equal, model.tree, rebuilt)):
+        return facebook.HIERARCHICAL, zeros
+    return facebook.HIERARCHICAL, np.concatenate([model.syn1[-2::-1], model.syn1[-1:]])
+
+
+def save_facebook_model(
+    model: Word2Vec | KeyedVectors, path: Target | PathLike, encoding: str = "utf-8", lr_update_rate: int = 100, word_ngrams: int = 1
+) -> None:
+    """Write a ``.bin`` file. Vectors without n-grams are written with none."""
+    if isinstance(model, KeyedVectors):
+        vectors, model = model, Word2Vec(vector_size=model.vector_size)
+        model.wv = vectors
+    wv = model.wv
+    ngrams = wv.layout.ngrams if isinstance(wv, FastTextKeyedVectors) else Ngrams(0, 0, 0, encoding=encoding)
+    if ngrams.subwords != "syllable":
+        raise UnsupportedError(
+            "A .bin file cannot hold this model: fastText cuts words into syllables, and these n-grams are of jamo. "
+            'Train with subwords="syllable", or export the known words in word2vec format'
+        )
+    if ngrams.pruned or "".encode(encoding) != b"" or encoded("한é", ngrams.encoding) != encoded("한é", encoding):
+        raise UnsupportedError(f"A .bin file cannot hold this model: its n-grams are pruned, or were not hashed in {encoding}")
+    if ngrams.bucket * wv.vector_size * 4 > _LARGEST_EXPORT:
+        raise UnsupportedError(f"A .bin file stores all {ngrams.bucket:,} buckets, which is over 100 GiB. Train with fewer")
+    words = [encoded(key, encoding) for key in wv.index_to_key]
+    if any(b"\0" in word for word in words):
+        raise InputError("A .bin file cannot hold a word with a NUL character")
+
+    own = wv.vectors_vocab if isinstance(wv, FastTextKeyedVectors) else wv.vectors
+    if ngrams.line_end_ngrams and END_OF_LINE in wv.key_to_index:  # today's fastText gives it none
+        own = own.copy()
+        own[wv.key_to_index[END_OF_LINE]] = wv[END_OF_LINE]
+    loss, outputs = _facebook_outputs(model)
+    arguments = facebook.Arguments(
+        *(wv.vector_size, model.window, model.epochs, int(model.min_count)),
+        *(model.negative or getattr(model, "_facebook_negative", 5), word_ngrams, loss, facebook.SKIPGRAM if model.sg else facebook.CBOW),
+        *(ngrams.bucket, ngrams.min_n, ngrams.max_n if ngrams.bucket else 0, lr_update_rate, model.sample),
+    )
+    inputs = itertools.chain([own], wv.bucket_rows() if ngrams.bucket else ())
+    with writing(path) as stream:
+        facebook.write(stream, arguments, words, wv.counts, model.corpus_total_words or int(wv.counts.sum()), inputs, outputs)
+
+
+def ft_hash_bytes(bytez: bytes) -> int:
+    state = FNV_START
+    for byte in bytez:
+        state = (state ^ (byte | SIGN_EXTENSION * (byte >> 7))) * FNV_PRIME % 2**32
+    return state
+
+
+def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
+    return Ngrams(minn, maxn, num_buckets).buckets([word])[1].tolist()
+
+
+def compute_ngrams(word: str, min_n: int, max_n: int) -> list[str]:
+    """The bracketed word's n-grams, by length."""
+    text = f"<{word}>"
+    return [text[at : at + n] for n in range(min_n, max_n + 1) for at in range(len(text) - n + 1)]
+
+
+def compute_ngrams_bytes(word: str, min_n: int, max_n: int) -> list[bytes]:
+    """The n-grams that are hashed, by where they start."""
+    text = f"<{word}>"
+    places = ((at, n) for at in range(len(text)) for n in range(min_n, min(max_n, len(text) - at) + 1))
+    return [text[at : at + n].encode() for at, n in places if n > 1 or 0 < at < len(text) - 1]

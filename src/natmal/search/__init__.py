@@ -1,0 +1,1 @@
+"""Finding the nearest vectors and the nearest spellings."""

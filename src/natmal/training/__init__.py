@@ -1,0 +1,1 @@
+"""The one driver of the training kernels: batches, threads and the learning rate."""

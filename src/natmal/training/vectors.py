@@ -1,0 +1,125 @@
+"""Training word vectors over a corpus, an epoch at a time."""
+
+import math
+from collections.abc import Callable, Generator, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from natmal.arrays import Array, owners
+from natmal.corpus.encoded import Corpus
+from natmal.errors import TrainingError
+from natmal.kernels.records import SCORE_LANES, Bags, Paths
+from natmal.progress import progress_bar
+from natmal.training.threads import run_batches
+from natmal.training.worker import Settings, Tables, Weights, plan_batch, train_on
+from natmal.vocab.chances import alias_table, keep_chances, noise_distribution
+from natmal.vocab.tree import Tree
+
+_SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 100_000  # tokens; a smaller corpus is one batch, and so repeatable
+_HOT_NODES = 256
+_DIVERGED = 20  # times the loss of an untrained model
+
+
+class Epoch(NamedTuple):
+    loss: float  # summed
+    predictions: int
+    words: int  # after subsampling
+
+    @property
+    def mean_loss(self) -> float:
+        return self.loss / max(self.predictions, 1)
+
+
+def plain_bags(freedom: Array) -> Bags:
+    """Each word as just its own row."""
+    ones = np.ones(len(freedom), np.float32)
+    return Bags(np.arange(len(freedom) + 1), np.arange(len(freedom), dtype=np.int32), ones, freedom, ones)
+
+
+def make_tables(
+    corpus: Corpus, numbers: Mapping[Any, int], counts: Array, bags: Bags, tree: Tree | None, sample: float, exponent: float
+) -> Tables:
+    words = np.fromiter((numbers.get(word, -1) for word in corpus.words), np.int64, len(corpus.words))
+    if len(words) and words.max() >= len(counts):
+        raise TrainingError("wv.key_to_index names rows that the model does not have")
+    chances = np.append(keep_chances(counts, sample), 0)[words]
+    lookup = np.stack([np.maximum(words, 0), np.ceil(chances * 2**31)], axis=1).astype(np.uint32)
+    paths = tree.paths() if tree else Paths(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(SCORE_LANES, np.int8))
+    plain = len(bags.rows) == len(counts) and bool((bags.freedom == 1).all() and (bags.sizes == 1).all())
+    return Tables(lookup, alias_table(noise_distribution(counts, exponent)), bags, paths, plain)
+
+
+@dataclass
+class VectorTrainer:
+    corpus: Corpus
+    weights: Weights
+    tables: Tables
+    settings: Settings
+    workers: int
+    seed: tuple[int, ...]
+
+    def _batches(self, epoch: int) -> list[Array]:
+        """The corpus's chunks in a new order, in groups of about equal size."""
+        length, chunks = int(self.corpus.cuts[-1]), len(self.corpus.cuts) - 1
+        size = min(max(length // (32 * self.workers), _SMALLEST_BATCH), _LARGEST_BATCH)
+        if self.settings.softmax:
+            size = _SMALLEST_BATCH
+        order = np.random.default_rng([*self.seed, epoch]).permutation(chunks)
+        return np.array_split(order, max(1, min(chunks, length // size)))
+
+    def _kept_counts(self) -> Array:
+        words, chances = self.tables.lookup.T
+        return np.bincount(words, self.corpus.counts * (chances / 2**31), len(self.tables.bags.sizes))
+
+    def _hot_damping(self, threads: int, rate: float) -> Array:
+        """Every position trains the top of the tree, so each thread does that on copies.
+
+        Between merges, a copy that is hit often moves all the way to where the data wants it. Adding up
+        the threads' changes would then overshoot, so such rows are averaged.
+        """
+        paths, kept = self.tables.paths, self._kept_counts()
+        hot = min(_HOT_NODES, len(self.weights.tree)) if threads > 1 else 0
+        if not hot:
+            return np.zeros(0, np.float32)
+        top = paths.nodes < hot
+        share = np.bincount(paths.nodes[top], kept[owners(paths.starts)[top]], hot) / max(kept.sum(), 1)
+        settled = np.minimum(share * 1024 * rate * (self.settings.window if self.settings.skipgram else 1), 1)
+        return (1 / (1 + (threads - 1) * settled)).astype(np.float32)
+
+    def _untrained_loss(self) -> float:
+        words = max(len(self.tables.bags.sizes), 2)
+        sampled = (self.settings.negative + 1) * math.log(2)
+        return sampled + math.log(words) * (self.settings.softmax or len(self.weights.tree) > 0)
+
+    def _epoch(self, epoch: int, rates: tuple[float, float], damping: Array, report: Callable[[int, float], None]) -> Epoch:
+        batches, limit = self._batches(epoch), _DIVERGED * self._untrained_loss()
+        falling = np.linspace(*rates, len(batches) + 1).tolist()
+        results = np.zeros((len(batches), 3))
+
+        def work(number: int, stop: Array) -> None:
+            tokens, seed = self.corpus.read(batches[number]), (*self.seed, epoch, number)
+            batch = plan_batch(tokens, self.tables, self.settings, seed, (falling[number], falling[number + 1]))
+            loss, predictions = train_on(batch, self.weights, self.tables, damping, stop)
+            if not loss <= limit * predictions:
+                raise TrainingError(f"Training diverged in epoch {epoch + 1}. The learning rate (alpha) is too high")
+            results[number] = loss, predictions, len(batch.windows.words)
+            report(len(batches[number]), loss / max(predictions, 1))
+
+        run_batches(len(batches), self.workers, work)
+        loss, predictions, words = results.sum(axis=0)
+        return Epoch(float(loss), int(predictions), int(words))
+
+    def epochs(self, count: int, first_rate: float, last_rate: float) -> Generator[Epoch, None, None]:
+        """Train an epoch for each item taken. The rate falls linearly over all of them."""
+        rates = np.linspace(first_rate, last_rate, count + 1).tolist()
+        damping = self._hot_damping(min(self.workers, len(self._batches(0))), first_rate)
+        words_in_chunk = self.corpus.size / max(len(self.corpus.cuts) - 1, 1)
+        with progress_bar("Training", count * self.corpus.size, "words") as advance:
+
+            def report(chunks: int, loss: float) -> None:
+                advance(chunks * words_in_chunk, f"epoch {epoch + 1}/{count}, loss {loss:.3f}")
+
+            for epoch in range(count):
+                yield self._epoch(epoch, (rates[epoch], rates[epoch + 1]), damping, report)

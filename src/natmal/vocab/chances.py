@@ -1,0 +1,28 @@
+"""How often each word is kept in the text, and drawn as a negative."""
+
+import numpy as np
+
+from natmal.arrays import Array
+
+
+def keep_chances(counts: Array, sample: float) -> Array:
+    """word2vec's subsampling. A ``sample`` of one or more is a count, not a share."""
+    if not sample:
+        return np.ones(len(counts))
+    threshold = sample * counts.sum() if sample < 1 else int(sample * (3 + np.sqrt(5)) / 2)
+    ratio = max(threshold, 1e-9) / np.maximum(counts, 1)
+    return np.where(counts > 0, np.minimum(np.sqrt(ratio) + ratio, 1.0), 1.0)
+
+
+def noise_distribution(counts: Array, exponent: float) -> Array:
+    """A word with no count, such as one from a vector file that the corpus lacks, is never drawn."""
+    mass = np.maximum(counts, 1).astype(np.float64) ** exponent * ((counts > 0) | ~counts.any())
+    return mass / mass.sum()
+
+
+def alias_table(chances: Array) -> Array:
+    from natmal.kernels.sampling import fill_alias
+
+    table = np.zeros((len(chances), 2), np.uint32)
+    fill_alias(chances * len(chances), np.argsort(-chances, kind="stable"), table)
+    return table

@@ -1,0 +1,75 @@
+"""The binary tree of hierarchical softmax."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from natmal.arrays import Array, starts_of
+from natmal.kernels.records import SCORE_LANES, Paths
+
+ROOT_LINK = -1
+_DEEPEST = 1000
+
+
+class Tree(NamedTuple):
+    """Each word and inner node links to its parent as ``2 * parent + side``.
+
+    Inner node n trains output row n, whose sigmoid is the chance of side 1. The root is node 0.
+    """
+
+    leaves: Array
+    nodes: Array
+
+    @classmethod
+    def huffman(cls, counts: Array) -> Self:
+        from natmal.kernels.huffman import link_nodes
+
+        order = np.argsort(-counts, kind="stable")
+        weights = np.concatenate([np.maximum(counts[order], 1), np.zeros(len(counts) - 1)]).astype(np.int64)
+        links = np.full(len(weights), ROOT_LINK, np.int32)
+        link_nodes(weights, links)
+        leaves = np.empty(len(counts), np.int32)
+        leaves[order] = links[: len(counts)]
+        return cls(leaves, links[len(counts) :][::-1].copy())
+
+    def _climb(self, links: Array) -> Sequence[tuple[Array, Array]]:
+        """Step by step from ``links`` to the root: who is still on the way, and the link that they take."""
+        steps = []
+        climbing = np.arange(len(links), dtype=np.int32)
+        while len(climbing := climbing[links != ROOT_LINK]):
+            if len(steps) == _DEEPEST:
+                raise ValueError("its tree has a loop")
+            links = links[links != ROOT_LINK]
+            steps.append((climbing, links))
+            links = self.nodes[links >> 1]
+        return steps
+
+    def depths(self) -> Array:
+        depths = np.zeros(len(self.leaves), np.int64)
+        for words, _ in self._climb(self.leaves):
+            depths[words] += 1
+        return depths
+
+    def paths(self) -> Paths:
+        starts = starts_of(self.depths())
+        nodes, turns = np.zeros(starts[-1], np.int32), np.zeros(starts[-1] + SCORE_LANES, np.int8)
+        for height, (words, links) in enumerate(self._climb(self.leaves), 1):
+            nodes[starts[words + 1] - height], turns[starts[words + 1] - height] = links >> 1, (links & 1) * 2 - 1
+        return Paths(starts, nodes, turns)
+
+    def grafted(self, counts: Array) -> Self:
+        """A tree with the words that ``counts`` adds, in which every old node keeps its row and meaning.
+
+        The new words' own tree is hung beside one old word: a rare one, as near the root as possible.
+        """
+        old = len(self.leaves)
+        if len(counts) == old:
+            return self
+        rarer_half = counts[:old] <= np.median(counts[:old])
+        host, fork = int(np.argmin(np.where(rarer_half, self.depths(), _DEEPEST))), old - 1
+        branch = [np.where(links == ROOT_LINK, 2 * fork + 1, links + 2 * old) for links in self.huffman(counts[old:])]
+        leaves = np.concatenate([self.leaves, branch[0]], dtype=np.int32)
+        nodes = np.concatenate([self.nodes, self.leaves[host : host + 1], branch[1]], dtype=np.int32)
+        leaves[host] = 2 * fork
+        return type(self)(leaves, nodes)
