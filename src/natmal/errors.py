@@ -33,6 +33,10 @@ class TruncatedFileError(FormatError, EOFError):
     """A file ends before its header says it does."""
 
 
+class KeyEncodingError(NatmalError, UnicodeDecodeError):
+    """A word in a vector file cannot be decoded, and strict decoding was asked for."""
+
+
 class WrongModelError(FormatError, AttributeError):
     """A file holds another kind of model than the one asked for."""
 

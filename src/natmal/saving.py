@@ -60,6 +60,10 @@ class Saveable:
     def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
         raise NotImplementedError
 
+    def describe(self) -> dict[str, Any]:
+        """The model's sizes and settings, as plain values."""
+        return self.to_record().header
+
     @classmethod
     def _accept(cls, loaded: Any) -> Any:
         return loaded

@@ -70,6 +70,9 @@ def _vectors(saved: _Saved) -> Record:
         raise FormatError("This fastText model uses the faulty hash of gensim before 3.7, which gensim 4 refuses too")
     ngrams = {name: saved.fields[name] for name in ("min_n", "max_n", "bucket")}
     record.arrays["table"] = np.concatenate([saved.array("vectors_vocab"), saved.array("vectors_ngrams")])
+    if row_of := saved.fields.get("hash2index"):  # gensim 3 could store just the buckets in use
+        buckets, rows = np.array(sorted(row_of.items()), np.int32).T.copy()
+        record.arrays |= {"buckets": buckets, "rows": rows + np.int32(len(keys))}
     return Record("subword_vectors", {"ngrams": ngrams}, record.arrays)
 
 

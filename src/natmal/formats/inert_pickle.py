@@ -16,7 +16,7 @@ from natmal.errors import FormatError, TruncatedFileError
 
 _ALLOWED = re.compile(
     r"gensim\.models\.(word2vec|fasttext|keyedvectors|phrases) "
-    r"((Word2Vec|FastText)(Vocab|Trainables|KeyedVectors)?|KeyedVectors|Vocab|CompatVocab|Phrases|FrozenPhrases|Phraser"
+    r"((Word2Vec|FastText)(Vocab|Trainables|KeyedVectors)?|(Euclidean)?KeyedVectors|Vocab|CompatVocab|Phrases|FrozenPhrases|Phraser"
     r"|original_scorer|npmi_scorer)"
     r"|gensim\.utils call_on_class_only"
     r"|numpy (ndarray|dtype|memmap)|numpy\._?core\.(multiarray (_reconstruct|scalar)|numeric _frombuffer)"

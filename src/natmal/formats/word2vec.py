@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
 from natmal.arrays import Array
-from natmal.errors import FormatError, TruncatedFileError
+from natmal.errors import FormatError, KeyEncodingError, TruncatedFileError
 from natmal.formats.container import Record
 from natmal.parallel import ordered_map, usable_cores
 from natmal.progress import note
@@ -114,7 +114,10 @@ def _trailing_numbers(line: bytes) -> int:
 
 
 def _decode(keys: list[bytes], name: str, encoding: str, errors: str) -> list[str]:
-    words = [key.decode(encoding, errors) for key in keys]
+    try:
+        words = [key.decode(encoding, errors) for key in keys]
+    except UnicodeDecodeError as error:
+        raise KeyEncodingError(*error.args[:4], f"{error.reason}, in a word of {name}") from None
     if errors == "surrogateescape":
         foreign = [word for word in words[:10_000] if not word.isascii()]
         broken = sum(bool(re.search("[\udc80-\udcff]", word)) for word in foreign)

@@ -12,6 +12,7 @@ from natmal.kernels.records import SCORE_LANES, TILE
 from natmal.kernels.simd import Emitter, Index, Matrix, Variable, Vector, vectorised
 from natmal.kernels.tiles import exp_minus, logistic_steps, score_tile, update_tile
 
+TILES_AT_ONCE = 3
 Rows = Array | tuple[Array, Array]  # a matrix, or one with copies laid over its first rows
 
 
@@ -20,12 +21,19 @@ def logistic_step(
     hidden: Rows, slots: Array, weights: Array, output: Rows, targets: Array, signs: Array, rate: float, scores: Array
 ) -> float:
     """Ask each ``hidden[slots[i]]`` the yes-or-no questions ``output[targets]``; return the loss."""
-    loss = 0.0
-    for first in range(0, len(targets), TILE):
-        tile = targets[first : first + TILE]
-        score_tile(scores, hidden, slots, output, tile)
-        loss += logistic_steps(scores, weights[: len(slots)], signs[first:], len(tile), rate)
-        update_tile(scores, hidden, hidden, slots, output, tile)
+    loss, weights = 0.0, weights[: len(slots)]
+    # One row gives the processor too little to overlap, so it takes each stage for several tiles at once.
+    span = TILE * (TILES_AT_ONCE if len(slots) == 1 else 1)
+    for start in range(0, len(targets), span):
+        some = targets[start : start + span]
+        tiles = (len(some) + TILE - 1) // TILE
+        for tile in range(tiles):
+            score_tile(scores[tile:], hidden, slots, output, some[tile * TILE : (tile + 1) * TILE])
+        for tile in range(tiles):
+            size = min(TILE, len(some) - tile * TILE)
+            loss += logistic_steps(scores[tile:], weights, signs[start + tile * TILE :], size, rate)
+        for tile in range(tiles):
+            update_tile(scores[tile:], hidden, hidden, slots, output, some[tile * TILE : (tile + 1) * TILE])
     return loss
 
 

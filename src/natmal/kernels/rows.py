@@ -44,6 +44,11 @@ def prefetch_rows(emit: Emitter, matrix: Matrix, rows: Row, start: Index, stop: 
             row.prefetch(column)
 
 
+@vectorised()
+def prefetch_item(emit: Emitter, array: Row, at: Index) -> None:
+    array.prefetch(at, write=False)
+
+
 @kernel
 def mix_bags(out: Array, matrix: Array, starts: Array, rows: Array, weights: Array) -> None:
     """``out[i]`` becomes the weighted sum of bag i."""

@@ -181,13 +181,13 @@ class Row:
     def store(self, at: Index | int, vector: Vector) -> None:
         self._builder.store(vector.value, self._address(at, vector.lanes), align=1)
 
-    def prefetch(self, at: Index | int) -> None:
-        """Ask for the cache line, for writing. Any address is harmless."""
+    def prefetch(self, at: Index | int, write: bool = True) -> None:
+        """Ask for the cache line. Any address is harmless."""
         bytes_pointer = ir.IntType(8).as_pointer()
         address = self._builder.bitcast(self._builder.gep(self._data, [_index(at)]), bytes_pointer)
         signature = ir.FunctionType(ir.VoidType(), [bytes_pointer, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(self._builder.module, signature, "llvm.prefetch.p0")
-        self._builder.call(function, [address, _INT32(1), _INT32(3), _INT32(1)])
+        self._builder.call(function, [address, _INT32(int(write)), _INT32(3), _INT32(1)])
 
 
 class Matrix:

@@ -12,9 +12,10 @@ from natmal.arrays import Array
 from natmal.kernels.jit import helper, kernel
 from natmal.kernels.losses import logistic_step, softmax_step
 from natmal.kernels.records import Bags, Hot, Paths, Recipe, Windows, Workspace
-from natmal.kernels.rows import copy_row, mix, prefetch_rows, spread
+from natmal.kernels.rows import copy_row, mix, prefetch_item, prefetch_rows, spread
 from natmal.kernels.window import admit, gather_neighbours, release, weigh_neighbours
 
+_CACHED_LEVELS = 8  # the top of the tree is in use all the time
 GROUP = 10  # askers that share one update of a tree node; more would overshoot at the usual rates
 
 
@@ -29,12 +30,13 @@ def _merge(shared: Array, hot: Hot, in_order: Array) -> None:
 
 @helper
 def _tree_step(
-    hidden: Array, askers: Array, word: int, coming: int, tree: Array, paths: Paths, hot: Hot, rate: float, space: Workspace
+    hidden: Array, askers: Array, word: int, coming: int, later: int, tree: Array, paths: Paths, hot: Hot, rate: float, space: Workspace
 ) -> float:
-    first, last = paths.starts[coming], paths.starts[coming + 1]
-    while first < last and paths.nodes[first] < len(hot.rows):
-        first += 1
-    prefetch_rows(tree, paths.nodes, first, last)
+    # In two stages, so that the path is at hand by the time that its rows are asked for.
+    prefetch_item(paths.nodes, paths.starts[later + 1] - 1)
+    prefetch_item(paths.turns, paths.starts[later + 1] - 1)
+    last = paths.starts[coming + 1]
+    prefetch_rows(tree, paths.nodes, min(paths.starts[coming] + _CACHED_LEVELS, last), last)
     first, last = paths.starts[word], paths.starts[word + 1]
     nodes, turns = paths.nodes[first:last], paths.turns[first:]
     loss = 0.0
@@ -123,7 +125,8 @@ def train_batch(
                 loss += logistic_step(outputs, word, space.ones, hidden, askers, space.yes, rate, space.scores)
                 prefetch_rows(outputs, drawn, i * fetch_each, min((i + 1) * fetch_each, len(drawn)))
             if len(tree):
-                loss += _tree_step(hidden, askers, words[position], words[coming], tree, paths, hot, rate, space)
+                later = words[min(position + 6, len(words) - 1)]
+                loss += _tree_step(hidden, askers, words[position], words[coming], later, tree, paths, hot, rate, space)
 
         if recipe.softmax:
             loss += _softmax_block(begin, end, words, outputs, recipe.skipgram, rate, space)

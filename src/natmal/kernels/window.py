@@ -14,17 +14,18 @@ import numpy as np
 from natmal.arrays import Array
 from natmal.kernels.jit import helper
 from natmal.kernels.records import Bags, Windows, Workspace
-from natmal.kernels.rows import copy_row, mix, prefetch_rows, spread
+from natmal.kernels.rows import copy_row, mix, prefetch_item, prefetch_rows, spread
 
 
 @helper
 def admit(position: int, words: Array, inputs: Array, bags: Bags, space: Workspace) -> None:
-    coming = words[min(position + 2, len(words) - 1)]
-    prefetch_rows(inputs, bags.rows, bags.starts[coming], bags.starts[coming + 1])
-    word = words[position]
+    word, coming = words[position], min(position + 2, len(words) - 1)
     if len(space.entered) == 0:
+        prefetch_rows(inputs, words, coming, coming + 1)
         space.slot_at[position] = word
         return
+    prefetch_item(bags.rows, bags.starts[words[min(position + 6, len(words) - 1)]])
+    prefetch_rows(inputs, bags.rows, bags.starts[words[coming]], bags.starts[words[coming] + 1])
     if space.users[word] == 0:
         space.free[0] += 1
         slot = space.slot_of_word[word] = space.free[space.free[0]]

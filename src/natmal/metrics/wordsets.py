@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from natmal.corpus.columns import find_column
+from natmal.corpus.decoding import lines_of
 from natmal.corpus.headers import PAIR_NAMES, is_number, plain_name
 from natmal.corpus.sources import TextSource
 from natmal.corpus.tables import Table
@@ -21,7 +22,14 @@ class Pair(NamedTuple):
 
 
 def _lines(path: PathLike, encoding: str | None) -> list[tuple[int, str]]:
-    return [(number, line.strip()) for number, line in enumerate(TextSource(path, encoding=encoding, prose=True), 1) if line.strip()]
+    """A workbook's or Parquet file's cells are joined with tabs."""
+    lines: list[tuple[int, str]] = []
+    for data in TextSource(path, encoding=encoding, prose=True).opened():
+        if isinstance(data, Table):
+            lines += [(number, "\t".join(cells)) for number, cells in data.rows]
+        else:
+            lines += enumerate(lines_of(data.blocks, data.name), 1)
+    return [(number, line.strip()) for number, line in lines if line.strip(" \t,;")]
 
 
 def _question(line: str) -> list[str]:
@@ -29,13 +37,7 @@ def _question(line: str) -> list[str]:
 
 
 def holds_analogies(path: PathLike, encoding: str | None = None) -> bool:
-    data = TextSource(path, encoding=encoding).opened()
-    table = next(data, None)
-    if isinstance(table, Table):
-        rows = table.sample[:100]
-    else:
-        rows = [_question(line) for _, line in _lines(path, encoding)[:100] if line[0] not in ":#"]
-    data.close()
+    rows = [_question(line) for _, line in _lines(path, encoding)[:100] if line[0] not in ":#"]
     return sum(len(row) == 4 and not any(map(is_number, row)) for row in rows) > len(rows) / 2
 
 
@@ -61,14 +63,13 @@ def _named_columns(table: Table) -> list[int] | None:
 
 
 def _rows(path: PathLike, delimiter: str | None, encoding: str | None) -> list[tuple[int, list[str]]]:
-    for table in TextSource(path, encoding=encoding).opened():
-        if isinstance(table, Table) and (columns := _named_columns(table)):
+    lines = _lines(path, encoding)
+    commented = any(line.startswith("#") for _, line in lines)
+    for table in () if commented else TextSource(path, encoding=encoding).opened():
+        if isinstance(table, Table) and (columns := _named_columns(table) or (len(table.columns) == 3 and [0, 1, 2])):
             return [(line, [cells[at] for at in columns]) for line, cells in table.rows]
-        if isinstance(table, Table) and len(table.columns) == 3 and delimiter is None:
-            return [row for row in table.rows if not row[1][0].startswith("#")]
-    lines = [(number, line) for number, line in _lines(path, encoding) if not line.startswith("#")]
-    marks = (mark for mark in (delimiter or "\t", "\t", ",", ";") if lines and lines[-1][1].count(mark) >= 2)
-    mark = next(marks, None)
+    lines = [(number, line) for number, line in lines if not line.startswith("#")]
+    mark = next((mark for mark in (delimiter or "\t", "\t", ";", ",") if lines and lines[-1][1].count(mark) >= 2), None)
     return [(number, line.split(mark)) for number, line in lines]
 
 

@@ -178,6 +178,10 @@ class ModelState(Saveable):
         sizes = {**(report or {}), "vocab": words * 200} | {name: words * self.vector_size * 4 for name in used if used[name]}
         return sizes | {"total": sum(sizes.values())}
 
+    def describe(self) -> dict[str, Any]:
+        names = ("sg", "hs", "negative", "window", "min_count", "sample", "alpha", "epochs", "corpus_count", "corpus_total_words", "history")
+        return self.wv.describe() | {"softmax": self.loss == "softmax"} | {name: getattr(self, name) for name in names}
+
     def to_record(self) -> Record:
         if self._diverged or not np.isfinite(self._own_rows().sum(dtype=np.float64)):
             raise TrainingError("This model's training diverged, so it is not saved. Train again with a lower alpha")

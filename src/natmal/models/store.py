@@ -102,13 +102,13 @@ class VectorStore(Saveable):
             return self.key_to_index.get(self.tokenizer.spelling(key), -1) if self.tokenizer else -1
         return int(key) if isinstance(key, int | np.integer) and 0 <= key < len(self) else -1
 
-    def _unknown(self, key: Any) -> UnknownWordError:
+    def unknown(self, key: Any) -> UnknownWordError:
         return UnknownWordError(key, lambda: close_spellings(key, self.index_to_key))
 
     def get_index(self, key: Key, default: int | None = None) -> int:
         row = self._row(key)
         if row < 0 and default is None:
-            raise self._unknown(key)
+            raise self.unknown(key)
         return row if row >= 0 or default is None else default
 
     def has_index_for(self, key: Key) -> bool:
@@ -222,6 +222,9 @@ class VectorStore(Saveable):
 
     def sort_by_descending_frequency(self) -> None:
         self._keep_rows(np.argsort(-self.counts, kind="stable"))
+
+    def describe(self) -> dict[str, Any]:
+        return {"words": len(self), "vector_size": self.vector_size, "tokenizer": self.tokenizer and self.tokenizer.name}
 
     def _vector_arrays(self) -> Record:
         return Record(self.kind, {}, {"vectors": self.vectors})

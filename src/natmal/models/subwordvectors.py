@@ -185,6 +185,10 @@ class FastTextKeyedVectors(KeyedVectors):
         freedom[: len(self)] = self.locks()
         return self.layout.bags(self.index_to_key, np.arange(len(self)), freedom)
 
+    def describe(self) -> dict[str, Any]:
+        ngrams = {name: getattr(self, name) for name in ("subwords", "min_n", "max_n", "bucket")}
+        return super().describe() | ngrams | {"ngram_rows": len(self.table) - len(self)}
+
     def _vector_arrays(self) -> Record:
         arrays = {"table": self.table, "ngram_locks": np.asarray(self.vectors_ngrams_lockf, np.float32)}
         if self.layout.buckets is not None:

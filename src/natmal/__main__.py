@@ -1,0 +1,3 @@
+from natmal.cli import main
+
+main()

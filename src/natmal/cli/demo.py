@@ -1,0 +1,45 @@
+"""``natmal demo``"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from natmal.cli import options as shared
+from natmal.cli.printing import print_json
+from natmal.cli.query import show_similar
+
+SAMPLE = Path(__file__).parents[1] / "data" / "sample_reviews.tsv"
+_SAMPLE_WORDS = ["배우", "음악", "결말", "지루"]
+_TOKENS_TO_TRAIN_ON = 1_000_000
+
+
+def demo(
+    data: Annotated[str | None, Argument(metavar="[DATA]", help="Your own text, in place of the sample.")] = None,
+    text_column: shared.TextColumn = None,
+    encoding: shared.Encoding = None,
+    json: shared.Json = False,
+) -> None:
+    """Train on a small sample of Korean reviews and show what was learned. It works offline.
+
+    Example: natmal demo
+    """
+    from natmal import TextSource, Word2Vec
+
+    if data is None:
+        print("The reviews are model-written, and only a small sample: real text gives far better results.", file=sys.stderr)
+    print("Training. The first run also compiles natmal's kernels, which takes a few seconds.", file=sys.stderr)
+    source = TextSource(data, text_column, encoding=encoding) if data else TextSource(SAMPLE, "text")
+    model = Word2Vec(sg=1, vector_size=64, window=3, tokenizer="auto")
+    size, _ = model.scan_vocab(source)
+    model.prepare_vocab(min_count=1 if size < 1000 else 3 if size < 100_000 else 5)
+    model.train(source, total_words=size, epochs=min(max(_TOKENS_TO_TRAIN_ON // (size + 1), 3), 100))
+
+    keys = model.wv.index_to_key
+    content_words = [word for word in keys[min(len(keys) // 10, 50) :] if len(word) > 1 and word.isalpha()] or keys
+    results = show_similar(model.wv, content_words[:4] if data else _SAMPLE_WORDS, 5, None if data else [word for word in keys if len(word) > 1], json)
+    if json:
+        print_json({"texts": model.corpus_count, "words": len(keys), "similar": results})
+    else:
+        print("\nNext: natmal train vectors YOUR_TEXT -o model.natmal", file=sys.stderr)

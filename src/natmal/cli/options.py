@@ -1,0 +1,73 @@
+"""Options that several commands share, and what they turn into."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from natmal.errors import InputError, WrongModelError
+
+if TYPE_CHECKING:
+    from natmal import KeyedVectors
+    from natmal.text import Tokenizer
+
+_INPUT, _TOKENS = "Reading", "Tokenising"
+
+Model = Annotated[Path, Argument(metavar="MODEL", help="A natmal model, or a word2vec, GloVe, fastText or gensim file.")]
+Data = Annotated[
+    list[str], Argument(metavar="DATA...", help="Text or tables: files, folders, patterns, - for standard input, nsmc or kornli.")
+]
+Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Top = Annotated[int, Option("--top", "-n", min=1, help="How many to show.")]
+Workers = Annotated[int, Option(help="Threads and processes; -1 is all cores.")]
+Seed = Annotated[int, Option(help="Seed of the random choices.")]
+
+TextColumn = Annotated[list[str] | None, Option(help="A table's column of text: its name, or its number from 1.", rich_help_panel=_INPUT)]
+LabelColumn = Annotated[str | None, Option(help="A table's column of labels.", rich_help_panel=_INPUT)]
+Encoding = Annotated[str | None, Option(help="Needed only for text not in UTF-8, CP949 or UTF-16.", rich_help_panel=_INPUT)]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet.", rich_help_panel=_INPUT)]
+Prose = Annotated[bool, Option("--prose", help="Take lines as they are, even if they look like a table.", rich_help_panel=_INPUT)]
+
+TokenizerName = Annotated[
+    str, Option("--tokenizer", help="auto, mecab, kiwi, subword, syllable, jamo, words or whitespace.", rich_help_panel=_TOKENS)
+]
+Tags = Annotated[bool, Option("--tags", help="Write morphemes with their part of speech: 영화/NNG.", rich_help_panel=_TOKENS)]
+KeepPos = Annotated[str, Option(help="Keep only these parts of speech, by prefix: NN,VV,VA.", rich_help_panel=_TOKENS)]
+DropPos = Annotated[str, Option(help="Leave out these parts of speech: J,E,S.", rich_help_panel=_TOKENS)]
+UserWords = Annotated[Path | None, Option(help="A file of words to keep whole, one on each line.", rich_help_panel=_TOKENS)]
+
+
+def read_words(path: Path | str, encoding: str | None = None) -> list[str]:
+    from natmal import TextSource
+
+    return [word for line in TextSource(path, encoding=encoding) if (word := line.strip())]
+
+
+def tokenizer_from(name: str, tags: bool, keep: str, drop: str, user_words: Path | None) -> "Tokenizer":
+    from natmal.text import make_tokenizer
+
+    words = read_words(user_words) if user_words else []
+    options = {"tags": tags, "keep": keep.replace(",", " ").split(), "drop": drop.replace(",", " ").split(), "user_words": words}
+    return make_tokenizer(name, **{option: value for option, value in options.items() if value})
+
+
+def check_output(output: Path, inputs: Iterable[Any]) -> None:
+    from natmal.files import check_writable
+
+    check_writable(output)
+    if output.exists() and any(isinstance(each, Path) and each.exists() and output.samefile(each) for each in inputs):
+        raise InputError(f"{output} is also an input, and would be lost. Name another output")
+
+
+def vectors_in(model: Any, path: Path) -> "KeyedVectors":
+    if not hasattr(model, "wv"):
+        raise WrongModelError(f"{path} holds a {type(model).__name__}, which has no word vectors")
+    return model.wv
+
+
+def vectors_of(path: Path, encoding: str | None = None) -> "KeyedVectors":
+    from natmal import load
+
+    return vectors_in(load(path, encoding=encoding or "utf-8"), path)
