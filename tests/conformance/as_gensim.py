@@ -61,3 +61,9 @@ def pytest_collection_modifyitems(config, items):
         item.user_properties.append(("definition", name))
         if reason := LEFT_OUT.get(name) or LEFT_OUT.get(name.rpartition("::")[0]):
             item.add_marker(pytest.mark.skip(reason))
+
+
+@pytest.fixture(autouse=True)
+def one_core(monkeypatch):
+    """Many of these tests hold tiny models to fixed thresholds. One thread gives the same model every time."""
+    monkeypatch.setattr("natmal.models.word2vec.worker_count", lambda workers: 1)

@@ -33,4 +33,4 @@ def tokenise(texts: Iterable[Any], tokenizer: Tokenizer | None, workers: int | N
     corpus = encode(texts, tokenizer, workers or usable_cores())
     stream = corpus.everything()
     ends = np.flatnonzero(stream == SENTENCE_END)
-    return Tokenised(corpus.words, np.append(0, ends - np.arange(len(ends))), stream[stream != SENTENCE_END])
+    return Tokenised(list(corpus.words), np.append(0, ends - np.arange(len(ends))), stream[stream != SENTENCE_END])

@@ -15,6 +15,7 @@ from natmal.errors import FormatError
 from natmal.files import PathLike, name_of, plain_suffix, writing
 from natmal.formats import container
 from natmal.kernels.records import SENTENCE_END
+from natmal.packed import PackedWords
 from natmal.progress import note
 from natmal.text import Tokenizer, Whitespace, restore_tokenizer
 from natmal.text.base import Custom
@@ -31,20 +32,20 @@ def _key(source: TextSource, tokenizer: Tokenizer) -> str:
 
 
 def _save(corpus: Corpus, path: Path) -> None:
-    assert corpus.tokenizer
+    assert corpus.tokenizer and isinstance(corpus.words, PackedWords)
     path.parent.mkdir(parents=True, exist_ok=True)
     with writing(path.with_suffix(".tokens")) as file:
         corpus.file.seek(0)
         shutil.copyfileobj(corpus.file, file, 1 << 20)
     header = {"tokenizer": corpus.tokenizer.spec(), "sentences": corpus.sentences, "empty": corpus.empty_sentences}
-    arrays = {"words": corpus.words, "counts": corpus.counts, "cuts": corpus.cuts}
+    arrays = {"words": corpus.words.text, "counts": corpus.counts, "cuts": corpus.cuts}
     container.save(path, container.Record("corpus", header, arrays))
 
 
 def _load(path: Path) -> Corpus:
     with container.opened(path) as record:
         corpus = Corpus(path.with_suffix(".tokens").open("rb", buffering=0))
-        corpus.words = record.items("words")
+        corpus.words = PackedWords(record.array("words", np.uint8, (None,)).tobytes())
         corpus.counts = record.array("counts", np.int64, (len(corpus.words),))
         corpus.cuts = record.array("cuts", np.int64, (None,))
         corpus.sentences, corpus.empty_sentences = record.header["sentences"], record.header["empty"]

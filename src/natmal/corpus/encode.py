@@ -15,6 +15,7 @@ from natmal.corpus.sources import TextSource, joined_blocks
 from natmal.errors import ArgumentError, RowError
 from natmal.kernels.records import SENTENCE_END
 from natmal.parallel import ordered_map
+from natmal.packed import PackedWords
 from natmal.progress import progress_bar
 from natmal.text import Tokenizer, Whitespace
 from natmal.text.base import Custom, without_surrogates
@@ -158,7 +159,7 @@ def encode(source: Iterable[Any], tokenizer: Tokenizer | None, workers: int) -> 
         if tokenizer.untrained:
             tokenizer, blocks = learn_first(tokenizer, blocks, workers)
         corpus.fill(_shown(number_blocks(blocks, tokenizer, tokens, workers)))
-        corpus.words = tokens.words()
+        corpus.words = PackedWords(tokens.lines())
     else:
         numbers = defaultdict(itertools.count().__next__, {_END: SENTENCE_END})
         corpus.fill(_shown(_number_tokens(map(tokenizer, checked_texts(source)) if raw and tokenizer else source, numbers)))

@@ -3,7 +3,7 @@
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import IO, Any
 
 import numpy as np
@@ -24,7 +24,7 @@ class Corpus:
     def __init__(self, file: IO[bytes] | None = None) -> None:
         self.file: Any = file or tempfile.SpooledTemporaryFile(_IN_MEMORY, buffering=0)  # noqa: SIM115
         weakref.finalize(self, self.file.close)
-        self.words: list[Any] = []
+        self.words: Sequence[Any] = []
         self.counts: Array = np.zeros(0, np.int64)
         self.cuts: Array = np.zeros(1, np.int64)  # where each chunk starts, and the last one ends
         self.sentences = 0

@@ -57,8 +57,5 @@ class Interner:
         """The tokens from number ``first`` on, each followed by a newline."""
         return self._arena[self._starts[first] : self._starts[self._known]].tobytes()
 
-    def words(self, first: int = 0) -> list[str]:
-        return self.lines(first).decode().split("\n")[:-1]
-
     def __len__(self) -> int:
         return self._known

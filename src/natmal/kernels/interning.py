@@ -121,7 +121,7 @@ def tally(tokens: Array, counts: Array) -> None:
 
 
 @kernel
-def fingerprint(data: Array, starts: Array, out: Array) -> None:
+def fingerprint(text: Array, begins: Array, ends: Array, out: Array) -> None:
     """The 64-bit FNV-1a hash of each run of bytes."""
     for word in range(len(out)):
-        out[word] = _hash(data, starts[word], starts[word + 1])
+        out[word] = _hash(text, begins[word], ends[word])

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,12 +20,22 @@ _REVISION = f"{zlib.crc32(_SOURCES + bytes([bool(numba.config.BOUNDSCHECK)])):08
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _LeanCache(FunctionCache):
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Numba would first import all that it needs to compile, and SciPy's BLAS: half a second and 60 MB.
+
+        Kernels that use neither its runtime nor BLAS can be loaded without.
+        """
+        with contextlib.suppress(OSError):
+            return self._load_overload(sig, target_context)
+
+
 def kernel(function: Function) -> Function:
     """An entry point: compiled on first use, cached on disk, and run without the GIL."""
     function.__qualname__ += f"_{_REVISION}"
     compiled = numba.njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
-        compiled.enable_caching()
+        compiled._cache = _LeanCache(function)
     return cast(Function, compiled)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from natmal.arrays import Array
 from natmal.kernels.jit import helper, kernel
-from natmal.kernels.losses import logistic_step, softmax_step
+from natmal.kernels.losses import Rows, logistic_step, softmax_step
 from natmal.kernels.records import Bags, Hot, Paths, Recipe, Windows, Workspace
 from natmal.kernels.rows import copy_row, mix, prefetch_item, prefetch_rows, spread
 from natmal.kernels.window import admit, gather_neighbours, release, weigh_neighbours
@@ -30,13 +30,13 @@ def _merge(shared: Array, hot: Hot, in_order: Array) -> None:
 
 @helper
 def _tree_step(
-    hidden: Array, askers: Array, word: int, coming: int, later: int, tree: Array, paths: Paths, hot: Hot, rate: float, space: Workspace
+    hidden: Rows, askers: Array, word: int, coming: int, later: int, tree: Array, paths: Paths, hot: Hot, rate: float, space: Workspace
 ) -> float:
     # In two stages, so that the path is at hand by the time that its rows are asked for.
     prefetch_item(paths.nodes, paths.starts[later + 1] - 1)
     prefetch_item(paths.turns, paths.starts[later + 1] - 1)
     last = paths.starts[coming + 1]
-    prefetch_rows(tree, paths.nodes, min(paths.starts[coming] + _CACHED_LEVELS, last), last)
+    prefetch_rows((tree, hot.rows), paths.nodes, min(paths.starts[coming] + _CACHED_LEVELS, last), last)
     first, last = paths.starts[word], paths.starts[word + 1]
     nodes, turns = paths.nodes[first:last], paths.turns[first:]
     loss = 0.0
@@ -67,7 +67,7 @@ def train_batch(
     outputs: Array,
     tree: Array,
     paths: Paths,
-    hot: Hot,
+    hot: tuple[Hot, Hot, Hot],
     recipe: Recipe,
     space: Workspace,
     stop: Array,
@@ -78,7 +78,9 @@ def train_batch(
     """
     words, starts = windows.words, space.context_starts
     pooling = recipe.softmax or not recipe.skipgram
-    hidden = space.pooled if pooling else space.live
+    hot_inputs, hot_outputs, hot_nodes = hot
+    live, answering = (space.live, hot_inputs.rows), (outputs, hot_outputs.rows)
+    hidden = (space.pooled, hot_inputs.rows[:0]) if pooling else live
     fetch_each = (recipe.draws + recipe.block - 1) // recipe.block
     loss, predictions = 0.0, 0
     admitted = released = blocks = 0
@@ -90,7 +92,8 @@ def train_batch(
             release(released, words, inputs, bags, space)
             released += 1
         if finished or blocks % recipe.merge_every == 0:
-            _merge(tree, hot, space.in_order)
+            for shared, copies in ((inputs, hot_inputs), (outputs, hot_outputs), (tree, hot_nodes)):
+                _merge(shared, copies, space.in_order)
         if finished:
             return loss, predictions
         rate = np.float32(recipe.first_rate + (recipe.last_rate - recipe.first_rate) * begin / len(words))
@@ -100,7 +103,7 @@ def train_batch(
         for i in range(end - begin):
             position = begin + i
             while admitted < min(position + recipe.reach + 1, len(words)):
-                admit(admitted, words, inputs, bags, space)
+                admit(admitted, words, (inputs, hot_inputs.rows), bags, space)
                 admitted += 1
             start = starts[i]
             starts[i + 1] = gather_neighbours(space.context, start, space.slot_at, position, windows)
@@ -108,32 +111,32 @@ def train_batch(
             if pooling:
                 gather_neighbours(space.neighbours, start, words, position, windows)
                 if recipe.skipgram:
-                    mix(hidden, i, space.live, space.slot_at, space.ones, position, position + 1)
+                    mix(space.pooled, i, live, space.slot_at, space.ones, position, position + 1)
                 else:
                     weigh_neighbours(start, starts[i + 1], bags, recipe.mean, space)
-                    mix(hidden, i, space.live, space.context, space.shares, start, starts[i + 1])
+                    mix(space.pooled, i, live, space.context, space.shares, start, starts[i + 1])
                     askers = space.in_order[i : i + min(len(askers), 1)]
-                copy_row(space.pooled_before, hidden, i)
+                copy_row(space.pooled_before, space.pooled, i)
             predictions += len(askers)
             space.weights[i] = (windows.seen[position] if recipe.skipgram else len(askers)) * recipe.draw_weight
 
             coming = min(position + 2, len(words) - 1)
             if recipe.draws:
-                prefetch_rows(outputs, words, coming, coming + 1)
+                prefetch_rows(answering, words, coming, coming + 1)
                 # Sides swapped: one row against several is the tile's fast shape.
                 word = words[position : position + 1]
-                loss += logistic_step(outputs, word, space.ones, hidden, askers, space.yes, rate, space.scores)
-                prefetch_rows(outputs, drawn, i * fetch_each, min((i + 1) * fetch_each, len(drawn)))
+                loss += logistic_step(answering, word, space.ones, hidden, askers, space.yes, rate, space.scores)
+                prefetch_rows(answering, drawn, i * fetch_each, min((i + 1) * fetch_each, len(drawn)))
             if len(tree):
                 later = words[min(position + 6, len(words) - 1)]
-                loss += _tree_step(hidden, askers, words[position], words[coming], later, tree, paths, hot, rate, space)
+                loss += _tree_step(hidden, askers, words[position], words[coming], later, tree, paths, hot_nodes, rate, space)
 
         if recipe.softmax:
             loss += _softmax_block(begin, end, words, outputs, recipe.skipgram, rate, space)
         slots = space.in_order[: end - begin] if pooling else space.slot_at[begin:end]
-        loss += logistic_step(hidden, slots, space.weights, outputs, drawn, space.no, rate, space.scores)
+        loss += logistic_step(hidden, slots, space.weights, answering, drawn, space.no, rate, space.scores)
         for i in range(end - begin if pooling else 0):
             if recipe.skipgram:
-                spread(space.live, space.slot_at, space.ones, begin + i, begin + i + 1, hidden, space.pooled_before, i)
+                spread(live, space.slot_at, space.ones, begin + i, begin + i + 1, space.pooled, space.pooled_before, i)
             else:
-                spread(space.live, space.context, space.returns, starts[i], starts[i + 1], hidden, space.pooled_before, i)
+                spread(live, space.context, space.returns, starts[i], starts[i + 1], space.pooled, space.pooled_before, i)

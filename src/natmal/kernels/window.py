@@ -18,7 +18,7 @@ from natmal.kernels.rows import copy_row, mix, prefetch_item, prefetch_rows, spr
 
 
 @helper
-def admit(position: int, words: Array, inputs: Array, bags: Bags, space: Workspace) -> None:
+def admit(position: int, words: Array, inputs: tuple[Array, Array], bags: Bags, space: Workspace) -> None:
     word, coming = words[position], min(position + 2, len(words) - 1)
     if len(space.entered) == 0:
         prefetch_rows(inputs, words, coming, coming + 1)

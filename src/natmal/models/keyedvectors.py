@@ -70,7 +70,8 @@ class KeyedVectors(VectorQueries):
             return Composed(whole, [], True)
         if not parts:
             return None
-        return Composed(unit(self._rarity(parts) @ unit(self[parts])) + unit(whole), parts, bool(whole.any()))
+        shares = self._rarity(parts) / np.arange(1, len(parts) + 1, dtype=np.float32)  # stems come first
+        return Composed(unit(shares @ unit(self[parts])) + unit(whole), parts, bool(whole.any()))
 
     def vectors_for_all(self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False) -> "KeyedVectors":
         """Plain vectors for those of ``keys`` that have one, in their order."""

@@ -13,7 +13,7 @@ from natmal.formats.container import Record
 from natmal.models.keyedvectors import KeyedVectors
 from natmal.saving import Saveable
 from natmal.text import Tokenizer, TokenizerLike
-from natmal.training.matrices import check_memory
+from natmal.training.matrices import check_memory, return_freed_memory
 from natmal.vocab.chances import keep_chances, noise_distribution
 from natmal.vocab.selection import Counted, Limits, Selection, TrimRule, Waiting, select
 from natmal.vocab.tree import ROOT_LINK, Tree
@@ -139,6 +139,7 @@ class ModelState(Saveable):
         if self.loss == "softmax" and size > MOST_SOFTMAX_WORDS:
             raise TrainingError(f"Full softmax takes up to {MOST_SOFTMAX_WORDS:,} words, not {size:,}. Set max_final_vocab")
         check_memory(self.estimate_memory(size)["total"], f"A model of {size:,} words")
+        return_freed_memory()
         if not update:
             tokenizer, self.wv = self.tokenizer, self._new_vectors()
             self.wv.tokenizer, self.syn1neg, self.syn1, self._tree = tokenizer, None, None, None

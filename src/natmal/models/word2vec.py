@@ -24,7 +24,7 @@ from natmal.parallel import worker_count
 from natmal.progress import note
 from natmal.saving import load
 from natmal.text import TokenizerLike, make_tokenizer
-from natmal.training.matrices import check_shape, lent
+from natmal.training.matrices import check_shape, lent, return_freed_memory
 from natmal.training.vectors import VectorTrainer, make_tables, plain_bags
 from natmal.training.worker import Settings, Weights
 from natmal.vocab.selection import Counted, Selection, TrimRule, Waiting
@@ -250,6 +250,7 @@ class Word2Vec(ModelState):
         if len(self.wv.counts) != len(self.wv) or (tree and len(tree.leaves) != len(self.wv)):
             raise TrainingError("Words were added to wv directly. Call build_vocab(..., update=True) before training")
         tables = make_tables(corpus, self.wv.key_to_index, self.wv.counts, bags, tree, self.sample, self.ns_exponent)
+        return_freed_memory()
         weights = Weights(
             borrow(self.wv, name, rows, True),
             borrow(self, "syn1neg", len(self.wv), self.negative or softmax),

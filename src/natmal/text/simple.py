@@ -1,16 +1,18 @@
 """Tokenizers that need no dictionary."""
 
 import dataclasses
+import re
 from functools import cache
 from typing import Any
 
-from natmal.text.base import Tokenizer
+from natmal.text.base import Tokenizer, normalise
 from natmal.text.hangul import to_jamo
 
 # Apostrophes join letters (don't), and points and commas join digits (3.14).
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}_]*"
 WORD = rf"{_LETTERS}(?:(?:(?<=\p{{L}})'(?=\p{{Latin}})|(?<=\d)[.,](?=\d)){_LETTERS})*"
 EMOJI = r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}])\X"
+_SPACE_WITHIN_LINE = re.compile(r"[^\S\n]|\0")
 
 
 @cache
@@ -33,6 +35,11 @@ class Whitespace(Tokenizer):
 
     def cut(self, text: str) -> list[str]:
         return text.split()
+
+    def cut_block(self, block: bytes) -> bytes:
+        text = block.decode()
+        one_word_a_line = not _SPACE_WITHIN_LINE.search(text)
+        return normalise(text).encode() if one_word_a_line else super().cut_block(block)
 
 
 @dataclasses.dataclass(frozen=True)

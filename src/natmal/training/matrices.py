@@ -1,5 +1,7 @@
 """Lending a model's matrices to the kernels."""
 
+import ctypes
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -21,6 +23,12 @@ def check_memory(size: int, what: str) -> None:
             f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
             "Lower the vector size or raise min_count"
         )
+
+
+def return_freed_memory() -> None:
+    """glibc keeps what reading freed, tens of megabytes, while the matrices get new pages."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def check_shape(matrix: Any, shape: tuple[int, int], name: str) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,12 +13,12 @@ from natmal.errors import TrainingError
 from natmal.kernels.records import SCORE_LANES, Bags, Paths
 from natmal.progress import progress_bar
 from natmal.training.threads import run_batches
-from natmal.training.worker import Settings, Tables, Weights, plan_batch, train_on
+from natmal.training.worker import MOST_HOT_ROWS, Settings, Tables, Weights, plan_batch, train_on
 from natmal.vocab.chances import alias_table, keep_chances, noise_distribution
 from natmal.vocab.tree import Tree
 
-_SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 100_000  # tokens; a smaller corpus is one batch, and so repeatable
-_HOT_NODES = 256
+_SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 64_000  # tokens; a smaller corpus is one batch, and so repeatable
+_CURVATURE = 0.5  # roughly, of the loss along its steepest direction
 _DIVERGED = 20  # times the loss of an untrained model
 
 
@@ -60,6 +60,10 @@ class VectorTrainer:
     workers: int
     seed: tuple[int, ...]
 
+    def __post_init__(self) -> None:
+        self.workers = min(self.workers, len(self._batches(0)))
+        self.settings = replace(self.settings, merge_period=max(2 * self.settings.merge_period // self.workers, 512))
+
     def _batches(self, epoch: int) -> list[Array]:
         """The corpus's chunks in a new order, in groups of about equal size."""
         length, chunks = int(self.corpus.cuts[-1]), len(self.corpus.cuts) - 1
@@ -73,27 +77,33 @@ class VectorTrainer:
         words, chances = self.tables.lookup.T
         return np.bincount(words, self.corpus.counts * (chances / 2**31), len(self.tables.bags.sizes))
 
-    def _hot_damping(self, threads: int, rate: float) -> Array:
-        """Every position trains the top of the tree, so each thread does that on copies.
+    def _hot_damping(self, rate: float) -> tuple[Array, ...]:
+        """For the inputs, the outputs and the tree: the share of each hot row's change that is merged.
 
-        Between merges, a copy that is hit often moves all the way to where the data wants it. Adding up
-        the threads' changes would then overshoot, so such rows are averaged.
+        Passing rows between cores is slow, so each thread trains the busiest rows on copies. Between merges,
+        a copy that is hit often moves all the way to where the data wants it. Adding up the threads'
+        changes would then overshoot, so the more settled a row, the nearer its merge is to an average.
         """
-        paths, kept = self.tables.paths, self._kept_counts()
-        hot = min(_HOT_NODES, len(self.weights.tree)) if threads > 1 else 0
-        if not hot:
-            return np.zeros(0, np.float32)
+        settings, paths, kept = self.settings, self.tables.paths, self._kept_counts()
+        shares, none = kept / max(kept.sum(), 1), np.zeros(0)
+        if self.workers == 1:
+            return (none.astype(np.float32),) * 3
+        hot = min(settings.merge_period // 8, MOST_HOT_ROWS)
         top = paths.nodes < hot
-        share = np.bincount(paths.nodes[top], kept[owners(paths.starts)[top]], hot) / max(kept.sum(), 1)
-        settled = np.minimum(share * 1024 * rate * (self.settings.window if self.settings.skipgram else 1), 1)
-        return (1 / (1 + (threads - 1) * settled)).astype(np.float32)
+        nodes = np.bincount(paths.nodes[top], shares[owners(paths.starts)[top]])
+        words = shares[:hot]
+        hits = settings.merge_period * (settings.window + 1 if settings.skipgram else 1)
+        return tuple(
+            (1 / (1 + (self.workers - 1) * np.minimum(share * hits * rate * _CURVATURE, 1))).astype(np.float32)
+            for share in (words if self.tables.plain else none, words if settings.negative else none, nodes)
+        )
 
     def _untrained_loss(self) -> float:
         words = max(len(self.tables.bags.sizes), 2)
         sampled = (self.settings.negative + 1) * math.log(2)
         return sampled + math.log(words) * (self.settings.softmax or len(self.weights.tree) > 0)
 
-    def _epoch(self, epoch: int, rates: tuple[float, float], damping: Array, report: Callable[[int, float], None]) -> Epoch:
+    def _epoch(self, epoch: int, rates: tuple[float, float], damping: tuple[Array, ...], report: Callable[[int, float], None]) -> Epoch:
         batches, limit = self._batches(epoch), _DIVERGED * self._untrained_loss()
         falling = np.linspace(*rates, len(batches) + 1).tolist()
         results = np.zeros((len(batches), 3))
@@ -114,7 +124,7 @@ class VectorTrainer:
     def epochs(self, count: int, first_rate: float, last_rate: float) -> Generator[Epoch, None, None]:
         """Train an epoch for each item taken. The rate falls linearly over all of them."""
         rates = np.linspace(first_rate, last_rate, count + 1).tolist()
-        damping = self._hot_damping(min(self.workers, len(self._batches(0))), first_rate)
+        damping = self._hot_damping(first_rate)
         words_in_chunk = self.corpus.size / max(len(self.corpus.cuts) - 1, 1)
         with progress_bar("Training", count * self.corpus.size, "words") as advance:
 

@@ -13,7 +13,7 @@ from natmal.kernels.records import SCORE_LANES, TILE, Bags, Hot, Paths, Recipe, 
 # by about this much gives the same expected update for half the arithmetic; more costs accuracy.
 DRAW_WEIGHT = 2.5
 _SKIPGRAM_BLOCK, _CBOW_BLOCK, _SOFTMAX_BLOCK = 12, 4, 32
-_POSITIONS_BETWEEN_MERGES = 1024
+MOST_HOT_ROWS = 1024
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Settings:
     shrink: bool
     negative: int
     softmax: bool
+    merge_period: int = 8192  # positions between merges of the hot rows
 
     def draws(self, reach: int) -> int:
         """Negatives for each block of positions."""
@@ -76,7 +77,7 @@ def plan_batch(tokens: Array, tables: Tables, settings: Settings, seed: tuple[in
     draw(negatives, tables.alias, seeds[1])
     weight = settings.negative / draws if draws else 1.0
     recipe = Recipe(
-        settings.skipgram, settings.mean, settings.softmax, reach, block, draws, weight, _POSITIONS_BETWEEN_MERGES // block, *rates
+        settings.skipgram, settings.mean, settings.softmax, reach, block, draws, weight, settings.merge_period // block, *rates
     )
     return Batch(Windows(*(each[:count] for each in windows)), negatives, recipe)
 
@@ -105,19 +106,19 @@ def _workspace(batch: Batch, weights: Weights, tables: Tables) -> Workspace:
         pooled_before=aligned_zeros(recipe.block, width),
         weights=np.zeros(recipe.block, np.float32),
         scores=aligned_zeros(max(slots, 16, -(-classes // TILE) * recipe.block), SCORE_LANES),
-        in_order=np.arange(max(classes, recipe.block, 1024), dtype=np.int32),
+        in_order=np.arange(max(classes, recipe.block, MOST_HOT_ROWS), dtype=np.int32),
         ones=np.ones(max(longest, positions), np.float32),
         yes=np.ones(longest, np.int8),
         no=np.full(longest, -1, np.int8),
     )
 
 
-def train_on(batch: Batch, weights: Weights, tables: Tables, damping: Array, stop: Array) -> tuple[float, int]:
-    """Return the summed loss and the number of predictions. The tree's first ``len(damping)`` rows are hot."""
+def train_on(batch: Batch, weights: Weights, tables: Tables, damping: tuple[Array, ...], stop: Array) -> tuple[float, int]:
+    """Return the summed loss and the number of predictions. ``damping`` is that of each matrix's hot rows."""
     from natmal.kernels.train import train_batch
 
     width = weights.inputs.shape[1]
-    hot = Hot(aligned_zeros(len(damping), width), aligned_zeros(len(damping), width), damping)
+    hot = tuple(Hot(aligned_zeros(len(each), width), aligned_zeros(len(each), width), each) for each in damping)
     space = _workspace(batch, weights, tables)
     windows, negatives, recipe = batch
     return train_batch(

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from natmal.arrays import Array, packed
+from natmal.packed import PackedWords
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
 TrimRule = Callable[[Any, int, int], int]
@@ -44,10 +45,13 @@ class Selection(NamedTuple):
 def _fingerprints(words: Sequence[Any]) -> Array:
     from natmal.kernels.interning import fingerprint
 
+    if isinstance(words, PackedWords):
+        text, begins, ends = words.text, words.starts[:-1], words.starts[1:] - 1
+    else:
+        text, starts = packed([str(word).encode(errors="surrogatepass") for word in words])
+        begins, ends = starts[:-1], starts[1:]
     out = np.empty(len(words), np.uint64)
-    for at in range(0, len(words), 1 << 16):
-        some = words[at : at + (1 << 16)]
-        fingerprint(*packed([str(word).encode(errors="surrogatepass") for word in some]), out[at : at + len(some)])
+    fingerprint(text, begins, ends, out)
     return out
 
 

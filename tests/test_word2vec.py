@@ -1,0 +1,289 @@
+import gzip
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+
+import gensim
+import numpy as np
+import pytest
+
+import natmal
+from natmal import FastText, KeyedVectors, Word2Vec
+from natmal.errors import TrainingError
+from natmal.models.callbacks import CallbackAny2Vec
+
+MODES = [{"sg": sg, **loss} for sg in (0, 1) for loss in ({}, {"loss": "hs"}, {"hs": 1}, {"loss": "softmax"})]
+SMALL = {"vector_size": 24, "min_count": 1, "sample": 0}
+
+
+def topic_purity(wv):
+    found = wv.most_similar_batch(wv.index_to_key, 5)
+    return np.mean([word[:2] == other[:2] for word, near in zip(wv.index_to_key, found, strict=True) for other, _ in near])
+
+
+def again(model, sentences, epochs=2, **options):
+    return model.train(sentences, total_examples=len(sentences), epochs=epochs, **options)
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, FastText])
+@pytest.mark.parametrize("mode", MODES, ids=str)
+def test_every_mode_learns_and_its_loss_does_not_depend_on_workers(topics, kind, mode):
+    one, four = (kind(topics, workers=workers, epochs=4, **SMALL, **mode) for workers in (1, 4))
+    assert min(topic_purity(one.wv), topic_purity(four.wv)) > 0.95
+    assert len(one.history) == 4 and 0 < one.history[-1] < one.history[0]
+    np.testing.assert_allclose(four.history, one.history, rtol=0.05)
+
+
+@pytest.mark.parametrize("sg", [0, 1])
+def test_untrained_loss_is_what_arithmetic_says(topics, sg):
+    frozen = {"alpha": 0, "min_alpha": 0, "epochs": 1, "sg": sg, **SMALL}
+    assert Word2Vec(topics, **frozen).history == pytest.approx([6 * np.log(2)], rel=1e-4)
+    assert Word2Vec(topics, loss="softmax", **frozen).history == pytest.approx([np.log(300)], rel=1e-4)
+
+
+@pytest.mark.parametrize("setting", [{"vector_size": 7}, {"vector_size": 513}, {"negative": 1}, {"negative": 20}, {"window": 1}, {"window": 15}, {"window": 10**9}], ids=str)
+@pytest.mark.parametrize("sg", [0, 1])
+def test_unusual_settings(topics, setting, sg):
+    model = Word2Vec(topics, sg=sg, **SMALL | setting)
+    assert topic_purity(model.wv) > 0.9 and model.wv.vectors.flags.c_contiguous
+
+
+def test_two_word_sentences_and_one_giant_line(topics, write):
+    assert topic_purity(Word2Vec([s[at : at + 2] for s in topics for at in range(9)], sg=1, **SMALL).wv) > 0.9
+    line = " ".join(" ".join(sentence) for sentence in sorted(topics, key=lambda s: s[0][:2]) * 4)
+    model = Word2Vec(corpus_file=write("line.txt", line), sg=1, epochs=2, **SMALL)
+    assert (model.corpus_count, model.corpus_total_words) == (1, 240_000) and topic_purity(model.wv) > 0.9
+
+
+def test_every_form_of_a_corpus_gives_the_same_vectors(topics, write):
+    texts = [" ".join(sentence) for sentence in topics]
+    path = write("corpus.gz", gzip.compress("\n".join(texts).encode()))
+    options = {"workers": 1, "epochs": 1, **SMALL}
+    expected = Word2Vec(topics, **options).wv.vectors
+    for corpus in ((s for s in topics), map(str.split, texts), path, natmal.models.word2vec.LineSentence(path)):
+        assert np.array_equal(Word2Vec(corpus, **options).wv.vectors, expected)
+    assert np.array_equal(Word2Vec(iter(texts), tokenizer="whitespace", **options).wv.vectors, expected)
+    stepwise, once = Word2Vec(**options), iter(topics)
+    stepwise.build_vocab(once)
+    stepwise.train(once, total_examples=stepwise.corpus_count, epochs=1)
+    assert np.array_equal(stepwise.wv.vectors, expected)
+
+
+def test_vocabulary_and_subsampling_match_gensim(topics):
+    for limits in ({"min_count": 100}, {"max_final_vocab": 77}):
+        ours, theirs = Word2Vec(**limits), gensim.models.Word2Vec(**limits)
+        for model in (ours, theirs):
+            model.scan_vocab(topics)
+        assert ours.prepare_vocab() == theirs.prepare_vocab()
+        assert ours.wv.key_to_index.keys() == theirs.wv.key_to_index.keys()
+    assert Word2Vec([["a", "b", "c", "c"]], min_count=1).wv.index_to_key == ["c", "b", "a"]
+
+
+def test_workers():
+    assert Word2Vec(workers=-1).workers == Word2Vec().workers == natmal.parallel.usable_cores()
+    with pytest.raises(ValueError, match="workers"):
+        Word2Vec(workers=0)
+
+
+@pytest.mark.parametrize(
+    ("corpus", "options", "message"),
+    [
+        (["영화 좋다"], {}, "tokenizer="),
+        ([["a"], None], {}, "Row 1"),
+        ([["a"], float("nan")], {}, "Row 1"),
+        ([["a"]] * 70_000 + [["b", None]], {}, "Row 70000"),
+        ([["a"], ["b"], ["c", float("nan")]], {}, "Row 2"),
+        (["영화", "좋다", float("nan")], {"tokenizer": "mecab"}, "Row 2"),
+        ([None, "좋다"], {"tokenizer": "mecab"}, "Row 0"),
+        ([["a"]], {"vector_size": 0}, "vector_size"),
+        ([["a"]], {"alpha": -1}, "alpha"),
+        ([["a"]], {"loss": "nce"}, "loss"),
+    ],
+)
+def test_bad_input_is_named(corpus, options, message):
+    with pytest.raises(ValueError, match=message):
+        Word2Vec(corpus, **options)
+
+
+def test_an_empty_vocabulary_says_why():
+    with pytest.raises(RuntimeError, match="min_count=5"):
+        Word2Vec([["a", "b"]])
+    with pytest.raises(RuntimeError, match="no words"):
+        Word2Vec([])
+
+
+def test_the_end_of_a_long_sentence_is_trained():
+    corpus = [[f"w{at % 500}" for at in range(10_000)] + ["끝", "말"] * 50]
+    before, after = (Word2Vec(corpus, epochs=epochs, **SMALL).wv["끝"] for epochs in (0, 2))
+    assert np.linalg.norm(after - before) > 0.05
+
+
+@pytest.mark.parametrize("mode", MODES, ids=str)
+def test_divergence_is_an_error_and_nothing_is_saved(topics, mode, tmp_path):
+    model = Word2Vec(alpha=50, **SMALL, **mode)
+    model.build_vocab(topics)
+    with pytest.raises(TrainingError, match="alpha"):
+        again(model, topics)
+    with pytest.raises(TrainingError, match="diverged"):
+        model.save(tmp_path / "m")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("tokenizer", [None, "auto"])
+def test_the_iterators_exception_reaches_the_caller(tokenizer):
+    def corpus():
+        yield from ["좋은 영화" if tokenizer else ["a", "b"]] * 100_000
+        raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        Word2Vec(corpus(), tokenizer=tokenizer)
+
+
+def test_a_model_too_large_for_memory_is_refused(topics):
+    with pytest.raises(TrainingError, match="GB"):
+        Word2Vec(topics, vector_size=10**10)
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, FastText])
+def test_callbacks_see_current_vectors(topics, kind):
+    class Recorder(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            seen.append((len(model.history), model.wv.vectors.copy(), model.get_latest_training_loss()))
+
+    seen = []
+    model = kind(topics, epochs=2, callbacks=[Recorder()], **SMALL)
+    assert [each[0] for each in seen] == [1, 2] and seen[0][2] < seen[1][2]
+    assert not np.allclose(seen[0][1], seen[1][1])
+    np.testing.assert_allclose(seen[1][1], model.wv.vectors, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, FastText])
+def test_counts_add_up_across_updates_and_saves(topics, kind, tmp_path):
+    model = kind(topics, vector_size=8, epochs=1, hs=1)
+    keys, vectors, entered = list(model.wv.index_to_key), model.wv.vectors.copy(), []
+    for _ in range(3):
+        model.build_vocab([["새말", "t0w0"]] * 3, update=True)
+        entered.append("새말" in model.wv.key_to_index)
+        model.save(tmp_path / "m")
+        assert entered[-1] or "새말".encode() not in (tmp_path / "m").read_bytes()
+        model = natmal.load(tmp_path / "m")
+    assert entered == [False, True, True] and model.wv.get_vecattr("새말", "count") == 9
+    assert model.wv.index_to_key == [*keys, "새말"]
+    np.testing.assert_allclose(model.wv.vectors[:-1], vectors, atol=1e-6)
+
+
+def test_an_update_keeps_what_the_tree_learned(topics):
+    model = Word2Vec(topics, loss="hs", sg=1, **SMALL)
+    before = model.score(topics[:200])
+    model.build_vocab([[f"new{at}" for at in range(50)]] * 40, update=True)
+    assert np.mean(np.isclose(model.score(topics[:200]), before)) > 0.9
+    again(model, topics)
+    assert topic_purity(model.wv.first(300)) > 0.95
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, FastText])
+def test_frozen_rows_from_a_vector_file_stay(topics, kind, tmp_path):
+    start = KeyedVectors(24)
+    start.add_vectors(["t0w0", "t1w1", "absent"], np.random.default_rng(0).normal(0, 0.1, (3, 24)))
+    start.save_word2vec_format(tmp_path / "v.txt")
+    frozen, free = (kind(topics, vectors=tmp_path / "v.txt", freeze=freeze, **SMALL) for freeze in (True, False))
+    np.testing.assert_allclose(frozen.wv[start.index_to_key], start.vectors, atol=1e-6)
+    assert len(frozen.wv) == 301 and not np.allclose(free.wv["t0w0"], start["t0w0"], atol=0.01)
+    assert frozen.wv.similarity("t2w0", "t2w1") > 0.8
+
+
+def test_intersect_freezes_by_default(topics, tmp_path):
+    start = Word2Vec(topics[:1], **SMALL).wv
+    start.save_word2vec_format(tmp_path / "v.bin", binary=True)
+    model = Word2Vec(**SMALL)
+    model.build_vocab(topics)
+    model.wv.intersect_word2vec_format(tmp_path / "v.bin", binary=True)
+    again(model, topics)
+    assert np.array_equal(model.wv[start.index_to_key], start.vectors)
+
+
+def test_replaced_matrices_are_checked_or_converted(topics):
+    model = Word2Vec(topics, epochs=1, **SMALL)
+    model.wv.vectors = np.asfortranarray(model.wv.vectors, np.float64)
+    again(model, topics)
+    assert topic_purity(model.wv) > 0.95
+    model.wv.vectors = model.wv.vectors[:10]
+    with pytest.raises(TrainingError, match="shape"):
+        again(model, topics)
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, FastText])
+def test_a_saved_or_pickled_model_resumes_exactly(topics, kind, tmp_path):
+    model = kind(topics, workers=1, epochs=1, hs=1, **SMALL)
+    model.save(tmp_path / "m.natmal")
+    saved, copies = (tmp_path / "m.natmal").read_bytes(), [kind.load(tmp_path / "m.natmal"), pickle.loads(pickle.dumps(model))]
+    for each in (model, *copies):
+        each.workers = 1
+        again(each, topics, 1)
+    assert all(np.array_equal(each.wv.vectors, model.wv.vectors) and each.history == model.history for each in copies)
+    assert (tmp_path / "m.natmal").read_bytes() == saved
+
+
+def test_score_and_prediction_match_gensim(topics, tmp_path):
+    for sg in (0, 1):
+        theirs = gensim.models.Word2Vec(topics, hs=1, sg=sg, epochs=1, **SMALL)
+        theirs.save(str(tmp_path / "g.model"))
+        ours = Word2Vec.load(tmp_path / "g.model")
+        np.testing.assert_allclose(ours.score(topics[:20]), theirs.score(topics[:20], 20), rtol=0.01)
+        expected = theirs.predict_output_word(["t1w0", "t1w3"], 3)
+        assert dict(ours.predict_output_word(["t1w0", "t1w3"], 3)) == pytest.approx(dict(expected), rel=1e-3)
+
+
+def test_ctrl_c_leaves_a_usable_model_and_no_threads(topics):
+    model = Word2Vec(topics, loss="softmax", epochs=0, **SMALL)
+    threads = threading.active_count()
+
+    class Interrupter(CallbackAny2Vec):
+        def on_epoch_begin(self, model):
+            if len(model.history) == 1:
+                signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        again(model, topics, 1000, callbacks=[Interrupter()])
+    assert len(model.history) == 1 and model.wv.vectors.flags.c_contiguous and topic_purity(model.wv) > 0.9
+    assert threading.active_count() <= threads
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_a_terminal_shows_progress_and_ctrl_c_stops_the_command(topics, write, tmp_path):
+    import pty
+    import termios
+
+    corpus = write("corpus.txt", "\n".join(map(" ".join, topics)))
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 120))
+    command = [sys.executable, "-m", "natmal", "train", "vectors", corpus, "-o", tmp_path / "m", "--epochs", "1000000"]
+    with subprocess.Popen(command, stderr=terminal) as process:
+        os.close(terminal)
+        shown = b""
+        while b"loss" not in shown or b"left" not in shown:
+            shown += os.read(screen, 1000)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(30) == 130
+    os.close(screen)
+    assert b"words/s" in shown and list(tmp_path.iterdir()) == [corpus]
+
+
+def test_kernels_compile_once_even_if_the_install_is_read_only(python, tmp_path):
+    """A file where the cache folder would go stands in for missing permission, which root would ignore."""
+    import shutil
+
+    shutil.copytree(natmal.__path__[0], tmp_path / "natmal", ignore=shutil.ignore_patterns("__pycache__"))
+    (tmp_path / "natmal/kernels/__pycache__").touch()
+    program = """
+from natmal.vocab.tree import Tree; import numpy, sys
+Tree.huffman(numpy.array([2, 1]))
+from natmal.kernels.huffman import link_nodes
+print(len(link_nodes.stats.cache_hits), "scipy.linalg" in sys.modules)"""
+    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | {"XDG_CACHE_HOME": str(tmp_path / "home")}
+    assert [python("-c", program, env=environment).stdout for _ in range(2)] == ["0 True\n", "1 False\n"]
+    nowhere = environment | {"XDG_CACHE_HOME": str(tmp_path / "natmal/kernels/__pycache__")}
+    assert python("-c", program, env=nowhere).stdout.startswith("0") or sys.platform != "linux"
