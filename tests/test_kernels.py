@@ -138,9 +138,13 @@ def test_update_is_the_gradient_of_the_kernels_own_loss(skipgram, loss):
 
 def test_with_bounds_checks_and_another_vector_width(python):
     """LLVM splits 16 lanes on a processor that has 8, so the AVX-512 layout can be checked anywhere."""
+    from natmal.kernels.simd import LANES
+
+    features = "+avx512f" if LANES == 8 else ""
     program = f"""
-import runpy, numpy as np, natmal.kernels.simd as simd
-simd.LANES = 24 - simd.LANES
+import runpy, numpy as np, unittest.mock
+with unittest.mock.patch("numba.core.codegen.get_host_cpu_features", return_value={features!r}):
+    import natmal.kernels.simd
 module = runpy.run_path({__file__!r})
 for loss in module["LOSSES"]:
     for skipgram in (False, True):

@@ -236,7 +236,7 @@ SHARED_COLUMNS = {
     "translation/train.tsv": ("ko", 5_213),
     "translation/test.tsv": ("en", 513),
     "word-eval/kor_ws353.csv": (1, 323),
-    "word-eval/kor_analogy_semantic.txt": (None, 424),
+    "word-eval/kor_analogy_semantic.txt": (None, 423),
 }
 
 

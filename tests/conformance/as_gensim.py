@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+import os
 import sys
 import types
 from pathlib import Path
@@ -64,6 +65,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(autouse=True)
-def one_core(monkeypatch):
+def repeatable(monkeypatch):
     """Many of these tests hold tiny models to fixed thresholds. One thread gives the same model every time."""
+    seed, shift = natmal.models.Word2Vec._seed, int(os.environ.get("SEED_SHIFT", 0))
     monkeypatch.setattr("natmal.models.word2vec.worker_count", lambda workers: 1)
+    monkeypatch.setattr(natmal.models.Word2Vec, "_seed", lambda self, *purpose: (*seed(self, *purpose), shift))

@@ -27,9 +27,16 @@ class Loss(StrEnum):
     softmax = "softmax"
 
 
-# The command's fastText settings, which measure best on Korean. The class keeps gensim's.
-KOREAN_FASTTEXT: dict[str, Any] = {"subwords": "syllable+jamo", "min_n": 1, "max_n": 4, "bucket": 2**31 - 1}
-_NGRAM_DEFAULTS = {"jamo": {"min_n": 3, "max_n": 6}, "syllable": {"bucket": 2_000_000}}  # the latter fits a .bin file
+# What each model does unless told otherwise. fastText's settings measure best on Korean; its class keeps gensim's.
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "word2vec": {"vector_size": 100, "window": 5, "epochs": 5, "sample": 1e-3, "alpha": 0.025},
+    "fasttext": {"vector_size": 128, "window": 8, "epochs": 12, "sample": 1e-4, "alpha": 0.05, "min_n": 1, "max_n": 3},
+    "jamo": {"min_n": 3, "max_n": 6},
+}
+
+
+def _either(help: str, name: str) -> Any:
+    return Option(help=help, show_default=f"{_DEFAULTS['word2vec'][name]}; fasttext {_DEFAULTS['fasttext'][name]}")
 
 
 @app.command(epilog="Example: natmal train vectors reviews.csv -o reviews.natmal")
@@ -39,14 +46,15 @@ def vectors(
     model: Annotated[VectorModel, Option(case_sensitive=False, help="fasttext also has vectors for unseen words.")] = VectorModel.word2vec,
     cbow: Annotated[bool, Option("--cbow/--skipgram", help="CBOW is worse for rare words.")] = False,
     loss: Annotated[Loss, Option(case_sensitive=False, help="Negative sampling, hierarchical or full softmax.")] = Loss.ns,
-    dim: Annotated[int, Option(help="Numbers in a vector.")] = 100,
-    window: Annotated[int, Option(help="Neighbours on each side.")] = 5,
-    epochs: Annotated[int, Option(min=1, help="Passes over the text.")] = 5,
+    dim: Annotated[int | None, _either("Numbers in a vector.", "vector_size")] = None,
+    window: Annotated[int | None, _either("Neighbours on each side.", "window")] = None,
+    epochs: Annotated[int | None, _either("Passes over the text.", "epochs")] = None,
     min_count: Annotated[int, Option(help="Rarer words are left out.")] = 5,
     max_words: Annotated[int | None, Option(min=1, help="Keep at most this many words.")] = None,
     negative: Annotated[int, Option(help="Negatives for each prediction.")] = 5,
-    sample: Annotated[float, Option(help="Words above this share of the text are thinned out; 0 keeps all.")] = 1e-3,
-    rate: Annotated[float, Option(help="The first learning rate.")] = 0.025,
+    sample: Annotated[float | None, _either("Words above this share of the text are thinned out.", "sample")] = None,
+    rate: Annotated[float | None, _either("The first learning rate.", "alpha")] = None,
+    blend: Annotated[bool | None, Option(help="Finish by adding the context vectors.", show_default="for fasttext")] = None,
     vectors: Annotated[Path | None, Option(help="Start from this vector file.")] = None,
     freeze: Annotated[bool, Option("--freeze", help="Leave the vectors from --vectors as they are.")] = False,
     subwords: Annotated[str | None, Option(help="syllable, jamo or syllable+jamo.", rich_help_panel=_NGRAMS)] = None,
@@ -73,32 +81,30 @@ def vectors(
     started = time.perf_counter()
     source = TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose)
     shared.check_output(output, [*source.files, user_words])
-    given = {"subwords": subwords, "min_n": min_n, "max_n": max_n, "bucket": bucket}
-    ngrams = {name: value for name, value in given.items() if value is not None}
-    if model is VectorModel.fasttext:
-        ngrams = KOREAN_FASTTEXT | _NGRAM_DEFAULTS.get(subwords or "", {}) | ngrams
-    elif ngrams:
+    ngrams = {"subwords": subwords, "min_n": min_n, "max_n": max_n, "bucket": bucket}
+    if model is VectorModel.word2vec and any(value is not None for value in ngrams.values()):
         raise InputError("--subwords, --min-n, --max-n and --bucket need --model fasttext")
+    if blend and (freeze or loss is Loss.hs):
+        raise InputError("--blend does not go with --freeze or --loss hs")
+    given = {"vector_size": dim, "window": window, "epochs": epochs, "sample": sample, "alpha": rate, **ngrams}
+    settings = _DEFAULTS[model] | _DEFAULTS.get(subwords or "", {}) | {name: value for name, value in given.items() if value is not None}
     trained = (FastText if model is VectorModel.fasttext else Word2Vec)(
         source,
         tokenizer=shared.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words),
         sg=int(not cbow),
         loss=loss.value,
-        vector_size=dim,
-        window=window,
-        epochs=epochs,
         min_count=min_count,
         max_final_vocab=max_words,
         negative=negative,
-        sample=sample,
-        alpha=rate,
         vectors=vectors,
         freeze=freeze,
         cache=cache,
         seed=seed,
         workers=workers,
-        **ngrams,
+        **settings,
     )
+    if blend or (blend is None and model is VectorModel.fasttext and loss is not Loss.hs and not freeze):
+        trained.blend_contexts()
     trained.save(output)
     sizes = {"texts": trained.corpus_count, "tokens": trained.corpus_total_words, "words": len(trained.wv)}
     print_result({"model": str(output), **sizes, "loss": trained.history, "seconds": time.perf_counter() - started}, json)

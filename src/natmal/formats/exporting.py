@@ -12,13 +12,14 @@ from natmal.formats.word2vec import LONGEST_KEY, STRAY_NUMBER, WORTH_A_KERNEL
 from natmal.parallel import ordered_map, usable_cores
 
 _NUMBERS_AT_A_TIME = 1 << 19
+_ODD = re.compile(rb"[\x00- ]|\xef\xbb\xbf")
 _NEVER = re.compile(rb"\A\s|\s\Z|\A\Z|[\n\r\x00-\x08\x0e-\x1b]|\A\xef\xbb\xbf")
 
 
 def encode_keys(keys: Sequence[Any], spaces: bool) -> list[bytes]:
     """Keys as bytes, or a refusal if one would not be read back as it is."""
     encoded = [str(key).encode(errors="surrogateescape") for key in keys]
-    for key in (key for key in encoded if not key.isalnum()) if len(b" ".join(encoded).split()) != len(keys) else ():
+    for key in encoded if not all(encoded) or _ODD.search(b"".join(encoded)) else ():
         if _NEVER.search(key) or STRAY_NUMBER.search(key) or (not spaces and len(key.split()) > 1):
             raise InputError(
                 f"This format cannot hold the key {key.decode(errors='replace')!r}, because of its whitespace. "

@@ -16,7 +16,8 @@ def _best_levels(sample: Array, count: int) -> Array:
     """Lloyd's algorithm in one dimension."""
     sample = np.sort(sample.astype(np.float64))
     sums = np.append(0, np.cumsum(sample))
-    levels = np.quantile(sample, (np.arange(count) + 0.5) / count)
+    # For a bell curve, the best levels lie as the quantiles of one that is √3 times as wide.
+    levels = np.quantile(sample, (np.arange(count) + 0.5) / count) * np.sqrt(3)
     for _ in range(200):
         edges = np.concatenate([[0], sample.searchsorted((levels[1:] + levels[:-1]) / 2), [len(sample)]])
         levels = np.where(np.diff(edges) > 0, np.diff(sums[edges]) / np.maximum(np.diff(edges), 1), levels)

@@ -12,8 +12,8 @@ _POWERS = np.array([float(f"1e{power}") for power in range(-_ZERO_POWER, _ZERO_P
 
 @helper
 def _digits(text: Array, at: int, value: int) -> tuple[int, int]:
-    while (digit := np.uint8(text[np.uint64(at)] - _ZERO)) < 10:
-        value = value * 10 + digit
+    while _ZERO <= text[np.uint64(at)] <= _ZERO + 9:
+        value = value * 10 + (np.int64(text[np.uint64(at)]) - _ZERO)
         at += 1
     return at, value
 

@@ -8,11 +8,14 @@ from natmal.arrays import Array
 from natmal.kernels.jit import kernel
 from natmal.kernels.simd import LANES, Emitter, Index, Matrix, Row, Variable, vectorised
 
+_AHEAD = 2048  # bytes
+
 
 @vectorised(types.float32)
 def _dot(emit: Emitter, codes: Matrix, at: Index, query: Row) -> ir.Value:
     row, total, start = codes[at], Variable(emit.zeros(4 * LANES)), codes.width.round_down(4 * LANES)
     for column in emit.loop(0, start, 4 * LANES):
+        row.prefetch(column + _AHEAD, write=False)
         total.add_product(row.load(column, 4 * LANES), query.load(column, 4 * LANES))
     rest = Variable(total.get().folded(LANES))
     for column in emit.loop(start, codes.width, LANES):

@@ -170,7 +170,7 @@ class KeyedVectors(VectorQueries):
         """Write word2vec's format, or with no header GloVe's, in falling order of ``sort_attr``."""
         values = self.expandos.get(sort_attr, self.counts)[: len(self.key_to_index)]
         order = np.argsort(-values, kind="stable")
-        vectors = self.vectors[: len(order)] if (np.diff(order) > 0).all() else self.vectors[order]
+        vectors = self._matrix()[slice(len(order)) if (np.diff(order) > 0).all() else order]
         keys = exporting.encode_keys([f"{prefix}{self.index_to_key[row]}" for row in order.tolist()], write_header and not binary)
         with writing(fname, append) as stream:
             if write_header:
@@ -185,7 +185,7 @@ class KeyedVectors(VectorQueries):
         stem = str(fname).removesuffix(".tsv")
         paths = Path(f"{stem}.tsv"), Path(f"{stem}.labels.tsv")
         with writing(paths[0]) as vectors, writing(paths[1]) as labels:
-            exporting.write_text(vectors, [], self.vectors, b"\t")
+            exporting.write_text(vectors, [], self._matrix(), b"\t")
             exporting.write_projector_labels(labels, self.index_to_key)
         return paths
 

@@ -201,7 +201,10 @@ class Phrases(_Joiner):
         """The counts that can matter: the built-in scorers pass no pair rarer than ``min_count``."""
         least = self.min_count if self.scoring is npmi_scorer or (self.scoring is original_scorer and self.threshold >= 0) else 1
         if least < self._frequent[0]:
-            self._frequent = least, self._counts.at_least(least)
+            counts = self._counts.at_least(least)
+            # A token that holds the delimiter can be more frequent than its parts.
+            parts = {part for phrase in counts for split in self._splits(phrase) for part in split[:2]}
+            self._frequent = least, counts | self._counts.counts_of(parts - counts.keys())
         return self._frequent[1]
 
     def _candidates(self) -> Iterable[str]:

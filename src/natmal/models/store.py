@@ -38,16 +38,25 @@ class VectorStore(Saveable):
         self.vectors_lockf: Array = np.ones(1, np.float32)
         self._vectors: Array | None = np.zeros((count, self.vector_size), dtype)
         self._cosines: CosineIndex | None = None
+        self._lent = False  # whether code outside could change the matrix unseen
         self._room: dict[str, tuple[Array, Array]] = {}
 
-    @property
-    def vectors(self) -> Array:
+    def _matrix(self) -> Array:
         assert self._vectors is not None
         return self._vectors
 
+    @property
+    def vectors(self) -> Array:
+        self._lent = True
+        return self._matrix()
+
     @vectors.setter
     def vectors(self, vectors: ArrayLike) -> None:
-        self._vectors, self._cosines = np.asarray(vectors), None
+        self._lent = True
+        self._replace(np.asarray(vectors))
+
+    def _replace(self, vectors: Array) -> None:
+        self._vectors, self._cosines = vectors, None
         if "vectors" in self._room and self._room["vectors"][0] is not vectors:
             del self._room["vectors"]
 
@@ -58,9 +67,9 @@ class VectorStore(Saveable):
 
     @property
     def _index(self) -> CosineIndex:
-        index, vectors = self._cosines, self.vectors
-        if index is None or not index.serves(vectors):
-            index = self._cosines = CosineIndex(vectors)
+        index = self._cosines
+        if index is None or (self._lent and not index.is_current()):
+            index = self._cosines = CosineIndex(self._matrix())
         return index
 
     @property
@@ -121,11 +130,11 @@ class VectorStore(Saveable):
         return iter(self.vectors)
 
     def _stack(self, keys: Sequence[Key]) -> Array:
-        return self.vectors[np.array([self.get_index(key) for key in keys], np.intp)]
+        return self._matrix()[np.array([self.get_index(key) for key in keys], np.intp)]
 
     def get_vector(self, key: Key, norm: bool = False) -> Array:
         """Read-only; ``norm`` scales it to length one."""
-        vector = self.vectors[self.get_index(key)]
+        vector = self._matrix()[self.get_index(key)]
         vector = unit(vector) if norm else vector
         vector.flags.writeable = False
         return vector
@@ -134,7 +143,7 @@ class VectorStore(Saveable):
         return self.get_vector(keys) if isinstance(keys, KEY_TYPES) else self._stack(list(keys))
 
     def get_normed_vectors(self) -> Array:
-        return unit(self.vectors)
+        return unit(self._matrix())
 
     def unit_normalize_all(self) -> None:
         self._overwrite(np.arange(len(self)), self.get_normed_vectors())
@@ -174,10 +183,10 @@ class VectorStore(Saveable):
         self._make_room()
 
     def _make_room(self) -> None:
-        self.vectors = self._lengthened("vectors", self.vectors)
+        self._replace(self._lengthened("vectors", self._matrix()))
 
     def _overwrite(self, rows: Array, vectors: Array) -> None:
-        self.vectors[rows] = vectors
+        self._matrix()[rows] = vectors
         self._cosines = None
 
     def add_vectors(
@@ -218,7 +227,7 @@ class VectorStore(Saveable):
         self.vectors_lockf = self.vectors_lockf[rows] if len(self.vectors_lockf) > 1 else self.vectors_lockf
 
     def _keep_vectors(self, rows: Array) -> None:
-        self.vectors = self.vectors[rows]
+        self._replace(self._matrix()[rows])
 
     def sort_by_descending_frequency(self) -> None:
         self._keep_rows(np.argsort(-self.counts, kind="stable"))
@@ -227,7 +236,7 @@ class VectorStore(Saveable):
         return {"words": len(self), "vector_size": self.vector_size, "tokenizer": self.tokenizer and self.tokenizer.name}
 
     def _vector_arrays(self) -> Record:
-        return Record(self.kind, {}, {"vectors": self.vectors})
+        return Record(self.kind, {}, {"vectors": self._matrix()})
 
     def to_record(self) -> Record:
         record = self._vector_arrays()
@@ -243,7 +252,7 @@ class VectorStore(Saveable):
     def _with_vectors(cls, record: Record, words: int) -> Self:
         vectors = matrix_in(record, "vectors", words)
         store = cls(vectors.shape[1])
-        store.vectors = vectors
+        store._replace(vectors)
         return store
 
     @classmethod

@@ -50,17 +50,15 @@ class FastTextKeyedVectors(KeyedVectors):
     subwords = property(lambda self: self.layout.ngrams.subwords)
     vectors_vocab_lockf = property(lambda self: self.vectors_lockf, lambda self, locks: setattr(self, "vectors_lockf", locks))
 
-    @property
-    def vectors(self) -> Array:
+    def _matrix(self) -> Array:
         """Every known word's composed vector; worked out when first needed."""
         vectors = self._vectors
         if vectors is None:
             vectors = self._vectors = self._composed(self.index_to_key, np.arange(len(self)))
         return vectors
 
-    @vectors.setter
-    def vectors(self, vectors: ArrayLike) -> None:
-        self._overwrite(np.arange(len(self)), np.asarray(vectors))
+    def _replace(self, vectors: Array) -> None:
+        self._overwrite(np.arange(len(self)), vectors)
 
     @property
     def vectors_vocab(self) -> Array:
@@ -165,7 +163,7 @@ class FastTextKeyedVectors(KeyedVectors):
         bags = self.layout.bags([self.index_to_key[row] for row in rows.tolist()], rows)
         self.table[rows] = 0
         self.table[rows] = (vectors - mix(self.table, bags)) / bags.weights[bags.starts[:-1], None]
-        self.vectors[rows] = vectors
+        self._matrix()[rows] = vectors
         self._cosines = None
 
     def _keep_vectors(self, rows: Array) -> None:

@@ -295,6 +295,19 @@ class Word2Vec(ModelState):
         announce("on_train_end")
         return trained, corpus.size * self.epochs
 
+    def blend_contexts(self, share: float = 0.5) -> None:
+        """Centre the vectors, and add ``share`` of each word's output vector. Call it when training is over.
+
+        Words then come close for standing near each other too, not only for standing in the same places
+        (Levy, Goldberg and Dagan, 2015). On a corpus of modest size that helps analogies.
+        """
+        if self.syn1neg is None:
+            raise TrainingError("blend_contexts needs a model trained with negative sampling or softmax")
+        mean, contexts = self.wv.vectors.mean(axis=0), self.syn1neg - self.syn1neg.mean(axis=0)
+        getattr(self.wv, self._inputs()[0])[:] -= mean
+        self.wv._changed()
+        self.wv.vectors = self.wv.vectors + share * contexts
+
     def get_latest_training_loss(self) -> float:
         """The loss summed over the present or last call of ``train``."""
         return self.running_training_loss

@@ -36,6 +36,10 @@ def _in_parts(work: Callable[[slice], None], start: int, stop: int) -> None:
         helper.result()
 
 
+def _bits(values: Array) -> Array:
+    return values.view(f"u{values.itemsize}")  # so that NaN equals itself
+
+
 def _norms(vectors: Array) -> Array:
     return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
 
@@ -60,10 +64,18 @@ class CosineIndex:
         self._vectors = np.ascontiguousarray(vectors, np.float32)
         self._lock = threading.Lock()
 
-    def serves(self, vectors: Array) -> bool:
-        """Whether these are still the vectors indexed. One column shows if any row was overwritten in place."""
-        now = vectors[:, 0], vectors[:: len(vectors) // 4 + 1]
-        return vectors is self._source and all(a.tobytes() == b.tobytes() for a, b in zip(now, self._probe, strict=True))
+    def is_current(self) -> bool:
+        """Whether the matrix is unchanged: one column shows a changed row, and a few rows a changed column."""
+        vectors, (column, rows), same = self._source, self._probe, []
+
+        def compare(part: slice) -> None:
+            same.append(np.array_equal(_bits(vectors[part, 0]), _bits(column[part])))
+
+        if vectors.size >= _LARGE:
+            _in_parts(compare, 0, len(vectors))
+        else:
+            compare(slice(None))
+        return all(same) and vectors[:: len(vectors) // 4 + 1].tobytes() == rows.tobytes()
 
     @cached_property
     def norms(self) -> Array:

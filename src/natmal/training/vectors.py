@@ -18,6 +18,7 @@ from natmal.vocab.chances import alias_table, keep_chances, noise_distribution
 from natmal.vocab.tree import Tree
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 64_000  # tokens; a smaller corpus is one batch, and so repeatable
+_WORTH_COPIES, _SHORTEST_PERIOD = 1_000_000, 512
 _CURVATURE = 0.5  # roughly, of the loss along its steepest direction
 _DIVERGED = 20  # times the loss of an untrained model
 
@@ -62,7 +63,9 @@ class VectorTrainer:
 
     def __post_init__(self) -> None:
         self.workers = min(self.workers, len(self._batches(0)))
-        self.settings = replace(self.settings, merge_period=max(2 * self.settings.merge_period // self.workers, 512))
+        # The more threads and the less text, the sooner their copies must be merged.
+        period = min(2 * self.settings.merge_period, self.corpus.size // 200) // self.workers
+        self.settings = replace(self.settings, merge_period=max(period, _SHORTEST_PERIOD))
 
     def _batches(self, epoch: int) -> list[Array]:
         """The corpus's chunks in a new order, in groups of about equal size."""
@@ -86,9 +89,9 @@ class VectorTrainer:
         """
         settings, paths, kept = self.settings, self.tables.paths, self._kept_counts()
         shares, none = kept / max(kept.sum(), 1), np.zeros(0)
-        if self.workers == 1:
+        if self.workers == 1 or self.corpus.size < _WORTH_COPIES:
             return (none.astype(np.float32),) * 3
-        hot = min(settings.merge_period // 8, MOST_HOT_ROWS)
+        hot = min(settings.merge_period // 8, len(shares) // 16, MOST_HOT_ROWS)
         top = paths.nodes < hot
         nodes = np.bincount(paths.nodes[top], shares[owners(paths.starts)[top]])
         words = shares[:hot]

@@ -54,6 +54,10 @@ class Collocations:
         numbers = self._number_words(words)
         np.add.at(self._counts, numbers, counts)
 
+    def counts_of(self, words: Collection[str]) -> dict[str, int]:
+        numbers = self._number_words(words)
+        return dict(zip(words, self._counts[numbers].tolist(), strict=True))
+
     def add(self, sentences: Iterable[Iterable[str]], delimiter: str, connectors: Collection[str]) -> Iterator[int]:
         """Count a block for each item taken, and yield its number of tokens. A pair spans the connectors in it."""
         from natmal.kernels.interning import tally
@@ -65,7 +69,7 @@ class Collocations:
             begins, ends = character_starts[places[:-1]], character_starts[places[1:] - len(delimiter)]
             words = self._numbers(text, begins, ends)
             content = np.flatnonzero(~np.isin(words, self._number_words(connectors)))
-            sentence_of = np.repeat(np.arange(len(sentence_ends)), np.diff(sentence_ends, prepend=0))[content]
+            sentence_of = np.repeat(np.arange(len(sentence_ends)), np.diff([0, *sentence_ends]))[content]
             joined = np.flatnonzero(sentence_of[1:] == sentence_of[:-1])
             pairs = self._numbers(text, begins[content[joined]], ends[content[joined + 1]])
             tally(np.concatenate([words[content], pairs]), self._counts)
