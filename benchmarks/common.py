@@ -14,7 +14,11 @@ for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 DATA = Path(os.environ.get("BENCHMARK_DATA") or Path(__file__).resolve().parents[2] / "shared" / "data")
 WORK = Path(__file__).resolve().parent / ".work"
 WORK.mkdir(exist_ok=True)
-RAW = {"reviews": DATA / "reviews/unlabelled.txt.xz", "wiki/en": DATA / "wiki/en.txt.xz", "wiki/ko": DATA / "wiki/ko.txt.xz"}
+RAW = {
+    "reviews": DATA / "reviews/unlabelled.txt.xz",
+    "wiki/en": DATA / "wiki/en.txt.xz",
+    "wiki/ko": DATA / "wiki/ko.txt.xz",
+}
 
 
 def natmal_command(*arguments):
@@ -53,7 +57,9 @@ def process(program, **environment):
         seconds, _, output = process([sys.executable, "-c", program + peak], **environment)
         output, _, kilobytes = output.rstrip().rpartition("\n")
         return seconds, int(kilobytes) / 1024, output
-    seconds, run = timed(subprocess.run, program, check=True, stdout=subprocess.PIPE, text=True, env=os.environ | environment)
+    seconds, run = timed(
+        subprocess.run, program, check=True, stdout=subprocess.PIPE, text=True, env=os.environ | environment
+    )
     return seconds, None, run.stdout
 
 
@@ -62,7 +68,19 @@ def table(*columns):
 
 
 def row(*cells):
-    print("| " + " | ".join(f"{cell:.3g}" if isinstance(cell, float) and cell < 1000 else f"{cell:,.0f}" if isinstance(cell, float) else str(cell) for cell in cells) + " |", flush=True)
+    print(
+        "| "
+        + " | ".join(
+            f"{cell:.3g}"
+            if isinstance(cell, float) and cell < 1000
+            else f"{cell:,.0f}"
+            if isinstance(cell, float)
+            else str(cell)
+            for cell in cells
+        )
+        + " |",
+        flush=True,
+    )
 
 
 def times(slower, faster):

@@ -15,7 +15,10 @@ import natmal
 def mecab():
     def plain_loop():
         tagger = mecab_ko.Tagger("-Owakati")
-        with lzma.open(RAW["reviews"], "rt", encoding="utf-8") as lines, (WORK / "plain.txt").open("w", encoding="utf-8") as out:
+        with (
+            lzma.open(RAW["reviews"], "rt", encoding="utf-8") as lines,
+            (WORK / "plain.txt").open("w", encoding="utf-8") as out,
+        ):
             out.writelines(" ".join(tagger.parse(line.rstrip("\n")).split()) + "\n" for line in lines)
 
     plain = timed(plain_loop)[0]
@@ -29,7 +32,8 @@ def mecab():
     train = natmal_command("train", "vectors", RAW["reviews"], "-o", WORK / "reviews.natmal", "--cache", WORK / "kept")
     seconds = process(train)[0]
     row("`natmal train vectors`: tokenise, train 5 epochs, save", seconds, times(plain, seconds))
-    started = f"import natmal; natmal.Word2Vec({str(RAW['reviews'])!r}, tokenizer='auto', cache={str(WORK / 'kept')!r}, epochs=0)"
+    started = f"""import natmal
+natmal.Word2Vec({str(RAW["reviews"])!r}, tokenizer="auto", cache={str(WORK / "kept")!r}, epochs=0)"""
     row("A second run with the cache, until training starts", process(started)[0], "")
 
 
@@ -37,7 +41,9 @@ def vocabulary():
     natmal.Word2Vec(["가 나"] * 9, tokenizer="whitespace")
     table("`build_vocab` on a tokenised file", "natmal, s", "gensim, s", "Ratio")
     for name in ("reviews", "wiki/en"):
-        ours, theirs = (timed(library.models.Word2Vec().build_vocab, corpus_file=corpus(name))[0] for library in (natmal, gensim))
+        ours, theirs = (
+            timed(library.models.Word2Vec().build_vocab, corpus_file=corpus(name))[0] for library in (natmal, gensim)
+        )
         row(name, ours, theirs, times(theirs, ours))
 
 
@@ -47,8 +53,15 @@ def word_cache():
     texts, labels = natmal.TextSource(DATA / "reviews/train.tsv").labelled()
     for name in ("mecab", "auto"):
         wv = natmal.Word2Vec(RAW["wiki/ko"], tokenizer=name, sg=1, vector_size=128, epochs=10).wv
-        results = (wv.evaluate(DATA / file) for file in ("word-eval/kor_ws353.csv", "word-eval/kor_analogy_semantic.txt", "sts/sts-dev.tsv"))
-        accuracy = natmal.Classifier(tokenizer=name).fit(texts[30_000:], labels[30_000:]).score(texts[:30_000], labels[:30_000])
+        results = (
+            wv.evaluate(DATA / file)
+            for file in ("word-eval/kor_ws353.csv", "word-eval/kor_analogy_semantic.txt", "sts/sts-dev.tsv")
+        )
+        accuracy = (
+            natmal.Classifier(tokenizer=name)
+            .fit(texts[30_000:], labels[30_000:])
+            .score(texts[:30_000], labels[:30_000])
+        )
         row(name, *(result.get("spearman") or result["accuracy"] for result in results), accuracy)
 
 

@@ -17,15 +17,18 @@ ANALOGIES = [DATA / f"word-eval/kor_analogy_{kind}.txt" for kind in ("semantic",
 
 
 def scores(wv):
-    return f"{wv.evaluate(PAIRS)['spearman']:.3f}; " + "; ".join(f"{wv.evaluate(path)['accuracy']:.3f}" for path in ANALOGIES)
+    return f"{wv.evaluate(PAIRS)['spearman']:.3f}; " + "; ".join(
+        f"{wv.evaluate(path)['accuracy']:.3f}" for path in ANALOGIES
+    )
 
 
 def train(library, name, sg, epochs):
     """(seconds of the whole call, peak megabytes, the saved model)"""
     path = WORK / f"{library}.{name.replace('/', '-')}.{sg}.model"
+    options = {"sg": sg, "epochs": epochs, "min_n": 2, "vector_size": 128, "workers": usable_cores()}
     program = f"""import time, {library}.models as m
 start = time.perf_counter()
-model = m.FastText(corpus_file={corpus(name)!r}, sg={sg}, epochs={epochs}, min_n=2, vector_size=128, workers={usable_cores()})
+model = m.FastText(corpus_file={corpus(name)!r}, **{options!r})
 print(time.perf_counter() - start)
 model.save({str(path)!r})"""
     _, megabytes, seconds = process(program)
@@ -42,7 +45,14 @@ def training(cases=(("reviews", 1, 2), ("reviews", 0, 2), ("wiki/ko", 1, 3), ("w
     for name, sg, epochs in cases:
         ours, theirs = (train(library, name, sg, epochs) for library in ("natmal", "gensim"))
         label = f"{'Skip-gram' if sg else 'CBOW'}, {name}, {epochs} epochs"
-        row(label, "natmal", f"{ours[0]:.1f} (**{times(theirs[0], ours[0])}**)", ours[1], size(ours[2]), scores(natmal.load(ours[2]).wv))
+        row(
+            label,
+            "natmal",
+            f"{ours[0]:.1f} (**{times(theirs[0], ours[0])}**)",
+            ours[1],
+            size(ours[2]),
+            scores(natmal.load(ours[2]).wv),
+        )
         row("", "gensim", theirs[0], theirs[1], size(theirs[2]), scores(natmal.load(theirs[2]).wv))
 
 

@@ -52,11 +52,20 @@ def search():
     same = sum(list(dict(a)) == list(dict(b)) for a, b in zip(found, expected, strict=True))
     compare(f"One `most_similar`; {same:,} of 1,000 lists identical", mine / 1000, other / 1000)
     compare("1,000 queries in a batch", timed(ours.most_similar_batch, words)[0], other)
-    compare("19,544 analogies among 30,000 words", *(timed(store.evaluate_word_analogies, datapath("questions-words.txt"), 30_000)[0] for store in stores()))
+    compare(
+        "19,544 analogies among 30,000 words",
+        *(timed(store.evaluate_word_analogies, datapath("questions-words.txt"), 30_000)[0] for store in stores()),
+    )
     ours.save(WORK / "v.natmal")
     theirs.save(str(WORK / "v.kv"))
     program = f"from gensim.models import KeyedVectors as K; K.load({str(WORK / 'v.kv')!r}).most_similar('king')"
-    compare("`natmal similar`, whole process", *(min(process(each)[0] for _ in range(3)) for each in (natmal_command("similar", WORK / "v.natmal", "king"), program)))
+    compare(
+        "`natmal similar`, whole process",
+        *(
+            min(process(each)[0] for _ in range(3))
+            for each in (natmal_command("similar", WORK / "v.natmal", "king"), program)
+        ),
+    )
 
 
 def phrases():

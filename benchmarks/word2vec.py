@@ -16,7 +16,12 @@ from natmal.parallel import usable_cores
 
 CORPORA, DIMENSIONS, WORKERS = ("reviews", "wiki/en"), (100, 128, 300), usable_cores()
 TREE = {"hs": 1, "negative": 0}
-MODES = {"Skip-gram": {"sg": 1}, "CBOW": {"sg": 0}, "Skip-gram, tree": {"sg": 1, **TREE}, "CBOW, tree": {"sg": 0, **TREE}}
+MODES = {
+    "Skip-gram": {"sg": 1},
+    "CBOW": {"sg": 0},
+    "Skip-gram, tree": {"sg": 1, **TREE},
+    "CBOW, tree": {"sg": 0, **TREE},
+}
 
 
 def natmal_rate(path, **options):
@@ -31,7 +36,10 @@ def gensim_rates(path, counts, **options):
     model.build_vocab_from_freq(dict(counts))
     sentences = list(gensim.models.word2vec.LineSentence(path))
     size = sum(map(len, sentences))
-    runs = [timed(model.train, epochs=1, total_words=size, **source) for source in ({"corpus_file": path}, {"corpus_iterable": sentences})]
+    runs = [
+        timed(model.train, epochs=1, total_words=size, **source)
+        for source in ({"corpus_file": path}, {"corpus_iterable": sentences})
+    ]
     return [read / seconds / 1e6 for seconds, (_, read) in runs]
 
 
@@ -49,26 +57,34 @@ def epoch():
         for mode, options in MODES.items():
             cells = []
             for dim in DIMENSIONS:
-                ours, theirs = natmal_rate(corpus(name), vector_size=dim, **options), max(gensim_rates(sample, counts, vector_size=dim, **options))
+                ours, theirs = (
+                    natmal_rate(corpus(name), vector_size=dim, **options),
+                    max(gensim_rates(sample, counts, vector_size=dim, **options)),
+                )
                 cells.append(f"{ours:.2f} / {theirs:.2f} = **{times(ours, theirs)}**")
             row(mode, name, *cells)
 
 
-def whole_call(cases=tuple(itertools.product(CORPORA, DIMENSIONS))):
+def whole_call(cases=()):
     table("Skip-gram, whole call, 5 epochs", "natmal, s", "gensim, s", "Ratio")
-    for name, dim in cases:
+    for name, dim in cases or itertools.product(CORPORA, DIMENSIONS):
         options = {"corpus_file": corpus(name), "sg": 1, "vector_size": dim, "workers": WORKERS}
         ours, theirs = (timed(library.models.Word2Vec, **options)[0] for library in (natmal, gensim))
         row(f"{name}, {dim}", ours, theirs, times(theirs, ours))
 
 
 def quality(modes=MODES):
-    table("wiki/en, 128 dimensions, 3 epochs", "natmal, analogies", "gensim, analogies", "natmal, s", "gensim, s", "Ratio")
+    table(
+        "wiki/en, 128 dimensions, 3 epochs", "natmal, analogies", "gensim, analogies", "natmal, s", "gensim, s", "Ratio"
+    )
     for mode in modes:
         options = {"corpus_file": corpus("wiki/en"), "vector_size": 128, "workers": WORKERS, "epochs": 3, **MODES[mode]}
         seconds, models = zip(*(timed(library.models.Word2Vec, **options) for library in (natmal, gensim)), strict=True)
         models[1].wv.save(str(WORK / "gensim.kv"))  # one evaluator for both; the tests show that it is gensim's
-        scores = [wv.evaluate_word_analogies(datapath("questions-words.txt"), 30_000)[0] for wv in (models[0].wv, natmal.load(WORK / "gensim.kv"))]
+        scores = [
+            wv.evaluate_word_analogies(datapath("questions-words.txt"), 30_000)[0]
+            for wv in (models[0].wv, natmal.load(WORK / "gensim.kv"))
+        ]
         row(mode, *scores, *seconds, times(seconds[1], seconds[0]))
 
 
@@ -81,14 +97,18 @@ def softmax():
     for mode, inputs in (("Skip-gram", 1), ("CBOW", 6)):
 
         def steps(count, inputs=inputs):
-            for words, answers in zip(torch.randint(5000, (count, 32, inputs)), torch.randint(5000, (count, 32)), strict=True):
+            for words, answers in zip(
+                torch.randint(5000, (count, 32, inputs)), torch.randint(5000, (count, 32)), strict=True
+            ):
                 optimiser.zero_grad()
                 torch.nn.functional.cross_entropy(linear(embedding(words).mean(1)), answers).backward()
                 optimiser.step()
 
         steps(50)
         theirs = 32 * 1000 / timed(steps, 1000)[0]
-        model = natmal.Word2Vec(corpus("reviews"), loss="softmax", max_final_vocab=5000, vector_size=128, epochs=0, **MODES[mode])
+        model = natmal.Word2Vec(
+            corpus("reviews"), loss="softmax", max_final_vocab=5000, vector_size=128, epochs=0, **MODES[mode]
+        )
         model.train(every(50, "reviews"), total_words=1, epochs=1)
         ours = model.get_latest_training_loss() / model.history[0] / model.total_train_time
         row(mode, ours, theirs, times(ours, theirs))
@@ -99,7 +119,11 @@ def unusual():
     pairs, line = WORK / "pairs.txt", WORK / "line.txt"
     pairs.write_text("".join(f"{a} {b}\n" for a, b in zip(words[::2], words[1::2], strict=False)), encoding="utf-8")
     line.write_text(" ".join(words), encoding="utf-8")
-    settings = [{name: value} for name, values in {"vector_size": (7, 513), "negative": (1, 20), "window": (1, 15)}.items() for value in values]
+    settings = [
+        {name: value}
+        for name, values in {"vector_size": (7, 513), "negative": (1, 20), "window": (1, 15)}.items()
+        for value in values
+    ]
     cases = {"{}={}".format(*next(iter(each.items()))): (every(30, "reviews"), each) for each in settings}
     table("Whole call, 380,000 tokens, one epoch", "Skip-gram", "CBOW")
     for name, (path, options) in (cases | {"two-word sentences": (pairs, {}), "one line": (line, {})}).items():
@@ -114,10 +138,14 @@ def unusual():
 
 def memory():
     """Heavy subsampling shortens these runs; it does not change what is held in memory."""
-    program = "import {}.models as m; m.Word2Vec(corpus_file={!r}, vector_size={}, min_count={}, epochs=1, sample=1e-6, workers={})"
+    program = """import {}.models as m
+m.Word2Vec(corpus_file={!r}, vector_size={}, min_count={}, epochs=1, sample=1e-6, workers={})"""
     table("Peak memory, MB", "natmal", "gensim")
     for name, dim in itertools.product(CORPORA, (100, 300)):
-        row(f"{name}, {dim}", *(process(program.format(library, corpus(name), dim, 5, WORKERS))[1] for library in ("natmal", "gensim")))
+        row(
+            f"{name}, {dim}",
+            *(process(program.format(library, corpus(name), dim, 5, WORKERS))[1] for library in ("natmal", "gensim")),
+        )
     repeated = WORK / "repeated.txt"
     repeated.write_bytes(Path(corpus("reviews")).read_bytes() * 10)
     row("reviews ten times over, 100", process(program.format("natmal", str(repeated), 100, 50, WORKERS))[1], "")
@@ -128,7 +156,12 @@ def compilation():
     table("A tiny model, whole process", "Seconds")
     with tempfile.TemporaryDirectory() as empty:
         for name in ("First run", "Later runs"):
-            row(name, process("import natmal; natmal.Word2Vec(['가 나'] * 9, tokenizer='auto', hs=1)", NUMBA_CACHE_DIR=empty)[0])
+            row(
+                name,
+                process("import natmal; natmal.Word2Vec(['가 나'] * 9, tokenizer='auto', hs=1)", NUMBA_CACHE_DIR=empty)[
+                    0
+                ],
+            )
 
 
 def avx2():

@@ -23,6 +23,11 @@ def shared():
 
 
 @pytest.fixture(scope="session")
+def fasttext():
+    return pytest.importorskip("fasttext", reason="the fasttext package is not installed; it needs a C++ compiler")
+
+
+@pytest.fixture(scope="session")
 def sample_file():
     return SAMPLE
 

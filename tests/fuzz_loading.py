@@ -38,6 +38,8 @@ for path in map(Path, sys.argv[1:]):
     for _ in range(400):
         data = bytearray(whole)
         for _ in range(chooser.randint(1, 3)):
-            data[chooser.randrange(min(len(data), 6000))] = chooser.choice([0, 0x7F, 0xFF, *b'9-"', chooser.randrange(256)])
+            data[chooser.randrange(min(len(data), 6000))] = chooser.choice(
+                [0, 0x7F, 0xFF, *b'9-"', chooser.randrange(256)]
+            )
         opens(data)
 print(len(sys.argv) - 1, "files")

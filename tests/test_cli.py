@@ -21,8 +21,11 @@ def test_start_up_and_queries_load_neither_numba_nor_torch(python, model):
 
 def test_demo(cli, write, reviews):
     run = cli("demo", "--json")
-    near = {result["word"]: {each["word"] for each in result["neighbours"]} for result in json.loads(run.stdout)["similar"]}
+    near = {
+        result["word"]: {each["word"] for each in result["neighbours"]} for result in json.loads(run.stdout)["similar"]
+    }
     assert "model-written" in run.stderr and near["음악"] & {"노래", "피아노", "선율"} and "따분" in near["지루"]
+    assert len(json.loads(run.stdout)["predictions"]) == 4
     assert "model-written" not in cli("demo", write("mine.txt", "\n".join(reviews[:30]))).stderr
 
 
@@ -31,13 +34,20 @@ def test_train_then_info(cli, sample_file, options):
     run = cli("train", "vectors", sample_file, "-o", "m", "--dim", 12, "--epochs", 2, "--json", *options)
     trained, info = json.loads(run.stdout), json.loads(cli("info", "m", "--json").stdout)
     assert "the text column is 'text'" in run.stderr and len(trained["loss"]) == 2
-    assert (info["words"], info["vector_size"], info["tokenizer"], info["history"]) == (trained["words"], 12, "auto", trained["loss"])
+    assert (info["words"], info["vector_size"], info["tokenizer"], info["history"]) == (
+        trained["words"],
+        12,
+        "auto",
+        trained["loss"],
+    )
     assert info["kind"] == ("fasttext" if options else "word2vec") and "vector size" in cli("info", "m").stdout
 
 
 def test_similar(cli, model, write):
     wv = natmal.load(model).wv
-    results = json.loads(cli("similar", model, "음악", "-f", write("words.txt", "배우\n\n음악은\n", "cp949"), "-n", 3, "--json").stdout)
+    results = json.loads(
+        cli("similar", model, "음악", "-f", write("words.txt", "배우\n\n음악은\n", "cp949"), "-n", 3, "--json").stdout
+    )
     assert [(each["word"], each["cosine"]) for each in results[1]["neighbours"]] == wv.most_similar("배우", topn=3)
     assert results[2]["parts"] == ["음악", "은"] and not results[2]["in_vocabulary"]
     assert "made from 음악 + 은" in cli("similar", model, "음악은").stdout
@@ -48,7 +58,9 @@ def test_similar(cli, model, write):
 def test_analogy_and_eval(cli, model, write):
     answers = json.loads(cli("analogy", model, "배우", "연기", "감독", "--json").stdout)["answers"]
     assert answers[0]["word"] == natmal.load(model).wv.most_similar(["연기", "감독"], ["배우"])[0][0]
-    assert re.search(r"coverage +0\.5000", cli("eval", model, write("a.txt", ": s\n배우 연기 감독 연출\n가 나 다 뷁\n")).stdout)
+    assert re.search(
+        r"coverage +0\.5000", cli("eval", model, write("a.txt", ": s\n배우 연기 감독 연출\n가 나 다 뷁\n")).stdout
+    )
 
 
 def test_export_and_compress(cli, model, tmp_path):
@@ -65,10 +77,15 @@ def test_export_and_compress(cli, model, tmp_path):
 
 def test_tokenize(cli, write, reviews, model):
     assert cli("tokenize", "-", "--keep-pos", "NN", input="text,label\n배우가 좋다,1\n,0\n").stdout == "배우\n\n"
-    assert cli("tokenize", "-", "--json", "--user-words", write("words", "갓띵작"), input="갓띵작은").stdout == '["갓띵작", "은"]\n'
+    assert (
+        cli("tokenize", "-", "--json", "--user-words", write("words", "갓띵작"), input="갓띵작은").stdout
+        == '["갓띵작", "은"]\n'
+    )
     texts = [*reviews, ""] * 80
     cut = natmal.load(model).tokenizer
-    assert cli("tokenize", write("big.txt", "\n".join(texts) + "\n"), "--model", model).stdout.splitlines() == [" ".join(cut(text)) for text in texts]
+    assert cli("tokenize", write("big.txt", "\n".join(texts) + "\n"), "--model", model).stdout.splitlines() == [
+        " ".join(cut(text)) for text in texts
+    ]
 
 
 @pytest.mark.parametrize(

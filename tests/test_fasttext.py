@@ -1,7 +1,6 @@
 import subprocess
 import sys
 
-import fasttext
 import gensim
 import numpy as np
 import pytest
@@ -11,7 +10,13 @@ from hypothesis import strategies as st
 
 import natmal
 from natmal import FastText
-from natmal.models.fasttext import ft_hash_bytes, ft_ngram_hashes, load_facebook_model, load_facebook_vectors, save_facebook_model
+from natmal.models.fasttext import (
+    ft_hash_bytes,
+    ft_ngram_hashes,
+    load_facebook_model,
+    load_facebook_vectors,
+    save_facebook_model,
+)
 from natmal.vocab.subwords import Layout, Ngrams
 
 UNSEEN = ["사랑해요", "재밋었어욬", "배우님", "x", "👍🏻", ""]
@@ -23,7 +28,7 @@ def sentences(reviews):
 
 
 @pytest.fixture(scope="module")
-def facebook(tmp_path_factory, reviews):
+def facebook(tmp_path_factory, reviews, fasttext):
     """Files from the real package. Each is trained in a process of its own, with all its matrix initialised."""
     folder = tmp_path_factory.mktemp("facebook")
     (folder / "text").write_text("\n".join(reviews), encoding="utf-8")
@@ -37,10 +42,19 @@ def facebook(tmp_path_factory, reviews):
 def test_published_hashes():
     expected = {"a": 3826002220, "한": 2905922129, "\u1112\u1161\u11ab": 773329353, "<한국어>": 1125127197}
     assert {text: ft_hash_bytes(text.encode()) for text in expected} == expected
-    assert ft_ngram_hashes("한국어", 3, 6, 2_000_000)[::2] == [1124397, 1127197, ft_hash_bytes("한국어>".encode()) % 2_000_000]
+    assert ft_ngram_hashes("한국어", 3, 6, 2_000_000)[::2] == [
+        1124397,
+        1127197,
+        ft_hash_bytes("한국어>".encode()) % 2_000_000,
+    ]
 
 
-@given(st.lists(st.text("a가é👍<", max_size=9), min_size=1, max_size=5), st.integers(1, 4), st.integers(1, 6), st.booleans())
+@given(
+    st.lists(st.text("a가é👍<", max_size=9), min_size=1, max_size=5),
+    st.integers(1, 4),
+    st.integers(1, 6),
+    st.booleans(),
+)
 def test_hashes_match_gensim_interpreted_and_compiled(words, min_n, max_n, many):
     words = words * (1000 if many else 1)
     starts, buckets = Ngrams(min_n, max_n, 2_000_000).buckets(words)
@@ -49,7 +63,11 @@ def test_hashes_match_gensim_interpreted_and_compiled(words, min_n, max_n, many)
         assert buckets[starts[at - 1] : starts[len(words) + at + 1]].tolist() == expected
 
 
-@given(st.lists(st.text("ab가", min_size=1, max_size=5), min_size=1, max_size=12, unique=True), st.integers(0, 12), st.integers(1, 300))
+@given(
+    st.lists(st.text("ab가", min_size=1, max_size=5), min_size=1, max_size=12, unique=True),
+    st.integers(0, 12),
+    st.integers(1, 300),
+)
 def test_only_ngrams_of_one_word_share_its_row_and_growing_changes_no_bucket(words, split, bucket):
     ngrams = Ngrams(2, 3, bucket)
     old, _ = Layout.empty(ngrams).extended(words[:split])
@@ -62,28 +80,32 @@ def test_only_ngrams_of_one_word_share_its_row_and_growing_changes_no_bucket(wor
 
 
 @pytest.mark.parametrize("loss", ["ns", "hs"])
-def test_facebooks_files_give_facebooks_vectors_and_the_same_bytes_back(facebook, loss, tmp_path):
+def test_facebooks_files_give_facebooks_vectors_and_the_same_bytes_back(facebook, fasttext, loss, tmp_path):
     path = facebook / f"{loss}.bin"
     theirs, ours = fasttext.load_model(str(path)), natmal.load(path)
     words = theirs.words + UNSEEN
     expected = [theirs.get_word_vector(word) for word in words]
     np.testing.assert_allclose(ours.wv[words], expected, atol=1e-6)
     np.testing.assert_allclose([ours.wv[word] for word in words], expected, atol=1e-6)
-    np.testing.assert_allclose(ours.wv.get_sentence_vector(["정말", "배우님"]), theirs.get_sentence_vector("정말 배우님"), atol=1e-5)
+    np.testing.assert_allclose(
+        ours.wv.get_sentence_vector(["정말", "배우님"]), theirs.get_sentence_vector("정말 배우님"), atol=1e-5
+    )
     assert (ours.hs, ours.negative) == ((1, 0) if loss == "hs" else (0, 5))
     save_facebook_model(ours, tmp_path / "again.bin")
     assert (tmp_path / "again.bin").read_bytes() == path.read_bytes()
 
 
 @pytest.mark.parametrize("kind", [FastText, natmal.Word2Vec])
-def test_facebook_and_gensim_read_our_files(sentences, kind, tmp_path):
+def test_facebook_and_gensim_read_our_files(sentences, fasttext, kind, tmp_path):
     ngrams = {"min_n": 1, "max_n": 4, "bucket": 20_000} if kind is FastText else {}
     model = kind(sentences, vector_size=10, min_count=1, sample=0, epochs=20, **ngrams)
     save_facebook_model(model, tmp_path / "m.bin")
     words = model.wv.index_to_key + (UNSEEN if ngrams else [])
     theirs = fasttext.load_model(str(tmp_path / "m.bin"))
     np.testing.assert_allclose([theirs.get_word_vector(word) for word in words], model.wv[words], atol=1e-5)
-    np.testing.assert_allclose(gensim.models.fasttext.load_facebook_vectors(tmp_path / "m.bin")[words], model.wv[words], atol=1e-5)
+    np.testing.assert_allclose(
+        gensim.models.fasttext.load_facebook_vectors(tmp_path / "m.bin")[words], model.wv[words], atol=1e-5
+    )
 
 
 @pytest.mark.parametrize("name", ["lee_fasttext", "crime-and-punishment", "toy-model"])
@@ -145,7 +167,10 @@ def test_setting_and_sorting_vectors_survives_saving(sentences, tmp_path):
 def test_embed_is_the_mean_of_unit_vectors(reviews, kind):
     wv = kind(reviews, tokenizer="auto", min_count=2).wv
     texts = ["배우가 뷁 좋다", "", "음악"]
-    units = [[wv.get_vector(token, True) for token in wv.tokenizer(text) if token in wv and wv[token].any()] for text in texts]
+    units = [
+        [wv.get_vector(token, True) for token in wv.tokenizer(text) if token in wv and wv[token].any()]
+        for text in texts
+    ]
     expected = [np.mean(each, axis=0) if each else np.zeros(100) for each in units]
     np.testing.assert_allclose(wv.embed(texts), expected, atol=1e-6)
     np.testing.assert_allclose(wv.embed(texts * 20_000)[-3:], expected, atol=1e-6)

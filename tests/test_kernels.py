@@ -1,5 +1,6 @@
 """The update loop against plain NumPy and finite differences."""
 
+import itertools
 import os
 
 import numpy as np
@@ -52,7 +53,11 @@ class Case:
         damping = tuple(np.ones(count, np.float32) for count in rows)
         loss, predictions = train_on(self.plan(rate), weights, self.tables, damping, np.zeros(1, np.int32))
         assert not any(matrix[:, self.dim :].any() for matrix in weights)
-        return loss, predictions, [matrix[:, : self.dim] - start for matrix, start in zip(weights, self.start, strict=True)]
+        return (
+            loss,
+            predictions,
+            [matrix[:, : self.dim] - start for matrix, start in zip(weights, self.start, strict=True)],
+        )
 
     def reference(self, inputs, outputs, tree):
         """The batch's loss, its predictions, and word2vec's update for a rate of one, pair by pair."""
@@ -70,13 +75,15 @@ class Case:
 
         for position in range(len(words)):
             around = [each for each in range(first[position], last[position] + 1) if each != position]
-            examples = [([each], position) for each in around] if recipe.skipgram else [(around, position)] * bool(around)
+            examples = (
+                [([each], position) for each in around] if recipe.skipgram else [(around, position)] * bool(around)
+            )
             if recipe.skipgram and self.softmax:
                 examples = [([position], each) for each in around]
             for sources, target in examples:
                 rows = np.concatenate([bags.rows[bags.starts[w] : bags.starts[w + 1]] for w in words[sources]])
                 averaged = recipe.mean or recipe.skipgram
-                hidden, word, back = inputs[rows].sum(axis=0) / (len(rows) if averaged else 1), words[target], 0
+                hidden, word, back = (inputs[rows].sum(axis=0) / (len(rows) if averaged else 1), words[target], 0)
                 if self.softmax:
                     chances = np.exp(outputs @ hidden) / np.exp(outputs @ hidden).sum()
                     total -= np.log(chances[word])
@@ -116,7 +123,15 @@ def test_cbow_by_the_sum(ngrams):
     Case(False, "ns", mean=False, ngrams=ngrams).check()
 
 
-@given(st.booleans(), st.sampled_from(list(LOSSES)), st.integers(1, 140), st.integers(1, 15), st.booleans(), st.integers(0, 30), st.integers(0, 99))
+@given(
+    st.booleans(),
+    st.sampled_from(list(LOSSES)),
+    st.integers(1, 140),
+    st.integers(1, 15),
+    st.booleans(),
+    st.integers(0, 30),
+    st.integers(0, 99),
+)
 def test_any_shape_matches_numpy(skipgram, loss, dim, window, ngrams, hot, seed):
     Case(skipgram, loss, dim, window, ngrams, length=24, hot=hot, seed=seed).check()
 
@@ -151,7 +166,9 @@ for loss in module["LOSSES"]:
         for dim, window, ngrams in ((7, 1, False), (100, 15, True), (33, 5, False)):
             module["Case"](skipgram, loss, dim, window, ngrams, hot=9).check()
 import natmal
-words = natmal.FastText(["가 나다 라마바 %d" % i for i in range(9000)], tokenizer="whitespace", min_count=1, hs=1, epochs=1).wv
+texts = ["가 나다 라마바 %d" % i for i in range(9000)]
+natmal.Classifier(epochs=1).fit(list(zip(texts, texts[::-1])), [i % 7 for i in range(9000)])
+words = natmal.FastText(texts, tokenizer="whitespace", min_count=1, hs=1, epochs=1).wv
 words.save_word2vec_format("v.txt")
 assert np.array_equal(natmal.load("v.txt")["나다"], words["나다"])
 case = module["Case"](True, "ns")
@@ -161,7 +178,10 @@ try:
 except IndexError:
     print("caught")
 """
-    assert python("-c", program, env=os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": "cache"}).stdout == "caught\n"
+    assert (
+        python("-c", program, env=os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": "cache"}).stdout
+        == "caught\n"
+    )
 
 
 @given(st.lists(st.integers(0, 10**6), min_size=1, max_size=60).filter(any))
@@ -202,7 +222,7 @@ def test_tree_is_optimal_and_a_graft_keeps_old_paths(counts, split):
 
     def codes(tree):
         starts, nodes, turns = tree.paths()
-        return [list(zip(nodes[a:b], turns[a:b], strict=True)) for a, b in zip(starts, starts[1:], strict=False)]
+        return [list(zip(nodes[a:b], turns[a:b], strict=True)) for a, b in itertools.pairwise(starts)]
 
     old = Tree.huffman(counts[:split])
     new = codes(old.grafted(counts))

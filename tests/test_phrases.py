@@ -8,12 +8,26 @@ from hypothesis import strategies as st
 import natmal
 from natmal import Phrases
 
-corpora = st.lists(st.lists(st.sampled_from(["뉴", "욕", "of", "the", "a_b", "a", "b", "x y"]), max_size=12), max_size=25)
+corpora = st.lists(
+    st.lists(st.sampled_from(["뉴", "욕", "of", "the", "a_b", "a", "b", "x y"]), max_size=12), max_size=25
+)
 
 
-@given(corpora, st.sampled_from([(), ("of", "the")]), st.sampled_from("_ "), st.sampled_from(["default", "npmi"]), st.integers(1, 3))
+@given(
+    corpora,
+    st.sampled_from([(), ("of", "the")]),
+    st.sampled_from("_ "),
+    st.sampled_from(["default", "npmi"]),
+    st.integers(1, 3),
+)
 def test_everything_matches_gensim(corpus, connectors, delimiter, scoring, min_count):
-    options = {"connector_words": frozenset(connectors), "delimiter": delimiter, "scoring": scoring, "min_count": min_count, "threshold": 0.1}
+    options = {
+        "connector_words": frozenset(connectors),
+        "delimiter": delimiter,
+        "scoring": scoring,
+        "min_count": min_count,
+        "threshold": 0.1,
+    }
     ours, theirs = Phrases(corpus[:9], **options), gensim.models.Phrases(corpus[:9], **options)
     for model in (ours, theirs):
         model.add_vocab(iter(corpus[9:]))

@@ -25,10 +25,16 @@ def both():
 
 
 def agree(ours, theirs):
-    return [word for word, _ in ours] == [word for word, _ in theirs] and dict(ours) == pytest.approx(dict(theirs), abs=1e-5)
+    return [word for word, _ in ours] == [word for word, _ in theirs] and dict(ours) == pytest.approx(
+        dict(theirs), abs=1e-5
+    )
 
 
-@pytest.mark.parametrize("options", [{}, {"topn": 200}, {"restrict_vocab": 500}, {"clip_start": 10, "clip_end": 89_000}, {"negative": ["w9"]}], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"topn": 200}, {"restrict_vocab": 500}, {"clip_start": 10, "clip_end": 89_000}, {"negative": ["w9"]}],
+    ids=str,
+)
 def test_results_are_gensims(both, options):
     ours, theirs = both
     for query in (["w1"], ["w2", ("w3", 0.5)], [ours["w4"] * 3]):
@@ -45,20 +51,27 @@ def test_a_batch_and_threads_give_what_single_queries_give(both):
 def test_both_scans_are_exact(rows, dim, queries, count, coarse):
     rng = np.random.default_rng(rows)
     vectors = rng.normal(size=(rows, dim)).astype(np.float32)
-    vectors, asked = np.round(vectors) if coarse else vectors, unit(rng.normal(size=(queries, dim)))  # ties, and zero rows
+    vectors, asked = (
+        np.round(vectors) if coarse else vectors,
+        unit(rng.normal(size=(queries, dim))),
+    )  # ties, and zero rows
     expected = -np.sort(-asked @ unit(vectors).T, axis=1)[:, :count]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(index, "_LARGE", 0)
         patch.setattr(index, "_SCORES_AT_A_TIME", 4000)
         patch.setattr(index, "_GROUP", 4)
         np.testing.assert_allclose(index.CosineIndex(vectors).nearest(asked, count)[1], expected, atol=1e-5)
-        np.testing.assert_allclose(index.CosineIndex(vectors).nearest(asked[:1], count, often=True)[1], expected[:1], atol=1e-5)
+        np.testing.assert_allclose(
+            index.CosineIndex(vectors).nearest(asked[:1], count, often=True)[1], expected[:1], atol=1e-5
+        )
 
 
 def test_within_a_word_list(both):
     ours, theirs = both
     allowed = [f"w{at}" for at in range(0, 3000, 7)]
-    expected = sorted(((word, theirs.similarity("w7", word)) for word in allowed if word != "w7"), key=lambda pair: -pair[1])
+    expected = sorted(
+        ((word, theirs.similarity("w7", word)) for word in allowed if word != "w7"), key=lambda pair: -pair[1]
+    )
     assert agree(ours.most_similar("w7", within=[*allowed, "unknown"]), expected[:10])
     assert ours.most_similar_batch(["w7"], within=[]) == [[]]
 
@@ -68,7 +81,12 @@ def test_cosmul_and_the_small_methods_are_gensims(both):
     assert agree(ours.most_similar_cosmul(["w1", "w2"], ["w3"]), theirs.most_similar_cosmul(["w1", "w2"], ["w3"]))
     assert all(int(word[1:]) < 50 for word, _ in ours.most_similar_cosmul("w1", restrict_vocab=50))
     words = ["w1", "w2", "w3", "w4"]
-    for name, arguments in {"n_similarity": (words[:2], words[1:]), "distances": ("w9", words), "wmdistance": (words[:3], words[2:] * 2), "rank": words[:2]}.items():
+    for name, arguments in {
+        "n_similarity": (words[:2], words[1:]),
+        "distances": ("w9", words),
+        "wmdistance": (words[:3], words[2:] * 2),
+        "rank": words[:2],
+    }.items():
         assert getattr(ours, name)(*arguments) == pytest.approx(getattr(theirs, name)(*arguments), abs=1e-5)
     assert ours.doesnt_match(words) == theirs.doesnt_match(words)
 
@@ -76,7 +94,11 @@ def test_cosmul_and_the_small_methods_are_gensims(both):
 def test_changes_are_seen_by_the_next_query(both):
     wv = both[0].first(90_000)
     target = wv["w0"] * 10
-    for word, change in {"w5": lambda: wv.__setitem__("w5", target), "w6": lambda: wv.vectors.__setitem__(6, target), "new": lambda: wv.add_vector("new", target)}.items():
+    for word, change in {
+        "w5": lambda: wv.__setitem__("w5", target),
+        "w6": lambda: wv.vectors.__setitem__(6, target),
+        "new": lambda: wv.add_vector("new", target),
+    }.items():
         assert word not in dict(wv.most_similar("w0"))
         change()
         assert dict(wv.most_similar("w0"))[word] == pytest.approx(1)
@@ -103,21 +125,30 @@ def test_an_unknown_word_gets_close_spellings():
             wv.most_similar(wrong)
 
 
-@pytest.mark.parametrize("options", [{}, {"dummy4unknown": True}, {"case_insensitive": False, "restrict_vocab": 900}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"dummy4unknown": True}, {"case_insensitive": False, "restrict_vocab": 900}], ids=str
+)
 def test_evaluation_is_gensims(options):
     path = datapath("lee_fasttext.vec")
     ours, theirs = natmal.load(path), gensim.models.KeyedVectors.load_word2vec_format(path)
     questions = datapath("questions-words.txt")
     assert ours.evaluate_word_analogies(questions, **options) == theirs.evaluate_word_analogies(questions, **options)
     for pairs in map(datapath, ("wordsim353.tsv", "simlex999.txt")):
-        results = [np.hstack([tuple(each) if at < 2 else each for at, each in enumerate(wv.evaluate_word_pairs(pairs, **options))]) for wv in (ours, theirs)]
+        results = [
+            np.hstack(
+                [tuple(each) if at < 2 else each for at, each in enumerate(wv.evaluate_word_pairs(pairs, **options))]
+            )
+            for wv in (ours, theirs)
+        ]
         np.testing.assert_allclose(*results, atol=1e-4)
 
 
 def test_evaluation_on_known_answers(write):
     wv = KeyedVectors(3)
     wv.add_vectors(["남자", "여자", "왕", "여왕", "돌"], [[1, 0, 0], [0, 1, 0], [1, 0, 1], [0, 1, 1], [-1, -1, 0]])
-    analogies = write("a.txt", "\ufeff# 성별\r\n남자 왕 여자 여왕\r\n남자 왕 여자 돌\r\n\r\n# 기타\r\n없다 왕 여자 없음\r\n")
+    analogies = write(
+        "a.txt", "\ufeff# 성별\r\n남자 왕 여자 여왕\r\n남자 왕 여자 돌\r\n\r\n# 기타\r\n없다 왕 여자 없음\r\n"
+    )
     result = wv.evaluate(analogies)
     assert (result["coverage"], result["accuracy"], result["accuracy_known"]) == (2 / 3, 1 / 3, 1 / 2)
     assert wv.evaluate_word_analogies(analogies, similarity_function="most_similar_cosmul")[0] == 0.5

@@ -57,12 +57,25 @@ LAYOUTS = {
     "no header": [row[1:] for row in ROWS],
     "index": [["", "text", "label"], *ROWS],
     "trailing separator": [[*row, ""] for row in (HEADER, *ROWS)],
+    "units and totals": [HEADER, ["", "", "(점)"], *ROWS, ["합계", "", 3]],
     "joined files": [HEADER, *ROWS[:3], HEADER, *ROWS[3:]],
 }
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize(("name", "delimiter"), [("a.csv", ","), ("a.CSV", ";"), ("a.csv", "\t"), ("a.tsv", "\t"), ("a.txt", "\t"), ("a.txt", ","), ("a", "|"), ("a.xlsx", None)])
+@pytest.mark.parametrize(
+    ("name", "delimiter"),
+    [
+        ("a.csv", ","),
+        ("a.CSV", ";"),
+        ("a.csv", "\t"),
+        ("a.tsv", "\t"),
+        ("a.txt", "\t"),
+        ("a.txt", ","),
+        ("a", "|"),
+        ("a.xlsx", None),
+    ],
+)
 def test_tables_as_people_lay_them_out(write, layout, name, delimiter):
     content = delimited(LAYOUTS[layout], delimiter) if delimiter else workbook(LAYOUTS[layout])
     assert TextSource(write(name, content)).labelled() == (TEXTS, LABELS)
@@ -90,7 +103,9 @@ def test_an_encoding_can_be_named_and_damage_has_a_line(write):
         list(TextSource(write("a.txt", "ab cd", "utf-16-le")))
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, lzma.compress, lambda data: pa.compress(data, "zstd", asbytes=True)])
+@pytest.mark.parametrize(
+    "pack", [gzip.compress, bz2.compress, lzma.compress, lambda data: pa.compress(data, "zstd", asbytes=True)]
+)
 def test_compression_is_recognised_by_content(write, pack):
     packed = pack(delimited(LAYOUTS["plain"]).encode())
     assert list(TextSource(write("data", packed))) == list(TextSource(io.BytesIO(packed))) == TEXTS
@@ -105,18 +120,26 @@ def test_json_parquet_and_fasttext(write, tmp_path):
     labelled = write("a.txt", "".join(f"__label__{label} {text}\n" for _, text, label in ROWS))
     for path in (lines, write("a.json", json.dumps(records, indent=1)), tmp_path / "a.parquet", labelled):
         assert TextSource(path).labelled() == (TEXTS, LABELS)
-    assert TextSource(write("b.txt", "__label__a __label__b x y\nz __label__a")).labelled() == (["x y", "z"], [["a", "b"], ["a"]])
+    assert TextSource(write("b.txt", "__label__a __label__b x y\nz __label__a")).labelled() == (
+        ["x y", "z"],
+        [["a", "b"], ["a"]],
+    )
 
 
 def test_quotes_that_are_just_characters_and_texts_that_look_missing(write, caplog):
     texts = ['"열기만 하고', "", "NA", "null", '닫기만 한다"', "끝"]
-    path = write("a.txt", "id\tdocument\tlabel\n" + "".join(f"{at}\t{text}\t{at % 2}\n" for at, text in enumerate(texts)))
+    path = write(
+        "a.txt", "id\tdocument\tlabel\n" + "".join(f"{at}\t{text}\t{at % 2}\n" for at, text in enumerate(texts))
+    )
     assert TextSource(path).labelled() == (texts, [0, 1] * 3)
     assert "1 of 6 texts are empty" in caplog.text and "the text column is 'document'" in caplog.text
     assert list(TextSource(write("b.tsv", 'text\tlabel\n"명작"\t1\n그 "영화\t0\n'))) == ['"명작"', '그 "영화']
 
 
-@given(st.lists(st.text('가a ,;"\t\n', max_size=12).map(lambda text: f"말{text}"), min_size=1, max_size=6), st.sampled_from(",;\t"))
+@given(
+    st.lists(st.text('가a ,;"\t\n', max_size=12).map(lambda text: f"말{text}"), min_size=1, max_size=6),
+    st.sampled_from(",;\t"),
+)
 def test_what_the_csv_module_writes_is_read_back(texts, delimiter):
     content = delimited([HEADER, *([at, text, "x"] for at, text in enumerate(texts))], delimiter)
     stream = io.BytesIO(content.encode())
@@ -126,7 +149,13 @@ def test_what_the_csv_module_writes_is_read_back(texts, delimiter):
 
 @pytest.mark.parametrize(
     "text",
-    ["안녕, 세상\n좋다, 정말\n그래, 맞아\n" * 5, "\t들여 쓴 문단\n\t다음 문단\n", "하나\t둘\n셋\n넷\n다섯\n", "[1] 각주\n{괄호}\n", "text\n"],
+    [
+        "안녕, 세상\n좋다, 정말\n그래, 맞아\n" * 5,
+        "\t들여 쓴 문단\n\t다음 문단\n",
+        "하나\t둘\n셋\n넷\n다섯\n",
+        "[1] 각주\n{괄호}\n",
+        "text\n",
+    ],
 )
 def test_prose_stays_prose(write, text):
     assert list(TextSource(write("a.txt", text))) == text.splitlines()
@@ -164,6 +193,8 @@ def test_sheets(write):
         ("a.jsonl", '{"text": "a", "label": 1}\n{"text": ', "line 2: not valid JSON"),
         ("a.jsonl", '{"text": ' + "[" * 100_000, "line 1: not valid JSON"),
         ("a.txt", "__label__a x\ny\n", "line 2: the label is missing"),
+        ("a.csv", "text,label\n좋다,1\n싫다,0\n글쎄,#N/A\n", "line 4: the label is missing"),
+        ("a.csv", "id,label\n1,1\n2,0\n", "which column holds the text"),
         ("a.txt", "그냥 글\n", "no labels"),
         ("a.xlsx", "PK\x03\x04junk", "workbook"),
         ("a.parquet", "PAR1junk", "Parquet"),
@@ -190,7 +221,13 @@ def test_an_endless_line_is_refused_after_the_limit():
 
 
 def test_folders_patterns_and_missing_files(write, tmp_path):
-    for name, text in {"d/b.txt": "둘", "d/a.txt": "하나", "d/e/c.txt": "셋", "d/.hidden": "x", "d/~$lock.xlsx": "x"}.items():
+    for name, text in {
+        "d/b.txt": "둘",
+        "d/a.txt": "하나",
+        "d/e/c.txt": "셋",
+        "d/.hidden": "x",
+        "d/~$lock.xlsx": "x",
+    }.items():
         write(name, text)
     assert list(TextSource(tmp_path / "d")) == ["하나", "둘", "셋"]
     assert list(TextSource(tmp_path / "d/?.txt")) == ["하나", "둘"]
@@ -201,7 +238,10 @@ def test_folders_patterns_and_missing_files(write, tmp_path):
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 def test_data_frame_columns(frame):
     options = {"tokenizer": "auto", "min_count": 1}
-    assert Word2Vec(frame({"text": TEXTS})["text"], **options).wv.index_to_key == Word2Vec(TEXTS, **options).wv.index_to_key
+    assert (
+        Word2Vec(frame({"text": TEXTS})["text"], **options).wv.index_to_key
+        == Word2Vec(TEXTS, **options).wv.index_to_key
+    )
     assert len(Word2Vec(frame({"tokens": [["a", "b"], ["c"]]})["tokens"], min_count=1).wv) == 3
     with pytest.raises(NatmalError, match="Row 1"):
         Word2Vec(frame({"text": ["a", None]})["text"], **options)
@@ -211,7 +251,12 @@ def test_data_frame_columns(frame):
 
 def test_gensims_readers(write, tmp_path):
     path = write("d/a.txt", "a b c d e\n\nf\tg\nh i j\nk")
-    for name, arguments in [("LineSentence", (2, 4)), ("LineSentence", ()), ("PathLineSentences", (3,)), ("Text8Corpus", (4,))]:
+    for name, arguments in [
+        ("LineSentence", (2, 4)),
+        ("LineSentence", ()),
+        ("PathLineSentences", (3,)),
+        ("Text8Corpus", (4,)),
+    ]:
         source = str(path.parent if name.startswith("Path") else path)
         ours, theirs = (getattr(module, name)(source, *arguments) for module in (word2vec, gensim.models.word2vec))
         assert list(ours) == list(ours) == list(theirs)
@@ -254,6 +299,12 @@ def test_public_text_files(shared, name):
     assert sum(1 for _ in TextSource(shared / name, column)) == rows
 
 
+@pytest.mark.parametrize("name", ["kaist-test.conllu", "klue-ner.tsv"])
+def test_tagging_files_are_not_taken_for_prose(shared, name):
+    with pytest.raises(NatmalError):
+        list(TextSource(shared / "tagging" / name))
+
+
 def test_the_cache_is_used_only_for_the_same_text_and_tokenizer(write, tmp_path, monkeypatch):
     path, encodings, encode = write("a.txt", "좋은 영화\n나쁜 영화\n"), [], cache.encode
     monkeypatch.setattr(cache, "encode", lambda *arguments: encodings.append(1) or encode(*arguments))
@@ -275,7 +326,7 @@ def test_the_cache_is_used_only_for_the_same_text_and_tokenizer(write, tmp_path,
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
-        body, promised, requests = b"", None, []  # noqa: RUF012
+        body, promised, requests = b"", None, []
 
         def do_GET(self):
             self.requests.append(self.path)
@@ -297,7 +348,10 @@ def test_a_data_set_is_verified_and_kept(server, monkeypatch, tmp_path):
     good = delimited([["id", "document", "label"], *ROWS], "\t").encode()
     blob_id = hashlib.sha1(b"blob %d\0" % len(good) + good).hexdigest()
     monkeypatch.setitem(downloads.DATA_SETS["nsmc"].splits["train"], "ratings_train.txt", blob_id)
-    for server.body, server.promised, cause in ((good[:50], len(good), "cut off"), (good + b"x", None, "not the published")):
+    for server.body, server.promised, cause in (
+        (good[:50], len(good), "cut off"),
+        (good + b"x", None, "not the published"),
+    ):
         with pytest.raises(OSError, match=cause):
             natmal.datasets.load("nsmc")
         assert not list((tmp_path / "nsmc").iterdir())

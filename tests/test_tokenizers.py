@@ -1,3 +1,4 @@
+import itertools
 import pickle
 import sys
 import unicodedata
@@ -24,12 +25,15 @@ def tokenizer(request, reviews):
 
 def lists(tokenised):
     words, starts, tokens = tokenised
-    return [[words[token] for token in tokens[a:b]] for a, b in zip(starts, starts[1:], strict=False)]
+    return [[words[token] for token in tokens[a:b]] for a, b in itertools.pairwise(starts)]
 
 
 def sentences_of(corpus):
     stream = corpus.everything()
-    return [[corpus.words[token] for token in part[part >= 0]] for part in np.split(stream, np.flatnonzero(stream < 0) + 1)[:-1]]
+    return [
+        [corpus.words[token] for token in part[part >= 0]]
+        for part in np.split(stream, np.flatnonzero(stream < 0) + 1)[:-1]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -92,7 +96,9 @@ def test_mecab_on_several_processes_gives_mecabs_own_tokens(shared):
 
     texts = list(natmal.TextSource(shared / "reviews/test.tsv"))[:12_000]
     plain = mecab_ko.Tagger("-Owakati")
-    assert lists(tokenise(texts, Mecab(), 2)) == [plain.parse(unicodedata.normalize("NFC", text)).split() for text in texts]
+    assert lists(tokenise(texts, Mecab(), 2)) == [
+        plain.parse(unicodedata.normalize("NFC", text)).split() for text in texts
+    ]
     assert not psutil.Process().children()
 
 
@@ -134,7 +140,10 @@ def test_a_callable_is_asked_for_on_loading(reviews, tmp_path):
 
 def test_queries_are_normalised_only_if_the_text_was():
     decomposed = unicodedata.normalize("NFD", "영화")
-    assert natmal.Word2Vec([f"영화 {decomposed} Film"], tokenizer="auto", min_count=1).wv.get_vecattr(decomposed, "count") == 2
+    assert (
+        natmal.Word2Vec([f"영화 {decomposed} Film"], tokenizer="auto", min_count=1).wv.get_vecattr(decomposed, "count")
+        == 2
+    )
     assert "FILM" in natmal.Word2Vec(["Film x"], tokenizer="auto", min_count=1).wv
     assert len(natmal.Word2Vec([["영화", decomposed]], min_count=1).wv) == 2
 

@@ -44,7 +44,9 @@ def large():
 def test_both_directions_with_gensim(large, options, name, tmp_path):
     wv, path = large.first(300 if name.endswith("gz") else 12_000), str(tmp_path / name)
     wv.save_word2vec_format(path, **options)
-    theirs = gensim.models.KeyedVectors.load_word2vec_format(path, binary="binary" in options, no_header="write_header" in options)
+    theirs = gensim.models.KeyedVectors.load_word2vec_format(
+        path, binary="binary" in options, no_header="write_header" in options
+    )
     theirs.save_word2vec_format(path, **options)
     assert same(theirs, wv) and same(natmal.load(path), wv)
     assert same(KeyedVectors.load_word2vec_format(path, limit=7), wv.first(7))
@@ -136,10 +138,12 @@ def test_projector_files(tmp_path):
 @pytest.mark.parametrize("kind", ["Word2Vec", "FastText"])
 @pytest.mark.parametrize(("name", "sep_limit"), [("model.bin", 10**9), ("side.model", 0), ("side.gz", 0)])
 def test_gensims_files_open_without_gensim(topics, kind, name, sep_limit, tmp_path, python):
-    theirs = getattr(gensim.models, kind)(topics[:500], vector_size=8, hs=1, epochs=1, **({"bucket": 500} if kind == "FastText" else {}))
+    theirs = getattr(gensim.models, kind)(
+        topics[:500], vector_size=8, hs=1, epochs=1, **({"bucket": 500} if kind == "FastText" else {})
+    )
     theirs.save(str(tmp_path / name), sep_limit=sep_limit)
     theirs.wv.save(str(tmp_path / f"kv.{name}"), sep_limit=sep_limit)
-    ours, words = natmal.load(tmp_path / name), theirs.wv.index_to_key + (["unseen"] if kind == "FastText" else [])
+    ours, words = (natmal.load(tmp_path / name), theirs.wv.index_to_key + (["unseen"] if kind == "FastText" else []))
     for wv in (ours.wv, natmal.load(tmp_path / f"kv.{name}")):
         np.testing.assert_allclose(wv[words], theirs.wv[words], atol=1e-6)
         assert wv.get_vecattr("t0w0", "count") == theirs.wv.get_vecattr("t0w0", "count")

@@ -21,7 +21,9 @@ SMALL = {"vector_size": 24, "min_count": 1, "sample": 0}
 
 def topic_purity(wv):
     found = wv.most_similar_batch(wv.index_to_key, 5)
-    return np.mean([word[:2] == other[:2] for word, near in zip(wv.index_to_key, found, strict=True) for other, _ in near])
+    return np.mean(
+        [word[:2] == other[:2] for word, near in zip(wv.index_to_key, found, strict=True) for other, _ in near]
+    )
 
 
 def again(model, sentences, epochs=2, **options):
@@ -44,7 +46,19 @@ def test_untrained_loss_is_what_arithmetic_says(topics, sg):
     assert Word2Vec(topics, loss="softmax", **frozen).history == pytest.approx([np.log(300)], rel=1e-4)
 
 
-@pytest.mark.parametrize("setting", [{"vector_size": 7}, {"vector_size": 513}, {"negative": 1}, {"negative": 20}, {"window": 1}, {"window": 15}, {"window": 10**9}], ids=str)
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"vector_size": 7},
+        {"vector_size": 513},
+        {"negative": 1},
+        {"negative": 20},
+        {"window": 1},
+        {"window": 15},
+        {"window": 10**9},
+    ],
+    ids=str,
+)
 @pytest.mark.parametrize("sg", [0, 1])
 def test_unusual_settings(topics, setting, sg):
     model = Word2Vec(topics, sg=sg, **SMALL | setting)
@@ -219,7 +233,10 @@ def test_replaced_matrices_are_checked_or_converted(topics):
 def test_a_saved_or_pickled_model_resumes_exactly(topics, kind, tmp_path):
     model = kind(topics, workers=1, epochs=1, hs=1, **SMALL)
     model.save(tmp_path / "m.natmal")
-    saved, copies = (tmp_path / "m.natmal").read_bytes(), [kind.load(tmp_path / "m.natmal"), pickle.loads(pickle.dumps(model))]
+    saved, copies = (
+        (tmp_path / "m.natmal").read_bytes(),
+        [kind.load(tmp_path / "m.natmal"), pickle.loads(pickle.dumps(model))],
+    )
     for each in (model, *copies):
         each.workers = 1
         again(each, topics, 1)
@@ -232,7 +249,9 @@ def test_score_and_prediction_match_gensim(topics, tmp_path):
         theirs = gensim.models.Word2Vec(topics, hs=1, sg=sg, epochs=1, **SMALL)
         theirs.save(str(tmp_path / "g.model"))
         ours = Word2Vec.load(tmp_path / "g.model")
-        np.testing.assert_allclose(ours.score(topics[:20]), theirs.score(topics[:20], 20), rtol=0.03)  # its table is off by 2%
+        np.testing.assert_allclose(
+            ours.score(topics[:20]), theirs.score(topics[:20], 20), rtol=0.03
+        )  # its table is off by 2%
         expected = theirs.predict_output_word(["t1w0", "t1w3"], 3)
         assert dict(ours.predict_output_word(["t1w0", "t1w3"], 3)) == pytest.approx(dict(expected), rel=1e-3)
 
@@ -283,7 +302,9 @@ from natmal.vocab.tree import Tree; import numpy, sys
 Tree.huffman(numpy.array([2, 1]))
 from natmal.kernels.huffman import link_nodes
 print(len(link_nodes.stats.cache_hits), "scipy.linalg" in sys.modules)"""
-    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | {"XDG_CACHE_HOME": str(tmp_path / "home")}
+    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | {
+        "XDG_CACHE_HOME": str(tmp_path / "home")
+    }
     assert [python("-c", program, env=environment).stdout for _ in range(2)] == ["0 True\n", "1 False\n"]
     nowhere = environment | {"XDG_CACHE_HOME": str(tmp_path / "natmal/kernels/__pycache__")}
     assert python("-c", program, env=nowhere).stdout.startswith("0") or sys.platform != "linux"

@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from natmal.models import FastText, KeyedVectors, Phrases, Word2Vec
     from natmal.models.compression import compress
     from natmal.saving import load
+    from natmal.tasks.classifier import Classifier
 
 # Imported when first used, so that `import natmal` and the command line start at once.
-_MODULES = ("datasets", "models", "text", "utils")
+_MODULES = ("datasets", "models", "nn", "text", "utils")
 _HOMES = {
+    "Classifier": "tasks.classifier",
     "FastText": "models",
     "KeyedVectors": "models",
     "NatmalError": "errors",
@@ -27,6 +29,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "Classifier",
     "FastText",
     "KeyedVectors",
     "NatmalError",

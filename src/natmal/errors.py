@@ -49,6 +49,10 @@ class TrainingError(NatmalError, RuntimeError):
     """Training cannot start, or has diverged."""
 
 
+class NotFittedError(NatmalError, ValueError, AttributeError):
+    """A model is asked for something that it has not learned."""
+
+
 class UnknownWordError(NatmalError, KeyError):
     """A word has no vector."""
 
@@ -58,7 +62,9 @@ class UnknownWordError(NatmalError, KeyError):
 
     def __str__(self) -> str:
         close = self._suggest()
-        return f"{self.args[0]!r} is not in the vocabulary" + (f". Close spellings: {', '.join(close)}" if close else "")
+        return f"{self.args[0]!r} is not in the vocabulary" + (
+            f". Close spellings: {', '.join(close)}" if close else ""
+        )
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return type(self), self.args

@@ -47,7 +47,9 @@ def plain_suffix(name: str) -> str:
 class _Borrowed(io.RawIOBase):
     """A stream that stays open afterwards, with the bytes that were read to recognise it put back."""
 
-    def __init__(self, stream: IO[bytes], name: str, head: bytes = b"", damage: tuple[type[Exception], ...] = ()) -> None:
+    def __init__(
+        self, stream: IO[bytes], name: str, head: bytes = b"", damage: tuple[type[Exception], ...] = ()
+    ) -> None:
         self._stream, self.name, self._head, self._damage = stream, name, head, damage
 
     def readable(self) -> bool:
@@ -83,7 +85,9 @@ def reading(source: Target) -> Iterator[io.BufferedReader]:
             if re.match(magic, head):
                 module = importlib.import_module(module_name)
                 damage = (OSError, zlib.error, lzma.LZMAError, getattr(module, "ZstdError", OSError))
-                stream = io.BufferedReader(_Borrowed(stack.enter_context(module.open(stream, "rb")), name, damage=damage))
+                stream = io.BufferedReader(
+                    _Borrowed(stack.enter_context(module.open(stream, "rb")), name, damage=damage)
+                )
         yield stream
 
 

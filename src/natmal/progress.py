@@ -30,10 +30,12 @@ def progress_bar(title: str, total: float | None, unit: str) -> Iterator[Advance
         yield lambda amount, detail="": None
         return
 
-    from tqdm.auto import tqdm
+    from tqdm import tqdm  # the text bar: it needs no widgets to work in a notebook
 
     layout = "{desc} {percentage:3.0f}%|{bar}| {rate_fmt}{postfix}, {remaining} left" if total else None
-    with tqdm(desc=title, total=total, unit=f" {unit}", unit_scale=True, bar_format=layout, delay=0.2, leave=False) as bar:
+    with tqdm(
+        desc=title, total=total, unit=f" {unit}", unit_scale=True, bar_format=layout, delay=0.2, leave=False
+    ) as bar:
 
         def advance(amount: float, detail: str = "") -> None:
             with bar.get_lock():

@@ -17,6 +17,8 @@ _CLASSES = {
     "subword_vectors": "natmal.models.subwordvectors.FastTextKeyedVectors",
     "word2vec": "natmal.models.word2vec.Word2Vec",
     "fasttext": "natmal.models.fasttext.FastText",
+    "classifier": "natmal.tasks.classifier.Classifier",
+    "facebook_classifier": "natmal.tasks.classifier.Classifier",
     "phrases": "natmal.models.phrases.Phrases",
     "frozen_phrases": "natmal.models.phrases.FrozenPhrases",
 }
@@ -66,7 +68,8 @@ class Saveable:
 
     @classmethod
     def _accept(cls, loaded: Any) -> Any:
-        return loaded
+        """What ``load`` returns for this content, or None if it is not for this class."""
+        return loaded if isinstance(loaded, cls) or loaded.kind == cls.kind else None
 
     def save(self, fname_or_handle: Target, *_: Any, **__: Any) -> None:
         """Write one ``.natmal`` file. An earlier file stays whole until the new one is.
@@ -76,9 +79,13 @@ class Saveable:
         container.save(fname_or_handle, self.to_record())
 
     @_OnClassOnly
-    def load(cls: Any, fname: Target, mmap: str | None = None, *, tokenizer: TokenizerLike | None = None, **_: Any) -> Any:
+    def load(
+        cls: Any, fname: Target, mmap: str | None = None, *, tokenizer: TokenizerLike | None = None, **_: Any
+    ) -> Any:
         """As ``natmal.load``, checking the model's class. Weights are always memory-mapped."""
-        loaded = cls._accept(load(fname, tokenizer))
-        if not isinstance(loaded, cls) and loaded.kind != cls.kind:
-            raise WrongModelError(f"{name_of(fname)} holds a {type(loaded).__name__}, not a {cls.__name__}. Use natmal.load")
-        return loaded
+        loaded = load(fname, tokenizer)
+        if (accepted := cls._accept(loaded)) is None:
+            raise WrongModelError(
+                f"{name_of(fname)} holds a {type(loaded).__name__}, not a {cls.__name__}. Use natmal.load"
+            )
+        return accepted

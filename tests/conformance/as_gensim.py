@@ -19,7 +19,15 @@ LEFT_OUT = dict(
     for line in Path(__file__).with_name("left_out.txt").read_text(encoding="utf-8").splitlines()
     if line and not line.startswith("#")
 )
-UNDER_TEST = ("Word2Vec", "FastText", "KeyedVectors", "FastTextKeyedVectors", "Phrases", "FrozenPhrases", "LineSentence")
+UNDER_TEST = (
+    "Word2Vec",
+    "FastText",
+    "KeyedVectors",
+    "FastTextKeyedVectors",
+    "Phrases",
+    "FrozenPhrases",
+    "LineSentence",
+)
 
 
 def stand_in(name, source=None, **extra):

@@ -11,7 +11,17 @@ MODULES = [f"gensim.test.test_{name}" for name in ("word2vec", "fasttext", "keye
 
 def run_suite(folder, seed_shift, selection):
     """The cases of one run, from its JUnit report."""
-    options = ["-p", "as_gensim", "-p", "no:cacheprovider", "-q", "--tb=short", "--junitxml=report.xml", "-k", selection]
+    options = [
+        "-p",
+        "as_gensim",
+        "-p",
+        "no:cacheprovider",
+        "-q",
+        "--tb=short",
+        "--junitxml=report.xml",
+        "-k",
+        selection,
+    ]
     run = subprocess.run(
         [sys.executable, "-m", "pytest", *options, "--pyargs", *MODULES],
         cwd=folder,

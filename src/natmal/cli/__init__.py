@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from natmal import __version__
-from natmal.cli import convert, demo, inspect, query, train
+from natmal.cli import classify, convert, demo, inspect, query, train
 from natmal.errors import NatmalError
 
 app = typer.Typer(
@@ -17,8 +17,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+train.app.command("classifier")(classify.train_classifier)
 app.add_typer(train.app, name="train")
-for command in (demo.demo, query.similar, query.analogy, inspect.info, convert.export, convert.compress, convert.tokenize):
+for command in (
+    demo.demo,
+    classify.predict,
+    query.similar,
+    query.analogy,
+    inspect.info,
+    convert.export,
+    convert.compress,
+    convert.tokenize,
+):
     app.command()(command)
 app.command("eval")(inspect.evaluate)
 
@@ -31,7 +41,9 @@ def _show_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
 ) -> None:
     pass
 

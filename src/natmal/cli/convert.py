@@ -28,7 +28,10 @@ def export(
     model: shared.Model,
     output: shared.Output,
     format: Annotated[
-        Format | None, Option(case_sensitive=False, help="text and binary are word2vec's. Not needed for .txt, .vec, .tsv or .natmal.")
+        Format | None,
+        Option(
+            case_sensitive=False, help="text and binary are word2vec's. Not needed for .txt, .vec, .tsv or .natmal."
+        ),
     ] = None,
     encoding: shared.Encoding = None,
     json: shared.Json = False,
@@ -53,7 +56,9 @@ def export(
     elif format is Format.projector:
         written = list(shared.vectors_in(loaded, model).save_projector_format(output))
     else:
-        shared.vectors_in(loaded, model).save_word2vec_format(output, binary=format is Format.binary, write_header=format is not Format.glove)
+        shared.vectors_in(loaded, model).save_word2vec_format(
+            output, binary=format is Format.binary, write_header=format is not Format.glove
+        )
     print_result({"format": format.value, "files": list(map(str, written))}, json)
 
 
@@ -84,7 +89,9 @@ def compress(
 
 def tokenize(
     data: shared.Data,
-    output: Annotated[Path | None, Option("--output", "-o", help="The file to write, in place of standard output.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="The file to write, in place of standard output.")
+    ] = None,
     model: Annotated[Path | None, Option(help="Cut as this model does.")] = None,
     tokenizer: shared.TokenizerName = "auto",
     tags: shared.Tags = False,
@@ -107,9 +114,12 @@ def tokenize(
     from natmal.files import writing
 
     source = TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose)
-    cutter = getattr(load(model), "tokenizer", None) if model else shared.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words)
+    if model:
+        cutter = getattr(loaded := load(model), "tokenizer_", getattr(loaded, "tokenizer", None))
+    else:
+        cutter = shared.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words)
     if cutter is None:
-        raise InputError(f"{model} has no tokenizer: it was trained on lists of tokens, or by another program")
+        raise InputError(f"{model} has no tokenizer: it was trained without one")
     if output:
         shared.check_output(output, [*source.files, model, user_words])
     with writing(output or sys.stdout.buffer) as stream:

@@ -2,17 +2,21 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
 from natmal.cli import options as shared
-from natmal.cli.printing import print_json
+from natmal.cli.printing import print_json, print_table
 from natmal.cli.query import show_similar
+from natmal.errors import InputError
+
+if TYPE_CHECKING:
+    from natmal import TextSource
 
 SAMPLE = Path(__file__).parents[1] / "data" / "sample_reviews.tsv"
 _SAMPLE_WORDS = ["배우", "음악", "결말", "지루"]
-_TOKENS_TO_TRAIN_ON = 1_000_000
+_TOKENS_TO_TRAIN_ON, _SHOWN = 1_000_000, 4
 
 
 def demo(
@@ -28,9 +32,12 @@ def demo(
     from natmal import TextSource, Word2Vec
 
     if data is None:
-        print("The reviews are model-written, and only a small sample: real text gives far better results.", file=sys.stderr)
+        print(
+            "The reviews are model-written, and only a small sample: real text gives far better results.",
+            file=sys.stderr,
+        )
     print("Training. The first run also compiles natmal's kernels, which takes a few seconds.", file=sys.stderr)
-    source = TextSource(data, text_column, encoding=encoding) if data else TextSource(SAMPLE, "text")
+    source = TextSource(data, text_column, encoding=encoding) if data else TextSource(SAMPLE, "text", "label")
     model = Word2Vec(sg=1, vector_size=64, window=3, tokenizer="auto")
     size, _ = model.scan_vocab(source)
     model.prepare_vocab(min_count=1 if size < 1000 else 3 if size < 100_000 else 5)
@@ -38,8 +45,42 @@ def demo(
 
     keys = model.wv.index_to_key
     content_words = [word for word in keys[min(len(keys) // 10, 50) :] if len(word) > 1 and word.isalpha()] or keys
-    results = show_similar(model.wv, content_words[:4] if data else _SAMPLE_WORDS, 5, None if data else [word for word in keys if len(word) > 1], json)
+    results = show_similar(
+        model.wv,
+        content_words[:4] if data else _SAMPLE_WORDS,
+        5,
+        None if data else [word for word in keys if len(word) > 1],
+        json,
+    )
+    predictions = _classify(source, json)
     if json:
-        print_json({"texts": model.corpus_count, "words": len(keys), "similar": results})
+        print_json({"texts": model.corpus_count, "words": len(keys), "similar": results, "predictions": predictions})
     else:
         print("\nNext: natmal train vectors YOUR_TEXT -o model.natmal", file=sys.stderr)
+
+
+def _classify(source: "TextSource", json: bool) -> list[dict[str, Any]]:
+    """Train on all but a few rows, and label those."""
+    from natmal import Classifier
+
+    try:
+        texts, labels = source.labelled()
+        classifier = Classifier().fit(texts[:-_SHOWN], labels[:-_SHOWN])
+    except InputError as error:
+        print(f"\nNo classifier is shown. {error}", file=sys.stderr)
+        return []
+    unseen = texts[-_SHOWN:]
+    probabilities = classifier.predict_proba(unseen)
+    rows = [
+        {
+            "predicted": label,
+            "probability": float(chances.max()),
+            "because": [word for word, _ in classifier.explain(text, 2)],
+            "text": text,
+        }
+        for text, label, chances in zip(unseen, classifier.labels_of(probabilities), probabilities, strict=True)
+    ]
+    if not json:
+        print("\nA classifier, on rows that it was not trained on")
+        print_table([list(rows[0]), *(list(row.values()) for row in rows)], indent="  ")
+    return rows

@@ -21,13 +21,29 @@ def info(model: shared.Model, encoding: shared.Encoding = None, json: shared.Jso
 
 def evaluate(
     model: shared.Model,
-    data: Annotated[str, Argument(metavar="DATA", help="Word pairs, analogies or sentence pairs.")],
-    max_words: Annotated[int, Option(min=1, help="Only this many of the most frequent words count as known.")] = 300_000,
+    data: Annotated[
+        str, Argument(metavar="DATA", help="Labelled text; for word vectors, word pairs, analogies or sentence pairs.")
+    ],
+    max_words: Annotated[
+        int, Option(min=1, help="Only this many of the most frequent word vectors count as known.")
+    ] = 300_000,
+    text_column: shared.TextColumn = None,
+    label_column: shared.LabelColumn = None,
+    label_separator: shared.LabelSeparator = None,
     encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    device: shared.Device = "auto",
     json: shared.Json = False,
 ) -> None:
-    """Score a model on test data.
+    """Score a model on test data. In a confusion matrix, rows are the true labels.
 
-    Example: natmal eval wiki.natmal kor_ws353.csv
+    Example: natmal eval sentiment.natmal test.csv
     """
-    print_result(shared.vectors_of(model).evaluate(data, max_words, encoding), json)
+    from natmal import TextSource, load
+
+    loaded = load(model)
+    if loaded.kind == "classifier":
+        texts, labels = TextSource(data, text_column, label_column, encoding, sheet).labelled(label_separator)
+        print_result(loaded.set_params(device=device).evaluate(texts, labels), json)
+    else:
+        print_result(shared.vectors_in(loaded, model).evaluate(data, max_words, encoding), json)

@@ -41,7 +41,10 @@ def print_table(rows: Sequence[Sequence[Any]], indent: str = "") -> None:
     cells = [[shown(cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        print(indent + "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip())
+        print(
+            indent
+            + "  ".join(cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
+        )
 
 
 def print_result(result: Mapping[str, Any], as_json: bool) -> None:
@@ -49,7 +52,11 @@ def print_result(result: Mapping[str, Any], as_json: bool) -> None:
     if as_json:
         print_json(result)
         return
-    tables = {name: rows for name, rows in result.items() if isinstance(rows, Mapping) and any(isinstance(row, Mapping) for row in rows.values())}
+    tables = {
+        name: rows
+        for name, rows in result.items()
+        if isinstance(rows, Mapping) and any(isinstance(row, Mapping) for row in rows.values())
+    }
     print_table([(name.replace("_", " "), value) for name, value in result.items() if name not in tables])
     for name, rows in tables.items():
         columns = list(next(iter(rows.values())))

@@ -33,14 +33,18 @@ def _term(wv: "KeyedVectors", word: str) -> tuple[Any, dict[str, Any]]:
 
 def _heading(word: str, making: dict[str, Any]) -> str:
     sources = [" + ".join(making.get("parts", [])), "its n-grams" if making.get("from_ngrams") else ""]
-    return shown(word + (f" (not in the vocabulary; made from {' and '.join(filter(None, sources))})" if making else ""))
+    return shown(
+        word + (f" (not in the vocabulary; made from {' and '.join(filter(None, sources))})" if making else "")
+    )
 
 
 def _listed(neighbours: list[tuple[Any, float]]) -> list[dict[str, Any]]:
     return [{"word": word, "cosine": cosine} for word, cosine in neighbours]
 
 
-def show_similar(wv: "KeyedVectors", words: list[str], top: int, within: list[str] | None, json: bool) -> list[dict[str, Any]]:
+def show_similar(
+    wv: "KeyedVectors", words: list[str], top: int, within: list[str] | None, json: bool
+) -> list[dict[str, Any]]:
     results: list[dict[str, Any]] = []
     terms = []
     for word in words:
@@ -62,7 +66,9 @@ def show_similar(wv: "KeyedVectors", words: list[str], top: int, within: list[st
 def similar(
     model: shared.Model,
     words: Annotated[list[str] | None, Argument(metavar="[WORD]...")] = None,
-    file: Annotated[str | None, Option("--file", "-f", help="A file of words, one on each line; - for standard input.")] = None,
+    file: Annotated[
+        str | None, Option("--file", "-f", help="A file of words, one on each line; - for standard input.")
+    ] = None,
     top: shared.Top = 10,
     within: Within = None,
     encoding: shared.Encoding = None,
@@ -75,7 +81,9 @@ def similar(
     asked = [*(words or []), *(shared.read_words(file) if file else [])]
     if not asked:
         raise InputError("Give at least one word, or --file")
-    results = show_similar(shared.vectors_of(model, encoding), asked, top, shared.read_words(within) if within else None, json)
+    results = show_similar(
+        shared.vectors_of(model, encoding), asked, top, shared.read_words(within) if within else None, json
+    )
     if json:
         print_json(results)
     failures = [result["error"] for result in results if "error" in result]

@@ -43,9 +43,13 @@ def _either(help: str, name: str) -> Any:
 def vectors(
     data: shared.Data,
     output: shared.Output,
-    model: Annotated[VectorModel, Option(case_sensitive=False, help="fasttext also has vectors for unseen words.")] = VectorModel.word2vec,
+    model: Annotated[
+        VectorModel, Option(case_sensitive=False, help="fasttext also has vectors for unseen words.")
+    ] = VectorModel.word2vec,
     cbow: Annotated[bool, Option("--cbow/--skipgram", help="CBOW is worse for rare words.")] = False,
-    loss: Annotated[Loss, Option(case_sensitive=False, help="Negative sampling, hierarchical or full softmax.")] = Loss.ns,
+    loss: Annotated[
+        Loss, Option(case_sensitive=False, help="Negative sampling, hierarchical or full softmax.")
+    ] = Loss.ns,
     dim: Annotated[int | None, _either("Numbers in a vector.", "vector_size")] = None,
     window: Annotated[int | None, _either("Neighbours on each side.", "window")] = None,
     epochs: Annotated[int | None, _either("Passes over the text.", "epochs")] = None,
@@ -54,7 +58,9 @@ def vectors(
     negative: Annotated[int, Option(help="Negatives for each prediction.")] = 5,
     sample: Annotated[float | None, _either("Words above this share of the text are thinned out.", "sample")] = None,
     rate: Annotated[float | None, _either("The first learning rate.", "alpha")] = None,
-    blend: Annotated[bool | None, Option(help="Finish by adding the context vectors.", show_default="for fasttext")] = None,
+    blend: Annotated[
+        bool | None, Option(help="Finish by adding the context vectors.", show_default="for fasttext")
+    ] = None,
     vectors: Annotated[Path | None, Option(help="Start from this vector file.")] = None,
     freeze: Annotated[bool, Option("--freeze", help="Leave the vectors from --vectors as they are.")] = False,
     subwords: Annotated[str | None, Option(help="syllable, jamo or syllable+jamo.", rich_help_panel=_NGRAMS)] = None,
@@ -87,7 +93,11 @@ def vectors(
     if blend and (freeze or loss is Loss.hs):
         raise InputError("--blend does not go with --freeze or --loss hs")
     given = {"vector_size": dim, "window": window, "epochs": epochs, "sample": sample, "alpha": rate, **ngrams}
-    settings = _DEFAULTS[model] | _DEFAULTS.get(subwords or "", {}) | {name: value for name, value in given.items() if value is not None}
+    settings: dict[str, Any] = (
+        _DEFAULTS[model]
+        | _DEFAULTS.get(subwords or "", {})
+        | {name: value for name, value in given.items() if value is not None}
+    )
     trained = (FastText if model is VectorModel.fasttext else Word2Vec)(
         source,
         tokenizer=shared.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words),
@@ -107,4 +117,6 @@ def vectors(
         trained.blend_contexts()
     trained.save(output)
     sizes = {"texts": trained.corpus_count, "tokens": trained.corpus_total_words, "words": len(trained.wv)}
-    print_result({"model": str(output), **sizes, "loss": trained.history, "seconds": time.perf_counter() - started}, json)
+    print_result(
+        {"model": str(output), **sizes, "loss": trained.history, "seconds": time.perf_counter() - started}, json
+    )

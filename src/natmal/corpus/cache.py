@@ -23,7 +23,14 @@ from natmal.text.base import Custom
 
 def _key(source: TextSource, tokenizer: Tokenizer) -> str:
     """A digest of everything that the tokens depend on. Files count by content, not by date."""
-    reading = [type(source).__name__, source.text_column, source.label_column, source.encoding, source.sheet, source.prose]
+    reading = [
+        type(source).__name__,
+        source.text_column,
+        source.label_column,
+        source.encoding,
+        source.sheet,
+        source.prose,
+    ]
     parts = [__version__, tokenizer.spec(), tokenizer.versions(), reading]
     for path in source.files:
         with Path(name_of(path)).open("rb") as file:
@@ -53,7 +60,9 @@ def _load(path: Path) -> Corpus:
         # The kernels trust every token number.
         while len(tokens := np.frombuffer(corpus.file.read(1 << 22), np.int32)):
             record.require(tokens.min() >= SENTENCE_END and tokens.max() < len(corpus.words), "tokens")
-        record.require(corpus.cuts[-1] * 4 == corpus.file.tell() and (np.diff(corpus.cuts, prepend=-1) > 0).all(), "cuts")
+        record.require(
+            corpus.cuts[-1] * 4 == corpus.file.tell() and (np.diff(corpus.cuts, prepend=-1) > 0).all(), "cuts"
+        )
     return corpus
 
 

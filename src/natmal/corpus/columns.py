@@ -60,11 +60,14 @@ def choose_texts(table: Table, taken: Collection[int] = (), pairs: bool = False)
     taken = {*taken, *_named(table, LABEL_NAMES | CATEGORY_NAMES, ())}
     others = [at for at in range(len(table.columns)) if at not in taken]
     prose = {at for at in others if _is_prose(_values(table, at))}.union(_named(table, PROSE_NAMES, taken))
+    alone = others if len(table.columns) == 1 else []
     worded = [at for at in others if any(map(_WORDS.search, _values(table, at)))]
-    return [_only(table, [_named(table, TEXT_NAMES, taken), sorted(prose), worded, others], "text")]
+    return [_only(table, [_named(table, TEXT_NAMES, taken), sorted(prose), worded, alone], "text")]
 
 
 def choose_label(table: Table, taken: Collection[int]) -> int:
     others = [at for at in range(len(table.columns)) if at not in taken and at not in _named(table, ["id", "번호"], ())]
     repeating = [at for at in others if 1 < len(set(values := _values(table, at))) <= len(values) / 2]
-    return _only(table, [_named(table, LABEL_NAMES, taken), _named(table, CATEGORY_NAMES, taken), repeating, others], "label")
+    return _only(
+        table, [_named(table, LABEL_NAMES, taken), _named(table, CATEGORY_NAMES, taken), repeating, others], "label"
+    )

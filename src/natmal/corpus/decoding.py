@@ -8,27 +8,32 @@ from typing import IO
 
 from natmal.errors import InputError
 
-BLOCK = 1 << 20  # bytes read at a time
+SAMPLE, BLOCK = 1 << 20, 1 << 18  # bytes read first, to recognise the file, and then at a time
 LONGEST_LINE = 1 << 24  # characters in a table's row, in one text, or in a stretch without whitespace
 
 
 def _guess_encoding(sample: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    if len(sample) == BLOCK:  # end the sample on a character's edge in all three encodings
-        sample = sample[: next((at for at in range(BLOCK - 2, 0, -2) if sample[at] <= 32), BLOCK)]
+    if len(sample) == SAMPLE:  # end the sample on a character's edge in all three encodings
+        sample = sample[: next((at for at in range(SAMPLE - 2, 0, -2) if sample[at] <= 32), SAMPLE)]
     match = from_bytes(
-        sample, steps=1, chunk_size=64, threshold=100, cp_isolation=["utf_8", "cp949", "utf_16"], preemptive_behaviour=False
+        sample,
+        steps=1,
+        chunk_size=64,
+        threshold=100,
+        cp_isolation=["utf_8", "cp949", "utf_16"],
+        preemptive_behaviour=False,
     ).best()
     encoding = match.encoding if match else "utf_8"  # whose error then names the line
-    if encoding != "utf_16" and b"\0" in sample[:256]:
+    if encoding != "utf_16" and sample.count(0, 0, 4096) > len(sample[:4096]) // 40:
         raise InputError(f"{name} is not text in UTF-8, CP949 or UTF-16. If it is text, name its encoding (--encoding)")
     return encoding
 
 
 def decoded_blocks(stream: IO[bytes], name: str, encoding: str | None = None) -> Iterator[str]:
     """The stream's text with ``\\n`` line ends and no byte-order marks, in blocks cut anywhere."""
-    data = stream.read(BLOCK)
+    data = stream.read(SAMPLE)
     encoding = encoding or _guess_encoding(data, name)
     try:
         "".encode(encoding)  # also refuses codecs that are not for text

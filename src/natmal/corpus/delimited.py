@@ -46,7 +46,7 @@ def _looks_like_data(rows: list[list[str]], lines: Sequence[str], delimiter: str
 
 def sniff(lines: Sequence[str], suffix: str) -> Dialect | None:
     """The dialect of a table that starts with ``lines``, or None if they are prose."""
-    lines = [line for line in lines if line.strip()]
+    lines = [line for line in lines if line.strip() and not (line.startswith("# ") and "\t" not in line)]
     expected = _TABLE_SUFFIXES.get(suffix)
     found = []
     for delimiter in _DELIMITERS if lines else "":

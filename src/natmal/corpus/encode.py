@@ -14,8 +14,8 @@ from natmal.corpus.interner import Interner
 from natmal.corpus.sources import TextSource, joined_blocks
 from natmal.errors import ArgumentError, RowError
 from natmal.kernels.records import SENTENCE_END
-from natmal.parallel import ordered_map
 from natmal.packed import PackedWords
+from natmal.parallel import ordered_map
 from natmal.progress import progress_bar
 from natmal.text import Tokenizer, Whitespace
 from natmal.text.base import Custom, without_surrogates
@@ -27,7 +27,11 @@ _END = object()
 
 
 def _is_missing(value: Any) -> bool:
-    return value is None or type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float | np.floating) and value != value)
+    return (
+        value is None
+        or type(value).__name__ in ("NAType", "NaTType")
+        or (isinstance(value, float | np.floating) and value != value)
+    )
 
 
 def checked_texts(texts: Iterable[Any], first_row: int = 0) -> Iterator[str]:
@@ -52,7 +56,7 @@ def _number_tokens(sentences: Iterable[Any], numbers: dict[Any, int]) -> Iterato
         known = len(numbers)
         try:
             block = np.fromiter(map(numbers.__getitem__, tokens), np.int32, len(tokens))
-            suspects = itertools.islice(reversed(numbers), len(numbers) - known)
+            suspects: Iterator[Any] = itertools.islice(reversed(numbers), len(numbers) - known)
         except TypeError:
             suspects = (token for token in tokens if token is not _END)
         for token in suspects:
@@ -80,17 +84,27 @@ def _number_tokens(sentences: Iterable[Any], numbers: dict[Any, int]) -> Iterato
     yield numbered(tokens, first_row)
 
 
+def _written(array: Array, at: int, values: Array) -> Array:
+    """``array``, doubled if need be, with ``values`` from ``at`` on."""
+    if at + len(values) > len(array):
+        array, old = np.empty(2 * (at + len(values)), array.dtype), array
+        array[:at] = old[:at]
+    array[at : at + len(values)] = values
+    return array
+
+
 class _WordParts:
     """Each distinct space-separated word's tokens, so that it is cut only once."""
 
     def __init__(self) -> None:
-        self._starts, self._parts = np.zeros(1, np.int64), np.zeros(0, np.int32)
+        self._starts, self._parts, self._known = np.zeros(1, np.int64), np.zeros(0, np.int32), 0
 
     def learn(self, tokens: Array) -> None:
         """Add the next words' tokens, each word's closed with SENTENCE_END."""
-        ends = np.flatnonzero(tokens == SENTENCE_END)
-        self._starts = np.concatenate([self._starts, self._starts[-1] + ends - np.arange(len(ends))])
-        self._parts = np.concatenate([self._parts, tokens[tokens != SENTENCE_END]])
+        ends, used = np.flatnonzero(tokens == SENTENCE_END), int(self._starts[self._known])
+        self._starts = _written(self._starts, self._known + 1, used + ends - np.arange(len(ends)))
+        self._parts = _written(self._parts, used, tokens[tokens != SENTENCE_END])
+        self._known += len(ends)
 
     def expand(self, words: Array) -> Array:
         from natmal.kernels.interning import expand
@@ -162,7 +176,9 @@ def encode(source: Iterable[Any], tokenizer: Tokenizer | None, workers: int) -> 
         corpus.words = PackedWords(tokens.lines())
     else:
         numbers = defaultdict(itertools.count().__next__, {_END: SENTENCE_END})
-        corpus.fill(_shown(_number_tokens(map(tokenizer, checked_texts(source)) if raw and tokenizer else source, numbers)))
+        corpus.fill(
+            _shown(_number_tokens(map(tokenizer, checked_texts(source)) if raw and tokenizer else source, numbers))
+        )
         corpus.words = [word.item() if isinstance(word, np.generic) else word for word in numbers][1:]
     corpus.tokenizer = tokenizer
     return corpus

@@ -48,7 +48,7 @@ class Corpus:
             if highest >= len(self.counts):
                 self.counts = np.concatenate([self.counts, np.zeros(highest + 1, np.int64)])
             tally(tokens, self.counts)
-            unwritten = memoryview(tokens).cast("B")
+            unwritten = tokens.data.cast("B")
             while unwritten:
                 unwritten = unwritten[self.file.write(unwritten) :]
             ends = np.flatnonzero(tokens == SENTENCE_END) + length
@@ -68,7 +68,7 @@ class Corpus:
 
     def _read(self, starts: Array, lengths: Array) -> Array:
         tokens = np.full(int(lengths.sum()) + len(starts), SENTENCE_END, np.int32)
-        rest = memoryview(tokens).cast("B")
+        rest = tokens.data.cast("B")
         with self._lock:
             for start, length in zip((starts * 4).tolist(), (lengths * 4).tolist(), strict=True):
                 self.file.seek(start)

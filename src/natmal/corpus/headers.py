@@ -18,7 +18,9 @@ PROSE_NAMES = frozenset(
 )
 PAIR_NAMES = (("sentence1", "sentence2"), ("premise", "hypothesis"), ("text1", "text2"), ("question1", "question2"))
 LABEL_NAMES = frozenset({"label", "labels", "goldlabel", "class", "target", "라벨", "레이블", "정답"})
-CATEGORY_NAMES = frozenset({"category", "topic", "sentiment", "intent", "tags", "분류", "주제", "감정", "감성", "카테고리"})
+CATEGORY_NAMES = frozenset(
+    {"category", "topic", "sentiment", "intent", "tags", "분류", "주제", "감정", "감성", "카테고리"}
+)
 _KNOWN_NAMES = TEXT_NAMES.union(PROSE_NAMES, LABEL_NAMES, CATEGORY_NAMES, *PAIR_NAMES, {"id", "번호"})
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?\s*")
 

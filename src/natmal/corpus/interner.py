@@ -29,7 +29,9 @@ class Interner:
 
         unread, out, filled = np.frombuffer(text, np.uint8), np.empty(len(text) + 1, np.int32), 0
         while True:
-            read, written, self._known = intern_words(unread, self._table, self._arena, self._starts, self._known, out[filled:])
+            read, written, self._known = intern_words(
+                unread, self._table, self._arena, self._starts, self._known, out[filled:]
+            )
             unread, filled = unread[read:], filled + written
             if not len(unread):
                 return out[:filled]
@@ -43,7 +45,9 @@ class Interner:
         text.flags.writeable = False  # one compiled version serves every caller
         while True:
             rest = begins[filled:], ends[filled:]
-            done, self._known = intern_spans(text, *rest, self._table, self._arena, self._starts, self._known, out[filled:])
+            done, self._known = intern_spans(
+                text, *rest, self._table, self._arena, self._starts, self._known, out[filled:]
+            )
             if (filled := filled + done) == len(begins):
                 return out
             self._grow()

@@ -9,7 +9,7 @@ from typing import Any
 from natmal.corpus.decoding import whole_words
 from natmal.corpus.sources import TextSource
 from natmal.errors import InputError
-from natmal.files import PathLike, is_path, name_of
+from natmal.files import PathLike, is_path
 from natmal.text import normalise
 
 MAX_WORDS_IN_BATCH = 10_000
@@ -38,7 +38,7 @@ def _blocks(source: Any) -> Iterator[str]:
         return TextSource(source, prose=True).blocks()
     source.seek(0)
     if isinstance(source, io.TextIOBase):
-        return whole_words(iter(lambda: source.read(1 << 18), ""), name_of(source))
+        return whole_words(iter(lambda: source.read(1 << 18), ""), "the stream")
     return TextSource(source, prose=True).blocks()
 
 
@@ -65,12 +65,18 @@ class LineSentence:
 class PathLineSentences(LineSentence):
     """As LineSentence, over a file or the files directly in a folder. ``limit`` applies to each file."""
 
-    def __init__(self, source: PathLike, max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None) -> None:
+    def __init__(
+        self, source: PathLike, max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None
+    ) -> None:
         super().__init__(source, max_sentence_length, limit)
         path = Path(source)
         if not path.exists():
             raise InputError(f"{source} is neither a file nor a folder")
-        visible = (each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))  if path.is_dir() else [path]
+        visible = (
+            (each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
+            if path.is_dir()
+            else [path]
+        )
         self.input_files = sorted(map(str, visible))
 
     def _sources(self) -> list[Any]:

@@ -1,8 +1,8 @@
 """Texts and labels from files, folders, patterns, standard input and named data sets."""
 
 import glob
+import operator
 import os
-import re
 import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 from natmal.corpus import downloads
 from natmal.corpus.columns import choose_label, choose_texts, find_column
 from natmal.corpus.decoding import BLOCK, lines_of
-from natmal.corpus.headers import LABEL_SEPARATOR
+from natmal.corpus.labels import checked_rows, parse_labels
 from natmal.corpus.tables import Prose, Table, open_data
 from natmal.errors import InputError, MissingFileError
 from natmal.files import Target
 from natmal.progress import note
-from natmal.text import normalise
 
 Location = Target | Sequence[Target]
 Columns = str | int | Sequence[str | int] | None
@@ -54,7 +53,7 @@ def joined_blocks(texts: Iterable[str]) -> Iterator[str]:
     lines, size = [], 0
     for text in texts:
         lines.append(text.replace("\n", " "))
-        if (size := size + len(text) + 1) > BLOCK // 4:
+        if (size := size + len(text) + 1) > BLOCK // 2:
             yield "\n".join([*lines, ""])
             lines, size = [], 0
     if lines:
@@ -84,7 +83,7 @@ class TextSource:
     prose: bool = False
 
     def __post_init__(self) -> None:
-        locations = self.location if isinstance(self.location, list | tuple) else [self.location]
+        locations: Any = self.location if isinstance(self.location, list | tuple) else [self.location]
         self.files: list[Target] = [file for location in locations for file in _expand(location)]
         self._said: set[str] = set()
 
@@ -129,6 +128,17 @@ class TextSource:
         for data in self.opened():
             yield from data.blocks if isinstance(data, Prose) else joined_blocks(self._cells(data))
 
+    def tables(self, pairs: bool) -> Iterator[tuple[list[str], list[int], Iterator[list[str]]]]:
+        """Each file as (column names, the one or two text columns, rows). Prose is a table of one column."""
+        for data in self.opened():
+            if isinstance(data, Prose):
+                names, columns, rows = ["text"], [0], ([line] for line in lines_of(data.blocks, data.name))
+            else:
+                names, columns, rows = (data.columns, self.text_columns(data, pairs), (cells for _, cells in data.rows))
+            if len(columns) != 1 + pairs:
+                raise InputError(f"{data.name}: this model takes {1 + pairs} text column(s); use --text-column")
+            yield names, columns, rows
+
     def labelled(self, label_separator: str | None = None) -> Labelled:
         """Every row's text and label. Labels are integers if all of them are written as integers."""
         texts: list[Any] = []
@@ -138,22 +148,10 @@ class TextSource:
                 raise InputError(f"{table.name} has no labels: it is not a table, or in fastText's __label__ format")
             columns = self.text_columns(table, pairs=True)
             label_column = self._label_column(table, columns)
-            for line, cells in table.rows:
-                if not cells[label_column].strip(" \t\n\xa0\u3000"):
-                    raise InputError(f"{table.name}, line {line}: the label is missing")
-                texts.append(cells[columns[0]] if len(columns) == 1 else tuple(cells[at] for at in columns))
-                cells_of_labels.append(cells[label_column])
+            pick = operator.itemgetter(*columns)
+            rows = checked_rows([(line, pick(cells), cells[label_column]) for line, cells in table.rows], table.name)
+            texts += [text for _, text, _ in rows]
+            cells_of_labels += [label for _, _, label in rows]
         if empty := sum(not "".join(text).strip() for text in texts):
             note(f"{empty:,} of {len(texts):,} texts are empty")
-        return Labelled(texts, _parse_labels(cells_of_labels, label_separator))
-
-
-def _parse_labels(cells: list[str], separator: str | None) -> list[Any]:
-    parsed: dict[str, list[Any]] = {}
-    for cell in set(cells):
-        items = cell.replace(separator or LABEL_SEPARATOR, LABEL_SEPARATOR).split(LABEL_SEPARATOR)
-        parsed[cell] = [normalise(item).strip() for item in items if item.strip()]
-    if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,17})(\.0+)?", item) for items in parsed.values() for item in items):
-        parsed = {cell: [int(item.partition(".")[0]) for item in items] for cell, items in parsed.items()}
-    several = any(len(items) != 1 for items in parsed.values())
-    return [list(parsed[cell]) if several else parsed[cell][0] for cell in cells]
+        return Labelled(texts, parse_labels(cells_of_labels, label_separator))

@@ -137,7 +137,10 @@ def _workbook(stream: IO[bytes], name: str, wanted: Sequence[str], sheet: str | 
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
-        if zipfile.is_zipfile(stream) and sum(e.file_size for e in zipfile.ZipFile(stream).infolist()) > LARGEST_DOCUMENT:
+        if (
+            zipfile.is_zipfile(stream)
+            and sum(e.file_size for e in zipfile.ZipFile(stream).infolist()) > LARGEST_DOCUMENT
+        ):
             raise InputError(f"{name} unpacks to more than the limit of 2 GiB; save it as CSV")
         stream.seek(0)
         book = CalamineWorkbook.from_filelike(stream)
@@ -182,7 +185,11 @@ def _text_file(blocks: Iterator[str], name: str, wanted: Sequence[str], prose: b
 
 @contextmanager
 def open_data(
-    source: Target, encoding: str | None = None, wanted: Sequence[str] = (), sheet: str | None = None, prose: bool = False
+    source: Target,
+    encoding: str | None = None,
+    wanted: Sequence[str] = (),
+    sheet: str | None = None,
+    prose: bool = False,
 ) -> Iterator[Prose | Table]:
     """``wanted`` are column names that the user gave. ``prose`` takes any text as it is."""
     name = name_of(source)

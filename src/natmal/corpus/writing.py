@@ -43,7 +43,9 @@ def _cut(blocks: Iterator[str], tokenizer: Tokenizer, workers: int) -> Iterator[
             yield block if block.endswith(b"\n") or not block else block + b" "
 
 
-def write_tokens(source: TextSource, tokenizer: Tokenizer, stream: IO[bytes], workers: int = -1, as_json: bool = False) -> None:
+def write_tokens(
+    source: TextSource, tokenizer: Tokenizer, stream: IO[bytes], workers: int = -1, as_json: bool = False
+) -> None:
     """A line for each text, empty ones included, so that lines stay beside their labels."""
     blocks, workers = source.blocks(), worker_count(workers)
     if tokenizer.untrained:

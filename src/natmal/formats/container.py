@@ -30,7 +30,7 @@ def _plain(value: Any) -> Any:
 
 def _as_array(value: Array | list[Any]) -> Array:
     if not isinstance(value, list):
-        return np.ascontiguousarray(value)
+        return np.asarray(value, order="C")
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_plain)
     return np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
 
@@ -60,11 +60,13 @@ class Record:
         if not condition:
             raise ValueError(f"its {what} cannot be right")
 
-    def array(self, name: str, dtype: type[np.generic], shape: tuple[int | None, ...], below: int | None = None) -> Array:
-        """An array of this type and shape (None is any length), with values in ``[0, below)`` if given."""
+    def array(self, name: str, dtype: Any, shape: tuple[int | None, ...], below: int | None = None) -> Array:
+        """An array of this type and shape (None is any), with values in ``[0, below)`` if given."""
         array = self.arrays[name]
-        fits = array.ndim == len(shape) and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
-        self.require(np.issubdtype(array.dtype, dtype) and fits, name)
+        fits = array.ndim == len(shape) and all(
+            want in (None, got) for want, got in zip(shape, array.shape, strict=True)
+        )
+        self.require(np.issubdtype(array.dtype, dtype or np.generic) and fits, name)
         self.require(below is None or not array.size or (array.min() >= 0 and array.max() < below), name)
         return array
 

@@ -58,7 +58,9 @@ def write_text(stream: IO[bytes], keys: list[bytes], vectors: Array, separator: 
 def write_binary(stream: IO[bytes], keys: list[bytes], vectors: Array) -> None:
     for rows in _blocks(vectors):
         block = np.ascontiguousarray(vectors[rows], "<f4")
-        stream.write(b"".join(part for key, row in zip(keys[rows], block, strict=True) for part in (key, b" ", row.data)))
+        stream.write(
+            b"".join(part for key, row in zip(keys[rows], block, strict=True) for part in (key, b" ", row.data))
+        )
 
 
 def write_projector_labels(stream: IO[bytes], keys: Sequence[Any]) -> None:

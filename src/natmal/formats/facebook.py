@@ -33,7 +33,9 @@ class Arguments(NamedTuple):
 
     def plausible(self) -> bool:
         kinds = HIERARCHICAL <= self.loss <= ONE_VS_ALL and CBOW <= self.model <= SUPERVISED
-        return kinds and 0 < self.dim <= 100_000 and min(self[1:-1]) >= 0 and self.word_ngrams < 100 and self.sample >= 0
+        return (
+            kinds and 0 < self.dim <= 100_000 and min(self[1:-1]) >= 0 and self.word_ngrams < 100 and self.sample >= 0
+        )
 
 
 class File(NamedTuple):
@@ -121,13 +123,17 @@ def read(data: Any, name: str) -> File:
         raise FormatError(f"{name} is a fastText file of version {version}; versions up to {VERSION} are known")
     arguments = Arguments(*cursor.values(_ARGUMENTS.format))
     size, words, labels, tokens = cursor.values("<3iq")
-    cursor.require(arguments.plausible() and min(words, labels) >= 0 and size == words + labels, "its header is not fastText's")
+    cursor.require(
+        arguments.plausible() and min(words, labels) >= 0 and size == words + labels, "its header is not fastText's"
+    )
     prune_count = cursor.values("<q")[0] if version else -1
     entries, counts = cursor.entries(size)
     pruned = cursor.array("<i4", 2 * max(prune_count, 0)).reshape(-1, 2)
     quantized = bool(version) and cursor.values("<?")[0]
     is_pruned = prune_count > 0 or (prune_count == 0 and quantized)  # early writers put 0 for "not pruned"
-    cursor.require((pruned >= 0).all() and (pruned < (arguments.bucket, len(pruned))).all(), "a pruned row is out of range")
+    cursor.require(
+        (pruned >= 0).all() and (pruned < (arguments.bucket, len(pruned))).all(), "a pruned row is out of range"
+    )
     inputs = cursor.matrix(quantized, words + (len(pruned) if is_pruned else arguments.bucket), arguments.dim)
     quantized = bool(version) and cursor.values("<?")[0] and quantized
     outputs = cursor.matrix(quantized, labels if arguments.model == SUPERVISED else words, arguments.dim)
@@ -137,12 +143,20 @@ def read(data: Any, name: str) -> File:
 
 
 def write(
-    stream: IO[bytes], arguments: Arguments, words: list[bytes], counts: Array, tokens: int, inputs: Iterable[Array], outputs: Array
+    stream: IO[bytes],
+    arguments: Arguments,
+    words: list[bytes],
+    counts: Array,
+    tokens: int,
+    inputs: Iterable[Array],
+    outputs: Array,
 ) -> None:
     """``inputs`` gives the words' rows and then every bucket's, in blocks."""
     stream.write(struct.pack("<2i", MAGIC, VERSION) + _ARGUMENTS.pack(*arguments))
     stream.write(struct.pack("<3i2q", len(words), len(words), 0, tokens, -1))
-    stream.write(b"".join(word + struct.pack("<xqb", count, 0) for word, count in zip(words, counts.tolist(), strict=True)))
+    stream.write(
+        b"".join(word + struct.pack("<xqb", count, 0) for word, count in zip(words, counts.tolist(), strict=True))
+    )
     for rows, blocks in ((len(words) + arguments.bucket, inputs), (len(outputs), [outputs])):
         stream.write(struct.pack("<?2q", False, rows, arguments.dim))
         for block in blocks:

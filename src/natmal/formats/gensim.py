@@ -38,7 +38,9 @@ class _Saved:
                     return archive["val"]
             return np.asarray(np.load(f"{stem}.npy", mmap_mode="c", allow_pickle=False))
         except FileNotFoundError:
-            raise FormatError(f"This gensim model keeps an array in {stem}.npy, which is missing. Copy it too") from None
+            raise FormatError(
+                f"This gensim model keeps an array in {stem}.npy, which is missing. Copy it too"
+            ) from None
         except Exception as error:  # NumPy's header parser and zipfile raise many kinds
             raise FormatError(f"{stem}.npy is damaged: {error}") from error
 
@@ -47,7 +49,7 @@ class _Saved:
 
 
 def _keys(saved: _Saved) -> list[Any]:
-    keys = saved.fields.get("index_to_key", saved.fields.get("index2word"))
+    keys: Any = saved.fields.get("index_to_key", saved.fields.get("index2word"))
     return [key for key in keys if key is not None]  # rows that were reserved and never filled
 
 

@@ -84,12 +84,14 @@ def as_array(stand_in: StandIn) -> Array | list[Any]:
 class _Unpickler(pickle._Unpickler):
     """The Python version: the C one reserves whatever memory a damaged index asks for."""
 
-    dispatch = dict(pickle._Unpickler.dispatch)  # noqa: RUF012
+    dispatch: ClassVar[dict[int, Any]] = dict(pickle._Unpickler.dispatch)
     stack: list[Any]
 
     def find_class(self, module: str, name: str) -> type:
         if not _ALLOWED.fullmatch(f"{module} {name}"):
-            raise pickle.UnpicklingError(f"it names {module[:80]}.{name[:80]}, which is not part of a gensim word vector model")
+            raise pickle.UnpicklingError(
+                f"it names {module[:80]}.{name[:80]}, which is not part of a gensim word vector model"
+            )
         return type(name, (StandIn,), {"name": name})
 
     def _new_mapping(self) -> None:

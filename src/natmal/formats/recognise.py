@@ -13,7 +13,12 @@ from natmal.formats.container import Record
 
 def _facebook_vectors(file: facebook.File, encoding: str) -> Record:
     arguments = file.arguments
-    ngrams: dict[str, Any] = {"min_n": arguments.min_n, "max_n": arguments.max_n, "bucket": arguments.bucket, "encoding": encoding}
+    ngrams: dict[str, Any] = {
+        "min_n": arguments.min_n,
+        "max_n": arguments.max_n,
+        "bucket": arguments.bucket,
+        "encoding": encoding,
+    }
     keys = [word.decode(encoding, "surrogateescape") for word in file.entries[: file.words]]
     arrays = {"keys": keys, "attribute.count": file.counts[: file.words], "table": file.inputs}
     if file.pruned is not None:

@@ -66,7 +66,10 @@ class _Reader:
             from natmal.kernels.decimals import parse_rows
 
             parse_rows(text, starts[long], key_ends, vectors)
-        keys = [data[start:end] if end > 0 else b"" for start, end in zip(starts[long].tolist(), key_ends.tolist(), strict=True)]
+        keys = [
+            data[start:end] if end > 0 else b""
+            for start, end in zip(starts[long].tolist(), key_ends.tolist(), strict=True)
+        ]
         for row in np.flatnonzero(key_ends < 0).tolist():
             if line := data[starts[long[row]] : ends[long[row]]].strip():
                 with np.errstate(over="ignore"):
@@ -117,7 +120,9 @@ def _decode(keys: list[bytes], name: str, encoding: str, errors: str) -> list[st
     try:
         words = [key.decode(encoding, errors) for key in keys]
     except UnicodeDecodeError as error:
-        raise KeyEncodingError(*error.args[:4], f"{error.reason}, in a word of {name}") from None
+        raise KeyEncodingError(
+            error.encoding, error.object, error.start, error.end, f"{error.reason}, in a word of {name}"
+        ) from None
     if errors == "surrogateescape":
         foreign = [word for word in words[:10_000] if not word.isascii()]
         broken = sum(bool(re.search("[\udc80-\udcff]", word)) for word in foreign)
@@ -160,18 +165,24 @@ def read(
         count, dimensions, data = int(header[1]), int(header[2]), data[header.end() :]
         binary = not _is_text(data[:LONGEST_ROW], dimensions) or (binary and len(data) < 64)
     else:
-        lines = [line for line in data[:LONGEST_ROW].split(b"\n", 21)[:20] if line.strip()][: None if len(data) < _BLOCK else -1]
+        lines = [line for line in data[:LONGEST_ROW].split(b"\n", 21)[:20] if line.strip()][
+            : None if len(data) < _BLOCK else -1
+        ]
         widths = sorted(map(_trailing_numbers, lines)) or [0]
         count, dimensions, binary = 0, widths[(len(widths) - 1) // 2], False
     if not 0 < dimensions <= MOST_DIMENSIONS:
         raise FormatError(f"{name} is not a model or vector file that natmal knows")
 
     reader = _Reader(stream, name, dimensions, np.dtype(np.float32 if binary else dtype))
-    blocks = reader.binary_rows(data) if binary else reader.text_rows(data, 1 + (header[0].count(b"\n") if header else 0))
+    blocks = (
+        reader.binary_rows(data) if binary else reader.text_rows(data, 1 + (header[0].count(b"\n") if header else 0))
+    )
     room = min(count or size // (8 * dimensions), size // (2 * dimensions), size if limit is None else limit)
     keys, matrix = _gather(blocks, (room, dimensions), dtype, limit)
     if len(keys) < (count if limit is None else min(count, limit)):
-        raise TruncatedFileError(f"{name} is cut short: its header promises {count:,} words, and it holds {len(keys):,}")
+        raise TruncatedFileError(
+            f"{name} is cut short: its header promises {count:,} words, and it holds {len(keys):,}"
+        )
     if header and len(keys) > count:
         note(f"{name}: its header promises {count:,} words; all {len(keys):,} were read")
     words = _decode(keys, name, encoding, errors)

@@ -23,7 +23,9 @@ def _hashed(state: np.uint64, byte: np.uint8) -> np.uint64:
 
 
 @helper
-def _number(text: Array, begin: int, end: int, state: np.uint64, table: Array, arena: Array, starts: Array, known: int) -> int:
+def _number(
+    text: Array, begin: int, end: int, state: np.uint64, table: Array, arena: Array, starts: Array, known: int
+) -> int:
     """The number of ``text[begin:end]``, which is ``known`` if it is new, or -1 if there is no room for it.
 
     Token n is ``arena[starts[n] : starts[n + 1]]``, with a newline after it. ``table`` is an
@@ -60,7 +62,9 @@ def _hash(text: Array, begin: int, end: int) -> np.uint64:
 
 
 @kernel
-def intern_words(text: Array, table: Array, arena: Array, starts: Array, known: int, out: Array) -> tuple[int, int, int]:
+def intern_words(
+    text: Array, table: Array, arena: Array, starts: Array, known: int, out: Array
+) -> tuple[int, int, int]:
     """Write each space-separated token's number, and SENTENCE_END for each newline, to ``out``.
 
     Returns (bytes read, numbers written, tokens known). It stops early when it runs out of room.

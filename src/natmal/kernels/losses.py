@@ -41,13 +41,17 @@ def logistic_step(
 def _highest(emit: Emitter, scores: Matrix, row: Index, stride: Index, classes: Index) -> ir.Value:
     best = Variable(scores[row].broadcast(0, SCORE_LANES))
     for tile in emit.loop(0, (classes + (TILE - 1)) // TILE):
-        score = emit.first_lanes(scores[tile * stride + row].load(0, SCORE_LANES), (classes - tile * TILE).at_most(TILE), -math.inf)
+        score = emit.first_lanes(
+            scores[tile * stride + row].load(0, SCORE_LANES), (classes - tile * TILE).at_most(TILE), -math.inf
+        )
         best.set(score.larger(best.get()))
     return best.get().folded(1, Vector.larger).total()
 
 
 @vectorised(types.float32)
-def _exponentiate(emit: Emitter, scores: Matrix, row: Index, stride: Index, classes: Index, highest: Vector) -> ir.Value:
+def _exponentiate(
+    emit: Emitter, scores: Matrix, row: Index, stride: Index, classes: Index, highest: Vector
+) -> ir.Value:
     total = Variable(emit.zeros(SCORE_LANES))
     for tile in emit.loop(0, (classes + (TILE - 1)) // TILE):
         cells = scores[tile * stride + row]
@@ -60,7 +64,14 @@ def _exponentiate(emit: Emitter, scores: Matrix, row: Index, stride: Index, clas
 
 @helper
 def softmax_step(
-    hidden: Array, updated: Array, answers: Array, starts: Array, output: Array, in_order: Array, rate: float, scores: Array
+    hidden: Array,
+    updated: Array,
+    answers: Array,
+    starts: Array,
+    output: Array,
+    in_order: Array,
+    rate: float,
+    scores: Array,
 ) -> float:
     """Train each ``hidden[i]`` towards all of ``answers[starts[i] : starts[i + 1]]``; return the loss.
 
@@ -70,7 +81,9 @@ def softmax_step(
     count, classes = len(starts) - 1, len(output)
     slots, tiles = in_order[:count], (classes + TILE - 1) // TILE
     for tile in range(tiles):
-        score_tile(scores[tile * count :], hidden, slots, output, in_order[tile * TILE : min(classes, (tile + 1) * TILE)])
+        score_tile(
+            scores[tile * count :], hidden, slots, output, in_order[tile * TILE : min(classes, (tile + 1) * TILE)]
+        )
     loss = 0.0
     for i in range(count):
         named = answers[starts[i] : starts[i + 1]]

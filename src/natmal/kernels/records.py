@@ -81,3 +81,25 @@ class Workspace(NamedTuple):
     ones: Array  # float32
     yes: Array  # int8: all +1
     no: Array  # int8: all -1
+
+
+class Examples(NamedTuple):
+    """Labelled texts: example i has the input rows ``features[starts[i] : starts[i + 1]]``."""
+
+    starts: Array  # int64
+    features: Array  # int32
+    norms: Array  # float32: multiplies all of an example's features
+    label_starts: Array  # int64
+    labels: Array  # int32
+
+
+class Scratch(NamedTuple):
+    """One thread's space for training on Examples."""
+
+    hidden: Array  # float32 (1, width)
+    before: Array
+    weights: Array  # float32, one for each feature of the longest example
+    scores: Array  # float32 (tiles, SCORE_LANES)
+    signs: Array  # int8, one for each label and SCORE_LANES more
+    in_order: Array  # int32: 0, 1, 2, ...
+    one: Array  # float32

@@ -6,7 +6,9 @@ from natmal.kernels.simd import LANES, Emitter, Index, Matrix, Row, Variable, ve
 
 
 @vectorised()
-def mix(emit: Emitter, out: Matrix, at: Index, matrix: Matrix, rows: Row, weights: Row, start: Index, stop: Index) -> None:
+def mix(
+    emit: Emitter, out: Matrix, at: Index, matrix: Matrix, rows: Row, weights: Row, start: Index, stop: Index
+) -> None:
     """``out[at] = sum(weights[i] * matrix[rows[i]] for i in range(start, stop))``"""
     target = out[at]
     for column, lanes in emit.slices(matrix.width):
@@ -18,7 +20,15 @@ def mix(emit: Emitter, out: Matrix, at: Index, matrix: Matrix, rows: Row, weight
 
 @vectorised()
 def spread(
-    emit: Emitter, matrix: Matrix, rows: Row, weights: Row, start: Index, stop: Index, after: Matrix, before: Matrix, at: Index
+    emit: Emitter,
+    matrix: Matrix,
+    rows: Row,
+    weights: Row,
+    start: Index,
+    stop: Index,
+    after: Matrix,
+    before: Matrix,
+    at: Index,
 ) -> None:
     """``matrix[rows[i]] += weights[i] * (after[at] - before[at]) for i in range(start, stop)``"""
     new, old = after[at], before[at]

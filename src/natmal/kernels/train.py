@@ -30,7 +30,16 @@ def _merge(shared: Array, hot: Hot, in_order: Array) -> None:
 
 @helper
 def _tree_step(
-    hidden: Rows, askers: Array, word: int, coming: int, later: int, tree: Array, paths: Paths, hot: Hot, rate: float, space: Workspace
+    hidden: Rows,
+    askers: Array,
+    word: int,
+    coming: int,
+    later: int,
+    tree: Array,
+    paths: Paths,
+    hot: Hot,
+    rate: float,
+    space: Workspace,
 ) -> float:
     # In two stages, so that the path is at hand by the time that its rows are asked for.
     prefetch_item(paths.nodes, paths.starts[later + 1] - 1)
@@ -47,7 +56,9 @@ def _tree_step(
 
 
 @helper
-def _softmax_block(begin: int, end: int, words: Array, outputs: Array, skipgram: bool, rate: float, space: Workspace) -> float:
+def _softmax_block(
+    begin: int, end: int, words: Array, outputs: Array, skipgram: bool, rate: float, space: Workspace
+) -> float:
     """In skip-gram each word predicts its neighbours, so that one softmax serves them all."""
     answers, starts = space.neighbours, space.context_starts[: end - begin + 1]
     if not skipgram:
@@ -129,7 +140,9 @@ def train_batch(
                 prefetch_rows(answering, drawn, i * fetch_each, min((i + 1) * fetch_each, len(drawn)))
             if len(tree):
                 later = words[min(position + 6, len(words) - 1)]
-                loss += _tree_step(hidden, askers, words[position], words[coming], later, tree, paths, hot_nodes, rate, space)
+                loss += _tree_step(
+                    hidden, askers, words[position], words[coming], later, tree, paths, hot_nodes, rate, space
+                )
 
         if recipe.softmax:
             loss += _softmax_block(begin, end, words, outputs, recipe.skipgram, rate, space)
@@ -139,4 +152,6 @@ def train_batch(
             if recipe.skipgram:
                 spread(live, space.slot_at, space.ones, begin + i, begin + i + 1, space.pooled, space.pooled_before, i)
             else:
-                spread(live, space.context, space.returns, starts[i], starts[i + 1], space.pooled, space.pooled_before, i)
+                spread(
+                    live, space.context, space.returns, starts[i], starts[i + 1], space.pooled, space.pooled_before, i
+                )

@@ -64,7 +64,9 @@ class Finder:
         solved = []
         for question, rows in zip(questions, nearest, strict=True):
             *given, expected = map(self.fold, question)
-            solved.append(next((word for row in rows.tolist() if (word := self.spellings[row]) not in given), None) == expected)
+            solved.append(
+                next((word for row in rows.tolist() if (word := self.spellings[row]) not in given), None) == expected
+            )
         return solved
 
 
@@ -91,13 +93,25 @@ def _analogies(finder: Finder, sections: dict[str, list[Question]]) -> dict[str,
     def summary(some: list[Question]) -> dict[str, Any]:
         known = [solved[question] for question in some if finder.knows(*question)]
         everything = _share([solved.get(question, False) for question in some])
-        return {"total": len(some), "coverage": len(known) / len(some), "accuracy": everything, "accuracy_known": _share(known)}
+        return {
+            "total": len(some),
+            "coverage": len(known) / len(some),
+            "accuracy": everything,
+            "accuracy_known": _share(known),
+        }
 
-    return {"task": "analogies", **summary(questions), "sections": {name: summary(some) for name, some in sections.items()}}
+    return {
+        "task": "analogies",
+        **summary(questions),
+        "sections": {name: summary(some) for name, some in sections.items()},
+    }
 
 
 def _word_pairs(finder: Finder, pairs: list[Pair]) -> dict[str, Any]:
-    cosines, known = finder.cosines(pairs), [at for at, pair in enumerate(pairs) if finder.knows(pair.first, pair.second)]
+    cosines, known = (
+        finder.cosines(pairs),
+        [at for at, pair in enumerate(pairs) if finder.knows(pair.first, pair.second)],
+    )
     return {
         "task": "word pairs",
         "total": len(pairs),
@@ -124,18 +138,25 @@ def evaluate(wv: "KeyedVectors", path: PathLike, restrict_vocab: int | None, enc
     return _word_pairs(Finder(wv, restrict_vocab, True), pairs)
 
 
-def gensim_analogies(finder: Finder, path: PathLike, dummy4unknown: bool, function: str) -> tuple[float, list[dict[str, Any]]]:
+def gensim_analogies(
+    finder: Finder, path: PathLike, dummy4unknown: bool, function: str
+) -> tuple[float, list[dict[str, Any]]]:
     if function not in ("most_similar", "most_similar_cosmul"):
         raise InputError(f"similarity_function must be 'most_similar' or 'most_similar_cosmul'; got {function!r}")
     sections = wordsets.read_analogies(path)
     known = [question for section in sections.values() for question in section if finder.knows(*question)]
     solved = dict(zip(known, finder.solves(known, function.endswith("cosmul")), strict=True))
     results: list[dict[str, Any]] = []
-    for name, questions in [*sections.items(), ("Total accuracy", [q for section in sections.values() for q in section])]:
+    for name, questions in [
+        *sections.items(),
+        ("Total accuracy", [q for section in sections.values() for q in section]),
+    ]:
         results.append({"section": name, "correct": [], "incorrect": []})
         for question in questions:
             if question in solved or dummy4unknown:
-                results[-1]["correct" if solved.get(question) else "incorrect"].append(tuple(map(finder.fold, question)))
+                results[-1]["correct" if solved.get(question) else "incorrect"].append(
+                    tuple(map(finder.fold, question))
+                )
     right, wrong = len(results[-1]["correct"]), len(results[-1]["incorrect"])
     return right / max(right + wrong, 1), results
 

@@ -27,6 +27,7 @@ from natmal.vocab.tree import Tree
 __all__ = [
     "FastText",
     "FastTextKeyedVectors",
+    "KeyedVectors",
     "compute_ngrams",
     "compute_ngrams_bytes",
     "ft_hash_bytes",
@@ -96,7 +97,9 @@ class FastText(Word2Vec):
 
     def _new_vectors(self) -> KeyedVectors:
         ngrams = self._ngrams
-        return FastTextKeyedVectors(self.vector_size, ngrams.min_n, ngrams.max_n, ngrams.bucket, subwords=ngrams.subwords)
+        return FastTextKeyedVectors(
+            self.vector_size, ngrams.min_n, ngrams.max_n, ngrams.bucket, subwords=ngrams.subwords
+        )
 
     def _own_rows(self) -> Array:
         return self.wv.vectors_vocab
@@ -109,7 +112,10 @@ class FastText(Word2Vec):
         if isinstance(start, FastTextKeyedVectors):  # its n-grams come too
             self._ngrams, self.vector_size = start.layout.ngrams, start.vector_size
             tokenizer, self.wv = self.tokenizer, start.first(len(start))
-            self.wv.tokenizer, self.wv.expandos["count"] = tokenizer or start.tokenizer, np.zeros(len(start), np.int64)
+            self.wv.tokenizer, self.wv.expandos["count"] = (
+                tokenizer or start.tokenizer,
+                np.zeros(len(start), np.int64),
+            )
             self.wv.vectors_lockf = np.full(len(start), not freeze, np.float32)
         else:
             super()._start_from(start, freeze)
@@ -123,7 +129,10 @@ class FastText(Word2Vec):
     @classmethod
     def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
         model = super().from_record(record, tokenizer)
-        model._ngrams, model._facebook_negative = model.wv.layout.ngrams, int(record.header.get("facebook_negative", 5))
+        model._ngrams, model._facebook_negative = (
+            model.wv.layout.ngrams,
+            int(record.header.get("facebook_negative", 5)),
+        )
         return model
 
 
@@ -131,7 +140,9 @@ def load_facebook_model(path: Target, encoding: str = "utf-8") -> FastText:
     """A ``.bin`` file as a model that can be trained further. It is mapped, and read only where it is used."""
     record = read_record(path, encoding)
     if record.kind == "facebook_classifier":
-        raise UnsupportedError(f"{name_of(path)} is a classifier. Open it with natmal.load, or its vectors with load_facebook_vectors")
+        raise UnsupportedError(
+            f"{name_of(path)} is a classifier. Open it with natmal.load, or its vectors with load_facebook_vectors"
+        )
     if record.kind != FastText.kind:
         raise WrongModelError(f"{name_of(path)} is not a fastText model. Open it with natmal.load")
     return from_record(record, name_of(path))
@@ -149,7 +160,7 @@ def _facebook_outputs(model: Word2Vec) -> tuple[int, Array]:
     zeros = np.zeros((len(model.wv), model.wv.vector_size), np.float32)
     if not model.hs:
         loss = facebook.SOFTMAX if model.loss == "softmax" else facebook.SAMPLED
-        return loss, model.syn1neg if model.syn1neg is not None and model.syn1neg.shape == zeros.shape else zeros
+        return (loss, model.syn1neg if model.syn1neg is not None and model.syn1neg.shape == zeros.shape else zeros)
     rebuilt = Tree.huffman(model.wv.counts)
     if model.syn1 is None or not all(map(np.array_equal, model.tree, rebuilt)):
         return facebook.HIERARCHICAL, zeros
@@ -157,7 +168,11 @@ def _facebook_outputs(model: Word2Vec) -> tuple[int, Array]:
 
 
 def save_facebook_model(
-    model: Word2Vec | KeyedVectors, path: Target | PathLike, encoding: str = "utf-8", lr_update_rate: int = 100, word_ngrams: int = 1
+    model: Word2Vec | KeyedVectors,
+    path: Target | PathLike,
+    encoding: str = "utf-8",
+    lr_update_rate: int = 100,
+    word_ngrams: int = 1,
 ) -> None:
     """Write a ``.bin`` file. Vectors without n-grams are written with none."""
     if isinstance(model, KeyedVectors):
@@ -171,9 +186,13 @@ def save_facebook_model(
             'Train with subwords="syllable", or export the known words in word2vec format'
         )
     if ngrams.pruned or "".encode(encoding) != b"" or encoded("한é", ngrams.encoding) != encoded("한é", encoding):
-        raise UnsupportedError(f"A .bin file cannot hold this model: its n-grams are pruned, or were not hashed in {encoding}")
+        raise UnsupportedError(
+            f"A .bin file cannot hold this model: its n-grams are pruned, or were not hashed in {encoding}"
+        )
     if ngrams.bucket * wv.vector_size * 4 > _LARGEST_EXPORT:
-        raise UnsupportedError(f"A .bin file stores all {ngrams.bucket:,} buckets, which is over 100 GiB. Train with fewer")
+        raise UnsupportedError(
+            f"A .bin file stores all {ngrams.bucket:,} buckets, which is over 100 GiB. Train with fewer"
+        )
     words = [encoded(key, encoding) for key in wv.index_to_key]
     if any(b"\0" in word for word in words):
         raise InputError("A .bin file cannot hold a word with a NUL character")
@@ -184,13 +203,25 @@ def save_facebook_model(
         own[wv.key_to_index[END_OF_LINE]] = wv[END_OF_LINE]
     loss, outputs = _facebook_outputs(model)
     arguments = facebook.Arguments(
-        *(wv.vector_size, model.window, model.epochs, int(model.min_count)),
-        *(model.negative or getattr(model, "_facebook_negative", 5), word_ngrams, loss, facebook.SKIPGRAM if model.sg else facebook.CBOW),
-        *(ngrams.bucket, ngrams.min_n, ngrams.max_n if ngrams.bucket else 0, lr_update_rate, model.sample),
+        dim=wv.vector_size,
+        window=model.window,
+        epochs=model.epochs,
+        min_count=int(model.min_count),
+        negative=model.negative or int(getattr(model, "_facebook_negative", 5)),
+        word_ngrams=word_ngrams,
+        loss=loss,
+        model=facebook.SKIPGRAM if model.sg else facebook.CBOW,
+        bucket=ngrams.bucket,
+        min_n=ngrams.min_n,
+        max_n=ngrams.max_n if ngrams.bucket else 0,
+        lr_update_rate=lr_update_rate,
+        sample=model.sample,
     )
     inputs = itertools.chain([own], wv.bucket_rows() if ngrams.bucket else ())
     with writing(path) as stream:
-        facebook.write(stream, arguments, words, wv.counts, model.corpus_total_words or int(wv.counts.sum()), inputs, outputs)
+        facebook.write(
+            stream, arguments, words, wv.counts, model.corpus_total_words or int(wv.counts.sum()), inputs, outputs
+        )
 
 
 def ft_hash_bytes(bytez: bytes) -> int:

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from natmal.arrays import Array, owners, unit
 from natmal.corpus.batches import tokenise
-from natmal.errors import InputError
+from natmal.errors import InputError, WrongModelError
 from natmal.files import PathLike, Target, name_of, reading, writing
 from natmal.formats import exporting
 from natmal.formats.recognise import read_record
@@ -57,7 +57,7 @@ class KeyedVectors(VectorQueries):
         known = [at for at, word in enumerate(words) if word in self]
         table = np.zeros((len(words), self.vector_size), np.float32)
         table[known] = unit(self[[words[at] for at in known]].astype(np.float32))
-        weights = (table.any(axis=1) * (self._rarity(words) if weighted else np.float32(1)))[tokens]
+        weights = np.where(table.any(axis=1), self._rarity(words) if weighted else 1, 0).astype(np.float32)[tokens]
         text_of = owners(starts)
         weights /= np.maximum(np.bincount(text_of, weights, len(starts) - 1), 1e-30)[text_of]
         return mix(table, Bags(starts, tokens, weights, weights, weights))
@@ -73,7 +73,9 @@ class KeyedVectors(VectorQueries):
         shares = self._rarity(parts) / np.arange(1, len(parts) + 1, dtype=np.float32)  # stems come first
         return Composed(unit(shares @ unit(self[parts])) + unit(whole), parts, bool(whole.any()))
 
-    def vectors_for_all(self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False) -> "KeyedVectors":
+    def vectors_for_all(
+        self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False
+    ) -> "KeyedVectors":
         """Plain vectors for those of ``keys`` that have one, in their order."""
         kept = [key for key in dict.fromkeys(keys) if self.has_index_for(key) or (allow_inference and key in self)]
         result = KeyedVectors(self.vector_size)
@@ -90,7 +92,9 @@ class KeyedVectors(VectorQueries):
         smaller._keep_rows(np.arange(min(count, len(self))))
         return smaller
 
-    def evaluate(self, path: PathLike, restrict_vocab: int | None = 300_000, encoding: str | None = None) -> dict[str, Any]:
+    def evaluate(
+        self, path: PathLike, restrict_vocab: int | None = 300_000, encoding: str | None = None
+    ) -> dict[str, Any]:
         """Score on a file of word pairs, analogies or sentence pairs, whichever it is.
 
         ``coverage`` is the share of items whose words are all in the vocabulary (of tokens, for sentences),
@@ -125,7 +129,7 @@ class KeyedVectors(VectorQueries):
 
     @classmethod
     def _accept(cls, loaded: Any) -> Any:
-        return getattr(loaded, "wv", loaded)
+        return super()._accept(getattr(loaded, "wv", loaded))
 
     @classmethod
     def load_word2vec_format(
@@ -140,8 +144,18 @@ class KeyedVectors(VectorQueries):
         no_header: bool = False,
     ) -> "KeyedVectors":
         """Open word2vec or GloVe vectors. ``fvocab`` holds a word and its count on each line."""
-        record = read_record(fname, encoding, binary=binary, errors=unicode_errors, limit=limit or None, dtype=datatype, no_header=no_header)
-        vectors: KeyedVectors = KeyedVectors._accept(from_record(record, name_of(fname)))
+        record = read_record(
+            fname,
+            encoding,
+            binary=binary,
+            errors=unicode_errors,
+            limit=limit or None,
+            dtype=datatype,
+            no_header=no_header,
+        )
+        vectors: KeyedVectors | None = KeyedVectors._accept(from_record(record, name_of(fname)))
+        if vectors is None:
+            raise WrongModelError(f"{name_of(fname)} holds no word vectors")
         if fvocab is not None:
             vectors._read_counts(fvocab, encoding, unicode_errors)
         return vectors
@@ -171,7 +185,9 @@ class KeyedVectors(VectorQueries):
         values = self.expandos.get(sort_attr, self.counts)[: len(self.key_to_index)]
         order = np.argsort(-values, kind="stable")
         vectors = self._matrix()[slice(len(order)) if (np.diff(order) > 0).all() else order]
-        keys = exporting.encode_keys([f"{prefix}{self.index_to_key[row]}" for row in order.tolist()], write_header and not binary)
+        keys = exporting.encode_keys(
+            [f"{prefix}{self.index_to_key[row]}" for row in order.tolist()], write_header and not binary
+        )
         with writing(fname, append) as stream:
             if write_header:
                 stream.write(b"%d %d\n" % (len(keys) if total_vec is None else total_vec, self.vector_size))
@@ -202,10 +218,19 @@ class KeyedVectors(VectorQueries):
     def locks(self) -> Array:
         """``vectors_lockf`` for every key. One value stands for all; keys added after it was set are free."""
         given = np.asarray(self.vectors_lockf, np.float32)[: len(self)]
-        return np.pad(given, (0, len(self) - len(given)), constant_values=given[0] if len(self.vectors_lockf) == 1 and len(self) else 1)
+        return np.pad(
+            given,
+            (0, len(self) - len(given)),
+            constant_values=given[0] if len(self.vectors_lockf) == 1 and len(self) else 1,
+        )
 
     def intersect_word2vec_format(
-        self, fname: Target, lockf: float = 0.0, binary: bool = False, encoding: str = "utf8", unicode_errors: str = "surrogateescape"
+        self,
+        fname: Target,
+        lockf: float = 0.0,
+        binary: bool = False,
+        encoding: str = "utf8",
+        unicode_errors: str = "surrogateescape",
     ) -> None:
         """``adopt`` from a file; by default the adopted vectors are frozen."""
         self.adopt(self.load_word2vec_format(fname, None, binary, encoding, unicode_errors), lockf)
@@ -224,5 +249,11 @@ def load_word2vec_format(*args: Any, **kwargs: Any) -> KeyedVectors:
 
 def pseudorandom_weak_vector(size: int, seed_string: str | None = None, hashfxn: Callable[[str], int] = hash) -> Array:
     """A short random vector, the same for the same ``seed_string``."""
-    seed = None if seed_string is None else zlib.crc32(seed_string.encode()) if hashfxn is hash else hashfxn(seed_string) % 2**32
+    seed = (
+        None
+        if seed_string is None
+        else zlib.crc32(seed_string.encode())
+        if hashfxn is hash
+        else hashfxn(seed_string) % 2**32
+    )
     return (np.random.default_rng(seed).random(size, np.float32) - 0.5) / size

@@ -35,7 +35,10 @@ def log_probabilities(model: ModelState, sentences: Iterable[Any], limit: int) -
             centres = np.arange(start, min(start + 64, len(words)))
             around = np.arange(max(start - model.window, 0), min(centres[-1] + model.window + 1, len(words)))
             distance = np.abs(centres[:, None] - around)
-            near, hidden = ((distance > 0) & (distance <= model.window)).astype(np.float32), model.wv.vectors[words[around]]
+            near, hidden = (
+                ((distance > 0) & (distance <= model.window)).astype(np.float32),
+                model.wv.vectors[words[around]],
+            )
             if not model.sg:
                 hidden = near @ hidden / (np.maximum(near.sum(axis=1, keepdims=True), 1) if model.cbow_mean else 1)
                 near = np.eye(len(centres), dtype=np.float32)

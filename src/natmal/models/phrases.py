@@ -22,12 +22,20 @@ Scorer = Callable[..., float]
 Found = tuple[str, float] | tuple[None, None]
 
 
-def original_scorer(worda_count: int, wordb_count: int, bigram_count: int, len_vocab: int, min_count: int, corpus_word_count: int) -> float:
+def original_scorer(
+    worda_count: int, wordb_count: int, bigram_count: int, len_vocab: int, min_count: int, corpus_word_count: int
+) -> float:
     """Mikolov et al.'s score."""
-    return (bigram_count - min_count) / (worda_count * wordb_count) * len_vocab if worda_count and wordb_count else -math.inf
+    return (
+        (bigram_count - min_count) / (worda_count * wordb_count) * len_vocab
+        if worda_count and wordb_count
+        else -math.inf
+    )
 
 
-def npmi_scorer(worda_count: int, wordb_count: int, bigram_count: int, len_vocab: int, min_count: int, corpus_word_count: int) -> float:
+def npmi_scorer(
+    worda_count: int, wordb_count: int, bigram_count: int, len_vocab: int, min_count: int, corpus_word_count: int
+) -> float:
     """Bouma's normalised pointwise mutual information, from -1 to 1."""
     if bigram_count < min_count or not (worda_count and wordb_count and bigram_count):
         return -math.inf
@@ -94,7 +102,9 @@ class _Joiner(Saveable):
             self._table = revision, followers
         return self._table[1]
 
-    def _joined(self, sentences: Iterable[Iterable[str]], scores: list[tuple[int, float]] | None) -> Iterator[list[str]]:
+    def _joined(
+        self, sentences: Iterable[Iterable[str]], scores: list[tuple[int, float]] | None
+    ) -> Iterator[list[str]]:
         """Greedy, from the left. ``scores`` collects the place and score of each phrase."""
         followers_of, connectors, nothing = self._followers().get, self.connector_words, frozenset[str]()
         for sentence in sentences:
@@ -139,6 +149,10 @@ class _Joiner(Saveable):
             return next(self._joined([whole], None))
         return _Phrased(self, whole if items is sentence else sentence)
 
+    @classmethod
+    def _accept(cls, loaded: Any) -> Any:
+        return loaded if isinstance(loaded, _Joiner) else None  # programs open either kind through either class
+
     def _header(self) -> dict[str, Any]:
         scoring = next((name for name, scorer in _SCORERS.items() if scorer is self.scoring), None)
         settings = {name: getattr(self, name) for name in ("threshold", "min_count", "delimiter")}
@@ -171,7 +185,7 @@ class Phrases(_Joiner):
         if not callable(self.scoring) or needed - inspect.signature(self.scoring).parameters.keys():
             raise InputError(f"scoring must be 'default', 'npmi', or a function of {', '.join(needed)}")
         self.min_count, self.threshold, self.max_vocab_size = min_count, threshold, max_vocab_size
-        self.delimiter, self.progress_per, self.connector_words = delimiter, progress_per, frozenset(connector_words)
+        self.delimiter, self.progress_per, self.connector_words = (delimiter, progress_per, frozenset(connector_words))
         self.corpus_word_count, self.min_reduce = 0, 1
         self._counts, self._size = Collocations(), 0
         self._frequent: tuple[float, dict[str, int]] = (math.inf, {})
@@ -199,7 +213,11 @@ class Phrases(_Joiner):
 
     def _relevant(self) -> dict[str, int]:
         """The counts that can matter: the built-in scorers pass no pair rarer than ``min_count``."""
-        least = self.min_count if self.scoring is npmi_scorer or (self.scoring is original_scorer and self.threshold >= 0) else 1
+        least = (
+            self.min_count
+            if self.scoring is npmi_scorer or (self.scoring is original_scorer and self.threshold >= 0)
+            else 1
+        )
         if least < self._frequent[0]:
             counts = self._counts.at_least(least)
             # A token that holds the delimiter can be more frequent than its parts.
@@ -211,7 +229,7 @@ class Phrases(_Joiner):
         return self._relevant()
 
     def _revision(self) -> object:
-        return self.corpus_word_count, self._size, self.threshold, self.min_count, self.scoring, self.connector_words
+        return (self.corpus_word_count, self._size, self.threshold, self.min_count, self.scoring, self.connector_words)
 
     def score_candidate(self, word_a: str, word_b: str, in_between: list[str]) -> Found:
         counts, phrase = self._relevant(), self.delimiter.join([word_a, *in_between, word_b])
@@ -219,7 +237,12 @@ class Phrases(_Joiner):
         if not (a and b and both):
             return None, None
         score = self.scoring(
-            worda_count=a, wordb_count=b, bigram_count=both, len_vocab=self._size, min_count=self.min_count, corpus_word_count=self.corpus_word_count
+            worda_count=a,
+            wordb_count=b,
+            bigram_count=both,
+            len_vocab=self._size,
+            min_count=self.min_count,
+            corpus_word_count=self.corpus_word_count,
         )
         return (phrase, score) if score > self.threshold else (None, None)
 
@@ -233,18 +256,29 @@ class Phrases(_Joiner):
         return FrozenPhrases(self)
 
     def to_record(self) -> Record:
-        header = self._header() | {name: getattr(self, name) for name in ("max_vocab_size", "corpus_word_count", "min_reduce")}
+        header = self._header() | {
+            name: getattr(self, name) for name in ("max_vocab_size", "corpus_word_count", "min_reduce")
+        }
         if header["scoring"] is None:
-            raise ArgumentError("A model file cannot hold your scoring function. Save phrases.freeze(), which needs none")
+            raise ArgumentError(
+                "A model file cannot hold your scoring function. Save phrases.freeze(), which needs none"
+            )
         counts = self._counts.at_least(1)
-        return Record(self.kind, header, {"keys": list(counts), "counts": np.fromiter(counts.values(), np.int64, len(counts))})
+        return Record(
+            self.kind, header, {"keys": list(counts), "counts": np.fromiter(counts.values(), np.int64, len(counts))}
+        )
 
     @classmethod
     def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
         header, keys = record.header, record.items("keys")
-        model = cls(**{name: header[name] for name in ("min_count", "threshold", "max_vocab_size", "delimiter", "scoring", "connector_words")})
+        model = cls(
+            **{
+                name: header[name]
+                for name in ("min_count", "threshold", "max_vocab_size", "delimiter", "scoring", "connector_words")
+            }
+        )
         model._counts.add_counts(keys, record.array("counts", np.int64, (len(keys),)))
-        model.corpus_word_count, model.min_reduce = header.get("corpus_word_count", 0), header.get("min_reduce", 1)
+        model.corpus_word_count, model.min_reduce = (header.get("corpus_word_count", 0), header.get("min_reduce", 1))
         model._size = len(model._counts)
         return model
 
@@ -267,7 +301,13 @@ class FrozenPhrases(_Joiner):
 
     def _revision(self) -> object:
         # Users add phrases by hand; a new key is always the last.
-        return id(self.phrasegrams), len(self.phrasegrams), next(reversed(self.phrasegrams), None), self.threshold, self.connector_words
+        return (
+            id(self.phrasegrams),
+            len(self.phrasegrams),
+            next(reversed(self.phrasegrams), None),
+            self.threshold,
+            self.connector_words,
+        )
 
     def score_candidate(self, word_a: str, word_b: str, in_between: list[str]) -> Found:
         phrase = self.delimiter.join([word_a, *in_between, word_b])
@@ -282,7 +322,11 @@ class FrozenPhrases(_Joiner):
     def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
         header, keys = record.header, record.items("keys")
         model = cls(Phrases(delimiter=header["delimiter"], connector_words=header["connector_words"]))
-        model.threshold, model.min_count, model.scoring = header["threshold"], header["min_count"], _SCORERS.get(header["scoring"])
+        model.threshold, model.min_count, model.scoring = (
+            header["threshold"],
+            header["min_count"],
+            _SCORERS.get(header["scoring"]),
+        )
         model.phrasegrams = dict(zip(keys, record.array("scores", np.float64, (len(keys),)).tolist(), strict=True))
         return model
 

@@ -20,7 +20,9 @@ Neighbours = list[tuple[Any, float]]
 def _as_list(terms: Terms) -> list[Any]:
     if terms is None:
         return []
-    one = isinstance(terms, KEY_TYPES) or (isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind in "fiu")
+    one = isinstance(terms, KEY_TYPES) or (
+        isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind in "fiu"
+    )
     return [terms] if one else list(terms)
 
 
@@ -53,7 +55,9 @@ class VectorQueries(VectorStore):
         signed = [(term, 1.0) for term in _as_list(positive)] + [(term, -1.0) for term in _as_list(negative)]
         weighted = [(term, sign) if isinstance(term, (*KEY_TYPES, np.ndarray)) else term for term, sign in signed]
         terms = [term for term, _ in weighted]
-        mean = self.get_mean_vector(terms, [weight for _, weight in weighted], post_normalize=True, ignore_missing=False)
+        mean = self.get_mean_vector(
+            terms, [weight for _, weight in weighted], post_normalize=True, ignore_missing=False
+        )
         return mean, self._rows_among(terms)
 
     def _rows_among(self, terms: list[Any]) -> set[int]:
@@ -64,14 +68,22 @@ class VectorQueries(VectorStore):
         return [(self.index_to_key[row], score) for row, score in pairs if row not in left_out][:topn]
 
     def _nearest(
-        self, queries: list[tuple[Array, set[int]]], topn: int, start: int, stop: int | None, within: Iterable[Key] | None, often: bool
+        self,
+        queries: list[tuple[Array, set[int]]],
+        topn: int,
+        start: int,
+        stop: int | None,
+        within: Iterable[Key] | None,
+        often: bool,
     ) -> list[Neighbours]:
         vectors = np.array([vector for vector, _ in queries], np.float32).reshape(len(queries), self.vector_size)
         count = topn + max((len(rows) for _, rows in queries), default=0)
         if within is None:
             rows, scores = self._index.nearest(vectors, count, start, stop or len(self.key_to_index) or None, often)
         else:
-            allowed = np.array(sorted(row for row in self._rows_among(list(within)) if start <= row < (stop or len(self))), np.intp)
+            allowed = np.array(
+                sorted(row for row in self._rows_among(list(within)) if start <= row < (stop or len(self))), np.intp
+            )
             rows, scores = CosineIndex(self._stack([self.index_to_key[row] for row in allowed])).nearest(vectors, count)
             rows = allowed[rows]
         return [self._named(rows[at], scores[at], left_out, topn) for at, (_, left_out) in enumerate(queries)]
@@ -104,12 +116,19 @@ class VectorQueries(VectorStore):
         return self._nearest([query], int(topn), start, stop, within, often=True)[0]
 
     def most_similar_batch(
-        self, queries: Iterable[Terms], topn: int = 10, restrict_vocab: int | None = None, *, within: Iterable[Key] | None = None
+        self,
+        queries: Iterable[Terms],
+        topn: int = 10,
+        restrict_vocab: int | None = None,
+        *,
+        within: Iterable[Key] | None = None,
     ) -> list[Neighbours]:
         """``[most_similar(query) for query in queries]``, many times faster."""
         if isinstance(queries, str):
             raise InputError("most_similar_batch takes a list of queries; for one word, use most_similar")
-        return self._nearest([self._query(query) for query in queries], max(topn, 0), 0, restrict_vocab, within, often=False)
+        return self._nearest(
+            [self._query(query) for query in queries], max(topn, 0), 0, restrict_vocab, within, often=False
+        )
 
     def similar_by_key(self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None) -> Any:
         return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab)
@@ -134,7 +153,7 @@ class VectorQueries(VectorStore):
             vectors = (term if isinstance(term, np.ndarray) else self.get_vector(term, True) for term in terms)
             return np.prod([(1 + index.cosines(vector, 0, restrict_vocab)) / 2 for vector in vectors], axis=0)
 
-        scores, left_out = product(positive) / (product(negative) + 1e-6), self._rows_among(positive + negative)
+        scores, left_out = (product(positive) / (product(negative) + 1e-6), self._rows_among(positive + negative))
         if topn is None:
             return scores
         count = min(topn + len(left_out), len(scores))
@@ -168,7 +187,9 @@ class VectorQueries(VectorStore):
 
     def closer_than(self, key1: Key, key2: Key) -> list[Any]:
         distances, own = self.distances(key1), self._row(key1)
-        return [self.index_to_key[row] for row in np.flatnonzero(distances < distances[self.get_index(key2)]) if row != own]
+        return [
+            self.index_to_key[row] for row in np.flatnonzero(distances < distances[self.get_index(key2)]) if row != own
+        ]
 
     def rank(self, key1: Key, key2: Key) -> int:
         return len(self.closer_than(key1, key2)) + 1

@@ -82,7 +82,7 @@ class ModelState(Saveable):
             value = getattr(self, name)
             if not isinstance(value, Real) or value < least or not float(value).is_integer():
                 raise InputError(f"{name} must be a whole number of at least {least}; got {value!r}")
-            setattr(self, name, int(value))
+            setattr(self, name, round(value))
         for name in ("alpha", "min_alpha", "sample", "min_count"):
             if not isinstance(value := getattr(self, name) or 0, Real) or not 0 <= float(value) < np.inf:
                 raise InputError(f"{name} must be a number of at least 0; got {value!r}")
@@ -137,7 +137,9 @@ class ModelState(Saveable):
         """Give the chosen words their rows. On an update, old words keep their numbers and weights."""
         size = len(selection.counts)
         if self.loss == "softmax" and size > MOST_SOFTMAX_WORDS:
-            raise TrainingError(f"Full softmax takes up to {MOST_SOFTMAX_WORDS:,} words, not {size:,}. Set max_final_vocab")
+            raise TrainingError(
+                f"Full softmax takes up to {MOST_SOFTMAX_WORDS:,} words, not {size:,}. Set max_final_vocab"
+            )
         check_memory(self.estimate_memory(size)["total"], f"A model of {size:,} words")
         return_freed_memory()
         if not update:
@@ -176,11 +178,25 @@ class ModelState(Saveable):
         """Bytes that the vocabulary and each matrix take."""
         words = len(self.wv) if vocab_size is None else vocab_size
         used = {"vectors": True, "syn1": self.hs, "syn1neg": self.negative or self.loss == "softmax"}
-        sizes = {**(report or {}), "vocab": words * 200} | {name: words * self.vector_size * 4 for name in used if used[name]}
+        sizes = {**(report or {}), "vocab": words * 200} | {
+            name: words * self.vector_size * 4 for name in used if used[name]
+        }
         return sizes | {"total": sum(sizes.values())}
 
     def describe(self) -> dict[str, Any]:
-        names = ("sg", "hs", "negative", "window", "min_count", "sample", "alpha", "epochs", "corpus_count", "corpus_total_words", "history")
+        names = (
+            "sg",
+            "hs",
+            "negative",
+            "window",
+            "min_count",
+            "sample",
+            "alpha",
+            "epochs",
+            "corpus_count",
+            "corpus_total_words",
+            "history",
+        )
         return self.wv.describe() | {"softmax": self.loss == "softmax"} | {name: getattr(self, name) for name in names}
 
     def to_record(self) -> Record:
@@ -206,7 +222,9 @@ class ModelState(Saveable):
             marks = record.array("waiting.fingerprints", np.uint64, (None,))
             model._waiting = Waiting(marks, record.array("waiting.counts", np.uint32, marks.shape))
         if "tree.leaves" in record.arrays:
-            tree = Tree(record.array("tree.leaves", np.int32, (words,)), record.array("tree.nodes", np.int32, (words - 1,)))
+            tree = Tree(
+                record.array("tree.leaves", np.int32, (words,)), record.array("tree.nodes", np.int32, (words - 1,))
+            )
             record.require(all(((links >= ROOT_LINK) & (links < 2 * (words - 1))).all() for links in tree), "tree")
             tree.depths()  # raises if it has a loop
             model._tree = tree

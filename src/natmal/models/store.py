@@ -29,7 +29,9 @@ _GENSIM_3_NAMES = {
 class VectorStore(Saveable):
     kind = "vectors"
 
-    def __init__(self, vector_size: int, count: int = 0, dtype: DTypeLike = np.float32, mapfile_path: None = None) -> None:
+    def __init__(
+        self, vector_size: int, count: int = 0, dtype: DTypeLike = np.float32, mapfile_path: None = None
+    ) -> None:
         self.vector_size = int(vector_size)
         self.index_to_key: list[Any] = [None] * count
         self.key_to_index: dict[Any, int] = {}
@@ -190,13 +192,19 @@ class VectorStore(Saveable):
         self._cosines = None
 
     def add_vectors(
-        self, keys: Key | Iterable[Key], weights: ArrayLike, extras: Mapping[str, Sequence[Any]] | None = None, replace: bool = False
+        self,
+        keys: Key | Iterable[Key],
+        weights: ArrayLike,
+        extras: Mapping[str, Sequence[Any]] | None = None,
+        replace: bool = False,
     ) -> None:
         """Keys that are already there keep their vectors, unless ``replace``."""
         keys = [keys] if isinstance(keys, KEY_TYPES) else list(keys)
         vectors = np.asarray(weights)
         if vectors.size != len(keys) * self.vector_size or (vectors.ndim > 1 and vectors.shape[-1] != self.vector_size):
-            raise InputError(f"Expected {len(keys)} vector(s) of {self.vector_size} numbers; got the shape {vectors.shape}")
+            raise InputError(
+                f"Expected {len(keys)} vector(s) of {self.vector_size} numbers; got the shape {vectors.shape}"
+            )
         chosen: dict[Any, int] = {}
         for at, key in enumerate(keys):
             if replace or (key not in self.key_to_index and key not in chosen):
@@ -214,7 +222,9 @@ class VectorStore(Saveable):
 
     def __setitem__(self, keys: Key | Iterable[Key], weights: ArrayLike) -> None:
         keys = [keys] if isinstance(keys, KEY_TYPES) else keys
-        self.add_vectors([self.index_to_key[row] if (row := self._row(key)) >= 0 else key for key in keys], weights, replace=True)
+        self.add_vectors(
+            [self.index_to_key[row] if (row := self._row(key)) >= 0 else key for key in keys], weights, replace=True
+        )
 
     def _set_keys(self, keys: list[Any]) -> None:
         self.index_to_key, self.key_to_index = keys, dict(zip(keys, range(len(keys)), strict=True))
@@ -233,7 +243,11 @@ class VectorStore(Saveable):
         self._keep_rows(np.argsort(-self.counts, kind="stable"))
 
     def describe(self) -> dict[str, Any]:
-        return {"words": len(self), "vector_size": self.vector_size, "tokenizer": self.tokenizer and self.tokenizer.name}
+        return {
+            "words": len(self),
+            "vector_size": self.vector_size,
+            "tokenizer": self.tokenizer and self.tokenizer.name,
+        }
 
     def _vector_arrays(self) -> Record:
         return Record(self.kind, {}, {"vectors": self._matrix()})
@@ -269,5 +283,5 @@ class VectorStore(Saveable):
             if name in record.header.get("listed_attributes", ()):
                 store.expandos[name] = np.fromiter(record.items(f"attribute.{name}"), object, len(keys))
             else:
-                store.expandos[name] = record.array(f"attribute.{name}", np.generic, (len(keys),))
+                store.expandos[name] = record.array(f"attribute.{name}", None, (len(keys),))
         return store

@@ -48,7 +48,9 @@ class FastTextKeyedVectors(KeyedVectors):
     max_n = property(lambda self: self.layout.ngrams.max_n)
     bucket = property(lambda self: self.layout.ngrams.bucket)
     subwords = property(lambda self: self.layout.ngrams.subwords)
-    vectors_vocab_lockf = property(lambda self: self.vectors_lockf, lambda self, locks: setattr(self, "vectors_lockf", locks))
+    vectors_vocab_lockf = property(
+        lambda self: self.vectors_lockf, lambda self, locks: setattr(self, "vectors_lockf", locks)
+    )
 
     def _matrix(self) -> Array:
         """Every known word's composed vector; worked out when first needed."""
@@ -133,7 +135,7 @@ class FastTextKeyedVectors(KeyedVectors):
         vectors[unknown] = self._composed([words[at] for at in unknown], rows[unknown])
         return vectors
 
-    def get_vector(self, word: Key, norm: bool = False) -> Array:  # type: ignore[override]
+    def get_vector(self, word: Key, norm: bool = False) -> Array:
         """An unseen word is the mean of its n-grams; those that were never trained count as zeros."""
         row = self._row(word)
         if row >= 0 and (self._vectors is not None or self._asked_often()):
@@ -201,7 +203,9 @@ class FastTextKeyedVectors(KeyedVectors):
         if "buckets" in record.arrays:
             buckets = record.array("buckets", np.int32, (None,), below=ngrams.bucket)
             record.require(len(table) >= words and (buckets[1:] > buckets[:-1]).all(), "n-grams")
-            store.layout = Layout(ngrams, words, buckets, record.array("rows", np.int32, buckets.shape, below=len(table)))
+            store.layout = Layout(
+                ngrams, words, buckets, record.array("rows", np.int32, buckets.shape, below=len(table))
+            )
         else:
             record.require(len(table) == words + ngrams.bucket, "n-grams")
             store.layout = Layout.dense(ngrams, words)

@@ -29,7 +29,15 @@ from natmal.training.vectors import VectorTrainer, make_tables, plain_bags
 from natmal.training.worker import Settings, Weights
 from natmal.vocab.selection import Counted, Selection, TrimRule, Waiting
 
-__all__ = ["FAST_VERSION", "MAX_WORDS_IN_BATCH", "KeyedVectors", "LineSentence", "PathLineSentences", "Text8Corpus", "Word2Vec"]
+__all__ = [
+    "FAST_VERSION",
+    "MAX_WORDS_IN_BATCH",
+    "KeyedVectors",
+    "LineSentence",
+    "PathLineSentences",
+    "Text8Corpus",
+    "Word2Vec",
+]
 
 FAST_VERSION = 1  # programs check that this is not -1, gensim's sign of its slow fallback
 Sentences = Iterable[Any] | PathLike | None
@@ -96,7 +104,7 @@ class Word2Vec(ModelState):
         if self.hs and self.negative and (sentences is not None or corpus_file is not None):
             note("hs=1 with negative sampling trains both losses; for the tree alone, set negative=0")
         if vectors is not None:
-            self._start_from(load(vectors).wv if is_path(vectors) else vectors.wv, freeze)  # type: ignore[arg-type, union-attr]
+            self._start_from(load(vectors).wv if is_path(vectors) else vectors.wv, freeze)  # type: ignore[union-attr]
         if sentences is not None or corpus_file is not None:
             corpus = self._encode(sentences, corpus_file)
             self._count(corpus)
@@ -109,7 +117,10 @@ class Word2Vec(ModelState):
     def _start_from(self, start: KeyedVectors, freeze: bool) -> None:
         """All of its words enter the vocabulary, with no counts until a corpus gives them some."""
         self.vector_size = start.vector_size
-        self._adopt(Selection(list(start.key_to_index), np.zeros(len(start.key_to_index), np.int64), Waiting(), 0, 0), update=False)
+        self._adopt(
+            Selection(list(start.key_to_index), np.zeros(len(start.key_to_index), np.int64), Waiting(), 0, 0),
+            update=False,
+        )
         self.wv.adopt(start, lockf=0.0 if freeze else 1.0)
         self.wv.tokenizer = self.tokenizer or start.tokenizer
 
@@ -127,16 +138,23 @@ class Word2Vec(ModelState):
         elif isinstance(source, LineSentence) and (tokenizer is None or tokenizer.name == "whitespace"):
             source = source.as_text() or source
         workers = worker_count(self.workers)
-        corpus = (self.cache and encode_cached(source, tokenizer, workers, self.cache)) or encode(source, tokenizer, workers)
+        corpus = (self.cache and encode_cached(source, tokenizer, workers, self.cache)) or encode(
+            source, tokenizer, workers
+        )
         if corpus.empty_sentences and corpus.tokenizer:
             note(f"{corpus.empty_sentences:,} of {corpus.sentences:,} texts are empty")
         self.wv.tokenizer = corpus.tokenizer
-        self._read_once = (given, corpus) if isinstance(given, Iterator) or (is_path(given) and str(given) == "-") else None
+        self._read_once = (
+            (given, corpus) if isinstance(given, Iterator) or (is_path(given) and str(given) == "-") else None
+        )
         return corpus
 
     def _count(self, corpus: Corpus) -> None:
         self._seen = Counted(corpus.words, corpus.counts)
-        self.corpus_count, self.corpus_total_words = corpus.sentences - corpus.empty_sentences * bool(corpus.tokenizer), corpus.size
+        self.corpus_count, self.corpus_total_words = (
+            corpus.sentences - corpus.empty_sentences * bool(corpus.tokenizer),
+            corpus.size,
+        )
 
     @property
     def raw_vocab(self) -> dict[Any, int]:
@@ -165,7 +183,10 @@ class Word2Vec(ModelState):
         dry_run: bool = False,
     ) -> dict[str, int]:
         """Choose the vocabulary from what was counted, and give it weights unless ``dry_run``."""
-        min_count, sample = self.min_count if min_count is None else min_count, self.sample if sample is None else sample
+        min_count, sample = (
+            self.min_count if min_count is None else min_count,
+            self.sample if sample is None else sample,
+        )
         update = update or (self._started and not self.train_count)
         selection = self._select(self._seen or Counted([], np.zeros(0, np.int64)), update, trim_rule, min_count)
         if not dry_run:
@@ -203,7 +224,10 @@ class Word2Vec(ModelState):
     def reset_from(self, other_model: "Word2Vec") -> None:
         """Take another model's vocabulary, with new weights."""
         words = other_model.wv
-        self._adopt(Selection(list(words.index_to_key), words.counts.copy(), other_model._waiting, self.min_count, 0), update=False)
+        self._adopt(
+            Selection(list(words.index_to_key), words.counts.copy(), other_model._waiting, self.min_count, 0),
+            update=False,
+        )
         self.corpus_count, self.corpus_total_words = other_model.corpus_count, other_model.corpus_total_words
 
     def train(
@@ -224,7 +248,9 @@ class Word2Vec(ModelState):
     ) -> tuple[int, int]:
         """Train on the corpus; return (words trained on, words read). The corpus's size is measured, not trusted."""
         if epochs is None or (total_examples is None and total_words is None):
-            raise InputError("As in gensim, train needs its sizes: total_examples=model.corpus_count, epochs=model.epochs")
+            raise InputError(
+                "As in gensim, train needs its sizes: total_examples=model.corpus_count, epochs=model.epochs"
+            )
         self.alpha = self.alpha if start_alpha is None else start_alpha
         self.min_alpha = self.min_alpha if end_alpha is None else end_alpha
         self.epochs, self.compute_loss = epochs, compute_loss
@@ -257,13 +283,21 @@ class Word2Vec(ModelState):
             borrow(self, "syn1", len(self.wv), self.hs and not softmax),
         )
         negative = 0 if softmax else self.negative
-        settings = Settings(bool(self.sg), bool(self.cbow_mean), self.window, bool(self.shrink_windows), negative, softmax)
-        return VectorTrainer(corpus, weights, tables, settings, worker_count(self.workers), self._seed(1, self.train_count))
+        settings = Settings(
+            bool(self.sg), bool(self.cbow_mean), self.window, bool(self.shrink_windows), negative, softmax
+        )
+        return VectorTrainer(
+            corpus, weights, tables, settings, worker_count(self.workers), self._seed(1, self.train_count)
+        )
 
     def _train(self, corpus: Corpus, callbacks: Iterable[CallbackAny2Vec]) -> tuple[int, int]:
         if not len(self.wv):
             cause = f"No word occurs min_count={self.min_count} times" if corpus.size else "The corpus has no words"
-            raise TrainingError(f"The vocabulary is empty. {cause}" if self.effective_min_count or not corpus.size else "Call build_vocab before train")
+            raise TrainingError(
+                f"The vocabulary is empty. {cause}"
+                if self.effective_min_count or not corpus.size
+                else "Call build_vocab before train"
+            )
         callbacks, started, trained = list(callbacks), time.perf_counter(), 0
 
         def announce(event: str) -> None:
@@ -317,7 +351,12 @@ class Word2Vec(ModelState):
         return likelihood.likeliest_words(self, context_words_list, topn)
 
     def score(
-        self, sentences: Iterable[Any], total_sentences: int = 1_000_000, chunksize: int = 100, queue_factor: int = 2, report_delay: int = 1
+        self,
+        sentences: Iterable[Any],
+        total_sentences: int = 1_000_000,
+        chunksize: int = 100,
+        queue_factor: int = 2,
+        report_delay: int = 1,
     ) -> Array:
         """The log probability of each of the first ``total_sentences`` sentences. Needs ``hs=1``."""
         return likelihood.log_probabilities(self, sentences, total_sentences)

@@ -93,7 +93,7 @@ class CosineIndex:
         from natmal.kernels.scan import encode_rows
 
         inverse_norms, vectors = self._inverse_norms, self._vectors
-        codes, steps = np.zeros((len(vectors), padded(vectors.shape[1])), np.int8), np.empty(len(vectors), np.float32)
+        codes, steps = (np.zeros((len(vectors), padded(vectors.shape[1])), np.int8), np.empty(len(vectors), np.float32))
 
         def encode(part: slice) -> None:
             steps[part] = 127 * _inverse(np.maximum(vectors[part].max(axis=1), -vectors[part].min(axis=1)))
@@ -125,7 +125,10 @@ class CosineIndex:
         who, rows, values = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32)
         room = np.empty(len(queries) * min(step, stop - start), np.float32)
         for first in range(start, stop, step):
-            block, scale = self._vectors[first : min(first + step, stop)], inverse_norms[first : min(first + step, stop)]
+            block, scale = (
+                self._vectors[first : min(first + step, stop)],
+                inverse_norms[first : min(first + step, stop)],
+            )
             scores = room[: len(queries) * len(block)].reshape(len(queries), len(block))
             if len(queries) > block.shape[1]:
                 np.matmul(queries, (block * scale[:, None]).T, out=scores)
@@ -144,13 +147,18 @@ class CosineIndex:
             who, rows, values = who[kept], rows[kept], values[kept]
         return who, rows
 
-    def nearest(self, queries: Array, count: int, start: int = 0, stop: int | None = None, often: bool = False) -> tuple[Array, Array]:
+    def nearest(
+        self, queries: Array, count: int, start: int = 0, stop: int | None = None, often: bool = False
+    ) -> tuple[Array, Array]:
         """The best ``count`` rows of ``[start, stop)`` for each unit query, and their cosines.
 
         ``often`` says that single queries will keep coming, which repays keeping the rows as bytes too.
         """
         start, stop, _ = slice(start, stop).indices(len(self._vectors))
-        count, queries = max(min(count, stop - start), 0), np.nan_to_num(queries.astype(np.float32), posinf=0, neginf=0)
+        count, queries = (
+            max(min(count, stop - start), 0),
+            np.nan_to_num(queries.astype(np.float32), posinf=0, neginf=0),
+        )
         best, cosines = np.zeros((len(queries), count), np.int64), np.zeros((len(queries), count), np.float32)
         step = max(1, min(_QUERIES_AT_A_TIME, _SCORES_AT_A_TIME // (count * queries.shape[1] + 1)))
         for at in range(0, len(queries) if count else 0, step):

@@ -67,7 +67,9 @@ class Subword(Tokenizer):
         if self.untrained:
             raise InputError("The subword tokenizer has learned nothing yet: train a model with it, or call learn()")
         try:
-            return import_extra("sentencepiece", "subword").SentencePieceProcessor(model_proto=base64.b64decode(self.model))
+            return import_extra("sentencepiece", "subword").SentencePieceProcessor(
+                model_proto=base64.b64decode(self.model)
+            )
         except (RuntimeError, ValueError) as error:
             raise FormatError("The saved subword tokenizer is damaged") from error
 

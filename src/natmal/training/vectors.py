@@ -40,14 +40,22 @@ def plain_bags(freedom: Array) -> Bags:
 
 
 def make_tables(
-    corpus: Corpus, numbers: Mapping[Any, int], counts: Array, bags: Bags, tree: Tree | None, sample: float, exponent: float
+    corpus: Corpus,
+    numbers: Mapping[Any, int],
+    counts: Array,
+    bags: Bags,
+    tree: Tree | None,
+    sample: float,
+    exponent: float,
 ) -> Tables:
     words = np.fromiter((numbers.get(word, -1) for word in corpus.words), np.int64, len(corpus.words))
     if len(words) and words.max() >= len(counts):
         raise TrainingError("wv.key_to_index names rows that the model does not have")
     chances = np.append(keep_chances(counts, sample), 0)[words]
     lookup = np.stack([np.maximum(words, 0), np.ceil(chances * 2**31)], axis=1).astype(np.uint32)
-    paths = tree.paths() if tree else Paths(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(SCORE_LANES, np.int8))
+    paths = (
+        tree.paths() if tree else Paths(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(SCORE_LANES, np.int8))
+    )
     plain = len(bags.rows) == len(counts) and bool((bags.freedom == 1).all() and (bags.sizes == 1).all())
     return Tables(lookup, alias_table(noise_distribution(counts, exponent)), bags, paths, plain)
 
@@ -106,7 +114,9 @@ class VectorTrainer:
         sampled = (self.settings.negative + 1) * math.log(2)
         return sampled + math.log(words) * (self.settings.softmax or len(self.weights.tree) > 0)
 
-    def _epoch(self, epoch: int, rates: tuple[float, float], damping: tuple[Array, ...], report: Callable[[int, float], None]) -> Epoch:
+    def _epoch(
+        self, epoch: int, rates: tuple[float, float], damping: tuple[Array, ...], report: Callable[[int, float], None]
+    ) -> Epoch:
         batches, limit = self._batches(epoch), _DIVERGED * self._untrained_loss()
         falling = np.linspace(*rates, len(batches) + 1).tolist()
         results = np.zeros((len(batches), 3))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -65,7 +65,9 @@ def _integers(length: int) -> Array:
     return np.zeros(length, np.int32)
 
 
-def plan_batch(tokens: Array, tables: Tables, settings: Settings, seed: tuple[int, ...], rates: tuple[float, float]) -> Batch:
+def plan_batch(
+    tokens: Array, tables: Tables, settings: Settings, seed: tuple[int, ...], rates: tuple[float, float]
+) -> Batch:
     """Make all of a batch's random choices. They depend on ``seed`` alone, not on the thread."""
     from natmal.kernels.sampling import draw, plan_windows
 
@@ -77,7 +79,15 @@ def plan_batch(tokens: Array, tables: Tables, settings: Settings, seed: tuple[in
     draw(negatives, tables.alias, seeds[1])
     weight = settings.negative / draws if draws else 1.0
     recipe = Recipe(
-        settings.skipgram, settings.mean, settings.softmax, reach, block, draws, weight, settings.merge_period // block, *rates
+        settings.skipgram,
+        settings.mean,
+        settings.softmax,
+        reach,
+        block,
+        draws,
+        weight,
+        settings.merge_period // block,
+        *rates,
     )
     return Batch(Windows(*(each[:count] for each in windows)), negatives, recipe)
 
@@ -113,14 +123,26 @@ def _workspace(batch: Batch, weights: Weights, tables: Tables) -> Workspace:
     )
 
 
-def train_on(batch: Batch, weights: Weights, tables: Tables, damping: tuple[Array, ...], stop: Array) -> tuple[float, int]:
+def train_on(
+    batch: Batch, weights: Weights, tables: Tables, damping: tuple[Array, ...], stop: Array
+) -> tuple[float, int]:
     """Return the summed loss and the number of predictions. ``damping`` is that of each matrix's hot rows."""
     from natmal.kernels.train import train_batch
 
     width = weights.inputs.shape[1]
-    hot = tuple(Hot(aligned_zeros(len(each), width), aligned_zeros(len(each), width), each) for each in damping)
+    hot: Any = tuple(Hot(aligned_zeros(len(each), width), aligned_zeros(len(each), width), each) for each in damping)
     space = _workspace(batch, weights, tables)
     windows, negatives, recipe = batch
     return train_batch(
-        windows, negatives, weights.inputs, tables.bags, weights.outputs, weights.tree, tables.paths, hot, recipe, space, stop
+        windows,
+        negatives,
+        weights.inputs,
+        tables.bags,
+        weights.outputs,
+        weights.tree,
+        tables.paths,
+        hot,
+        recipe,
+        space,
+        stop,
     )

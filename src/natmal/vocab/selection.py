@@ -65,7 +65,14 @@ def _threshold(counts: Array, limits: Limits, already: int) -> int:
     return least
 
 
-def select(seen: Counted, limits: Limits, known: Mapping[Any, int], known_counts: Array, waiting: Waiting, by_count: bool = True) -> Selection:
+def select(
+    seen: Counted,
+    limits: Limits,
+    known: Mapping[Any, int],
+    known_counts: Array,
+    waiting: Waiting,
+    by_count: bool = True,
+) -> Selection:
     """Add ``seen`` to a vocabulary, which may be empty. Known words keep their numbers."""
     counts, words, totals = known_counts.astype(np.int64), seen.words, seen.counts.astype(np.int64)
     if known:
@@ -73,20 +80,26 @@ def select(seen: Counted, limits: Limits, known: Mapping[Any, int], known_counts
         counts[rows[rows >= 0]] += totals[rows >= 0]
         words, totals = [words[at] for at in np.flatnonzero(rows < 0).tolist()], totals[rows < 0]
     marks = _fingerprints(words)
-    _, mine, theirs = np.intersect1d(marks, waiting.fingerprints, return_indices=True) if len(waiting.counts) else (0, [], [])
+    mine = theirs = np.zeros(0, np.intp)
+    if len(waiting.counts):
+        _, mine, theirs = np.intersect1d(marks, waiting.fingerprints, return_indices=True)
     totals[mine] += waiting.counts[theirs]
 
     least = _threshold(totals, limits, len(known))
     kept = totals >= least
     if limits.trim_rule:
-        rulings = np.array([limits.trim_rule(word, count, least) for word, count in zip(words, totals.tolist(), strict=True)])
+        rulings = np.array(
+            [limits.trim_rule(word, count, least) for word, count in zip(words, totals.tolist(), strict=True)]
+        )
         kept = (kept & (rulings != RULE_DISCARD)) | (rulings == RULE_KEEP)
     chosen = np.flatnonzero(kept)
     if by_count:  # among equals the later word comes first, as in gensim
         chosen = chosen[np.argsort(totals[chosen], kind="stable")[::-1]]
 
     marks = np.concatenate([np.delete(waiting.fingerprints, theirs), marks[~kept]])
-    tallies = np.concatenate([np.delete(waiting.counts, theirs), np.minimum(totals[~kept], 2**32 - 1).astype(np.uint32)])
+    tallies = np.concatenate(
+        [np.delete(waiting.counts, theirs), np.minimum(totals[~kept], 2**32 - 1).astype(np.uint32)]
+    )
     order = np.argsort(marks)
     new_words = [words[at] for at in chosen.tolist()]
     still = Waiting(marks[order], tallies[order])

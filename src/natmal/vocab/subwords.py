@@ -65,7 +65,7 @@ class Ngrams:
             runs = [encoded(text, self.encoding) for text in texts]
         text, starts = packed(runs)
         characters = np.count_nonzero(text & 0xC0 != 0x80)
-        out, out_starts = np.empty(characters * max(max_n - max(min_n, 1) + 1, 0), np.int32), np.zeros_like(starts)
+        out, out_starts = (np.empty(characters * max(max_n - max(min_n, 1) + 1, 0), np.int32), np.zeros_like(starts))
         if self.bucket and len(text) < FEW:
             ngrams.hash_ngrams(text.tobytes(), starts.tolist(), min_n, max_n, self.bucket, out, out_starts)
         elif self.bucket:
@@ -104,7 +104,9 @@ class Layout:
     def _directory(self) -> tuple[Array, int]:
         assert self.buckets is not None
         shift = (self.ngrams.bucket // (len(self.buckets) + 1)).bit_length()
-        return starts_of(np.bincount(self.buckets >> shift, minlength=(self.ngrams.bucket >> shift) + 1)).astype(np.int32), shift
+        return starts_of(np.bincount(self.buckets >> shift, minlength=(self.ngrams.bucket >> shift) + 1)).astype(
+            np.int32
+        ), shift
 
     def rows_of(self, buckets: Array) -> Array:
         """-1 for a bucket that was never trained."""
@@ -112,7 +114,9 @@ class Layout:
             return buckets + np.int32(self.words)
         if len(buckets) < FEW and len(self.buckets):
             at = self.buckets.searchsorted(buckets)
-            return np.where(self.buckets.take(at, mode="clip") == buckets, self.rows.take(at, mode="clip"), np.int32(-1))
+            return np.where(
+                self.buckets.take(at, mode="clip") == buckets, self.rows.take(at, mode="clip"), np.int32(-1)
+            )
         rows = buckets.copy() if len(self.buckets) else np.full_like(buckets, -1)
         if len(self.buckets):
             from natmal.kernels.rows import find_rows
@@ -128,14 +132,19 @@ class Layout:
         starts, buckets = self.ngrams.buckets(words)
         rows, owner, known = self.rows_of(buckets), owners(starts), own_rows >= 0
         shared = rows >= 0
-        sizes = np.maximum(np.diff(starts_of(shared)[starts] if self.ngrams.pruned else starts) + known, 1).astype(np.float32)
+        sizes = np.maximum(np.diff(starts_of(shared)[starts] if self.ngrams.pruned else starts) + known, 1).astype(
+            np.float32
+        )
         if known.any():
             tied = shared & (rows == own_rows[owner])
             shared &= ~tied
         bag_starts, rows = starts_of(shared)[starts], rows[shared]
         weights = np.repeat(1 / sizes, np.diff(bag_starts))
         if known.any():
-            own_starts, own_weights = starts_of(known), (np.diff(starts_of(tied)[starts]) + 1).astype(np.float32) / sizes
+            own_starts, own_weights = (
+                starts_of(known),
+                (np.diff(starts_of(tied)[starts]) + 1).astype(np.float32) / sizes,
+            )
             _, weights = _interleaved((own_starts, own_weights[known]), (bag_starts, weights))
             bag_starts, rows = _interleaved((own_starts, own_rows[known].astype(np.int32)), (bag_starts, rows))
         return Bags(bag_starts, rows, weights, weights if freedom is None else freedom[rows], sizes)
@@ -159,7 +168,9 @@ class Layout:
         rows[needs_row] = len(words) + len(kept) + np.arange(np.count_nonzero(needs_row))
         changed = private | needs_row
         buckets, at = np.unique(np.concatenate([wanted[changed], self.buckets]), return_index=True)
-        layout = type(self)(self.ngrams, len(words), buckets, np.concatenate([rows[changed], old_rows])[at].astype(np.int32))
+        layout = type(self)(
+            self.ngrams, len(words), buckets, np.concatenate([rows[changed], old_rows])[at].astype(np.int32)
+        )
         return layout, np.concatenate([word_origins, kept, before[needs_row]])
 
     def restricted(self, words: Sequence[Any], own_rows: Array) -> tuple[Self, Array]:
@@ -169,7 +180,9 @@ class Layout:
         buckets, rows = buckets[rows >= 0], rows[rows >= 0]
         origins = np.concatenate([own_rows, np.setdiff1d(rows, own_rows)])
         order = np.argsort(origins)
-        return type(self)(self.ngrams, len(words), buckets, order[origins[order].searchsorted(rows)].astype(np.int32)), origins
+        return type(self)(
+            self.ngrams, len(words), buckets, order[origins[order].searchsorted(rows)].astype(np.int32)
+        ), origins
 
 
 def mix(table: Array, bags: Bags, out: Array | None = None) -> Array:

@@ -35,7 +35,7 @@ class Tree(NamedTuple):
 
     def _climb(self, links: Array) -> Sequence[tuple[Array, Array]]:
         """Step by step from ``links`` to the root: who is still on the way, and the link that they take."""
-        steps = []
+        steps: list[tuple[Array, Array]] = []
         climbing = np.arange(len(links), dtype=np.int32)
         while len(climbing := climbing[links != ROOT_LINK]):
             if len(steps) == _DEEPEST:
@@ -55,7 +55,7 @@ class Tree(NamedTuple):
         starts = starts_of(self.depths())
         nodes, turns = np.zeros(starts[-1], np.int32), np.zeros(starts[-1] + SCORE_LANES, np.int8)
         for height, (words, links) in enumerate(self._climb(self.leaves), 1):
-            nodes[starts[words + 1] - height], turns[starts[words + 1] - height] = links >> 1, (links & 1) * 2 - 1
+            nodes[starts[words + 1] - height], turns[starts[words + 1] - height] = (links >> 1, (links & 1) * 2 - 1)
         return Paths(starts, nodes, turns)
 
     def grafted(self, counts: Array) -> Self:

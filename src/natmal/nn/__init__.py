@@ -1,0 +1,11 @@
+"""Networks as input → encoder → head, and their one trainer. The only package that imports PyTorch."""
+
+from natmal.errors import import_extra
+
+import_extra("torch", "nn")
+
+from natmal.nn.encoders import ConvolutionalEncoder, Pooling, RecurrentEncoder  # noqa: E402
+from natmal.nn.heads import LabelHead  # noqa: E402
+from natmal.nn.inputs import Embedding  # noqa: E402
+
+__all__ = ["ConvolutionalEncoder", "Embedding", "LabelHead", "Pooling", "RecurrentEncoder"]

@@ -1,0 +1,27 @@
+"""Tensors to and from a model file's arrays."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from natmal.arrays import Array
+from natmal.formats.container import Record
+
+
+def as_record(tensors: Mapping[str, Tensor]) -> Record:
+    """A copy, on the CPU."""
+    return Record("weights", {}, {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()})
+
+
+def as_tensor(array: Array) -> Tensor:
+    return torch.from_numpy(array.copy())
+
+
+def load_weights(network: torch.nn.Module, record: Record) -> None:
+    """The network may have been built on the meta device, so that a damaged header reserves no memory."""
+    tensors = {}
+    for name, expected in network.state_dict().items():
+        record.require(record.arrays[name].size == expected.numel(), name)
+        tensors[name] = as_tensor(record.arrays[name]).to(expected.dtype).reshape(expected.shape)
+    network.load_state_dict(tensors, assign=next(network.parameters()).is_meta)

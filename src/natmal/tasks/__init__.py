@@ -1,0 +1,1 @@
+"""Models that take raw data, with scikit-learn's conventions."""

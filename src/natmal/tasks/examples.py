@@ -1,0 +1,128 @@
+"""Checking a classifier's texts and labels, and splitting them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from natmal.arrays import Array, owners, spans, starts_of
+from natmal.errors import ArgumentError, InputError, RowError
+
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+
+
+def _rows(values: Any, what: str) -> list[Any]:
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise ArgumentError(f"{what} must be a list, with an item for each row; for one row, put it in a list")
+    rows: Any = np.asarray(values, object) if hasattr(values, "columns") else values
+    return rows.tolist() if isinstance(rows, np.ndarray) else list(rows)
+
+
+class Texts(NamedTuple):
+    """Examples of one text each, or of a pair, end to end."""
+
+    flat: list[str]
+    sides: int
+
+    @classmethod
+    def checked(cls, texts: Any, sides: int | None = None) -> Self:
+        rows = _rows(texts, "texts")
+        sides = sides or (2 if rows and isinstance(rows[0], _COLLECTIONS) and len(rows[0]) == 2 else 1)
+        if sides == 1 and set(map(type, rows)) <= {str}:
+            return cls(rows, 1)
+        flat: list[str] = []
+        for number, row in enumerate(rows):
+            parts = list(row) if isinstance(row, _COLLECTIONS) else [row]
+            if len(parts) != sides or not all(isinstance(part, str) for part in parts):
+                raise RowError(
+                    f"Row {number} (from 0) is {row!r:.60}, not {'a pair of texts' if sides == 2 else 'a text'}"
+                )
+            flat += parts
+        return cls(flat, sides)
+
+    @property
+    def size(self) -> int:
+        return len(self.flat) // self.sides
+
+    def take(self, rows: Array) -> Self:
+        return self._replace(
+            flat=[self.flat[at] for at in (rows[:, None] * self.sides + np.arange(self.sides)).ravel().tolist()]
+        )
+
+
+def label_sets(labels: Any, rows: int) -> tuple[list[list[Any]], bool]:
+    """Each row's labels as a list, and whether rows gave collections of them."""
+    given = _rows(labels, "labels")
+    if len(given) != rows:
+        raise InputError(f"There are {rows:,} texts and {len(given):,} labels")
+    several = any(isinstance(row, _COLLECTIONS) for row in given)
+    sets = [list(row) if isinstance(row, _COLLECTIONS) else [row] for row in given]
+    for number, row in enumerate(sets):
+        for at, label in enumerate(row):
+            label = row[at] = label.item() if isinstance(label, np.generic) else label
+            if not (
+                isinstance(label, int)
+                or (isinstance(label, str) and label.strip())
+                or (isinstance(label, float) and label.is_integer())
+            ):
+                raise RowError(
+                    f"Row {number} (from 0) has a label that is missing, or no string or integer: {label!r:.60}"
+                )
+        if len(row) > 1 and len(set(row)) < len(row):
+            raise RowError(
+                f"Row {number} (from 0) repeats a label. Give each row's labels by name, not as a row of zeros and ones"
+            )
+    return sets, several
+
+
+class Labels(NamedTuple):
+    """Example i has the classes ``numbers[starts[i] : starts[i + 1]]``."""
+
+    starts: Array
+    numbers: Array
+    classes: int
+    several: bool
+
+    @classmethod
+    def numbered(cls, sets: Sequence[Sequence[Any]], classes: Sequence[Any], several: bool) -> Self:
+        number_of = {label: number for number, label in enumerate(classes)}
+        numbers = np.array([number_of[label] for row in sets for label in row], np.int32)
+        return cls(starts_of(np.fromiter(map(len, sets), np.int64, len(sets))), numbers, len(classes), several)
+
+    def take(self, rows: Array) -> Self:
+        starts, places = spans(self.starts, rows)
+        return self._replace(starts=starts, numbers=self.numbers[places])
+
+    def table(self) -> Array:
+        """Whether each example has each class."""
+        table = np.zeros((len(self.starts) - 1, self.classes), bool)
+        table[owners(self.starts), self.numbers] = True
+        return table
+
+    def importance(self, class_weights: Array) -> Array:
+        """Each example's weight: the mean of its classes'."""
+        sizes = np.diff(self.starts)
+        sums = np.bincount(owners(self.starts), class_weights[self.numbers], len(sizes))
+        return np.where(sizes > 0, sums / np.maximum(sizes, 1), 1).astype(np.float32)
+
+    def split(self, held_out: int, seed: int) -> tuple[Array, Array]:
+        """Shuffled (training, validation) rows, in proportion by class. Every class stays in training."""
+        order = np.random.default_rng(seed).permutation(len(self.starts) - 1)
+        shuffled = self.take(order)
+        first_class = np.where(np.diff(shuffled.starts) > 0, np.append(shuffled.numbers, 0)[shuffled.starts[:-1]], -1)
+        by_class = np.argsort(first_class, kind="stable")
+        chosen = np.zeros(len(order), bool)
+        chosen[by_class[((np.arange(held_out) + 0.5) * len(order) / max(held_out, 1)).astype(int)]] = True
+        chosen[owners(shuffled.starts)[np.unique(shuffled.numbers, return_index=True)[1]]] = False
+        return order[~chosen], order[chosen]
+
+
+class Part(NamedTuple):
+    """Labelled examples, and how much each counts."""
+
+    texts: Texts
+    labels: Labels
+    importance: Array
+
+    def take(self, rows: Array) -> "Part":
+        return Part(self.texts.take(rows), self.labels.take(rows), self.importance[rows])
