@@ -3,6 +3,7 @@
 import json
 import time
 from collections import Counter
+from unittest import mock
 
 from common import DATA, RAW, WORK, main, process, row, table, timed, times
 
@@ -70,10 +71,23 @@ def linear():
         row(f"fastText, {name}", seconds, f"{accuracy:.2f}", *rest, "")
 
 
-def networks(models=("lstm", "cnn", "rnn", "best")):
-    train, test = reviews_table()
-    for model in models:
-        report(f"`{model}`", *timed(natmal.Classifier(model).fit, *train, unlabelled=RAW["reviews"]), test)
+def networks():
+    """`best` trains each network as it would be trained alone, so one run gives all four rows."""
+    from natmal.tasks.neural import Neural
+
+    (train, test), fit, seconds = reviews_table(), Neural.fit, []
+
+    def timed_fit(*arguments):
+        spent, member = timed(fit, *arguments)
+        seconds.append(spent)
+        return member
+
+    with mock.patch.object(Neural, "fit", timed_fit):
+        total, best = timed(natmal.Classifier("best").fit, *train, unlabelled=RAW["reviews"])
+    report("`best`", total, best, test)
+    for member, spent in zip(list(best._members), seconds, strict=False):
+        best._members, best._shares = [member], [1.0]
+        report(f"`{member.network.shape.model}`, before calibration", total - sum(seconds) + spent, best, test)
 
 
 def other_sets(model="linear"):

@@ -73,19 +73,14 @@ def whole_call(cases=()):
         row(f"{name}, {dim}", ours, theirs, times(theirs, ours))
 
 
-def quality(modes=MODES):
-    table(
-        "wiki/en, 128 dimensions, 3 epochs", "natmal, analogies", "gensim, analogies", "natmal, s", "gensim, s", "Ratio"
-    )
-    for mode in modes:
-        options = {"corpus_file": corpus("wiki/en"), "vector_size": 128, "workers": WORKERS, "epochs": 3, **MODES[mode]}
-        seconds, models = zip(*(timed(library.models.Word2Vec, **options) for library in (natmal, gensim)), strict=True)
-        models[1].wv.save(str(WORK / "gensim.kv"))  # one evaluator for both; the tests show that it is gensim's
-        scores = [
-            wv.evaluate_word_analogies(datapath("questions-words.txt"), 30_000)[0]
-            for wv in (models[0].wv, natmal.load(WORK / "gensim.kv"))
-        ]
-        row(mode, *scores, *seconds, times(seconds[1], seconds[0]))
+def quality():
+    table("Analogies on wiki/en, 128 dimensions, 3 epochs", "natmal", "gensim")
+    for mode, settings in MODES.items():
+        options = {"corpus_file": corpus("wiki/en"), "vector_size": 128, "workers": WORKERS, "epochs": 3, **settings}
+        # One evaluator for both; the tests show that it gives gensim's results.
+        gensim.models.Word2Vec(**options).wv.save(str(WORK / "gensim.kv"))
+        both = natmal.Word2Vec(**options).wv, natmal.load(WORK / "gensim.kv")
+        row(mode, *(wv.evaluate_word_analogies(datapath("questions-words.txt"), 30_000)[0] for wv in both))
 
 
 def softmax():

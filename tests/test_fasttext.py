@@ -142,6 +142,15 @@ def test_jamo_ngrams_join_forms_that_share_no_syllable_ngram(topics, subwords, t
     assert np.array_equal(natmal.load(tmp_path / "m").wv["좋아"], model.wv["좋아"])
 
 
+@pytest.mark.parametrize("kind", [FastText, natmal.Word2Vec])
+def test_blending_centres_the_vectors_and_adds_the_contexts(sentences, kind, tmp_path):
+    model = kind(sentences, min_count=1, sample=0, sg=1, vector_size=8)
+    expected = model.wv.vectors + model.syn1neg / 2
+    model.blend_contexts()
+    model.save(tmp_path / "m")
+    np.testing.assert_allclose(natmal.load(tmp_path / "m").wv.vectors, expected - expected.mean(axis=0), atol=1e-5)
+
+
 def test_size_follows_the_ngrams_seen(sentences, tmp_path):
     FastText(sentences, min_count=1, bucket=2**31 - 1).save(tmp_path / "m")
     assert (tmp_path / "m").stat().st_size < 1_000_000

@@ -1,4 +1,5 @@
 import gzip
+import io
 import os
 import pickle
 import signal
@@ -127,6 +128,13 @@ def test_an_empty_vocabulary_says_why():
         Word2Vec([["a", "b"]])
     with pytest.raises(RuntimeError, match="no words"):
         Word2Vec([])
+
+
+def test_a_stream_serves_both_build_vocab_and_train(topics):
+    source = natmal.TextSource(io.BytesIO("\n".join(map(" ".join, topics)).encode()))
+    model = Word2Vec(**SMALL)
+    model.build_vocab(source)
+    assert model.train(source, total_examples=model.corpus_count, epochs=1) == (60_000, 60_000)
 
 
 def test_the_end_of_a_long_sentence_is_trained():

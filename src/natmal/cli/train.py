@@ -30,7 +30,7 @@ class Loss(StrEnum):
 # What each model does unless told otherwise. fastText's settings measure best on Korean; its class keeps gensim's.
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "word2vec": {"vector_size": 100, "window": 5, "epochs": 5, "sample": 1e-3, "alpha": 0.025},
-    "fasttext": {"vector_size": 128, "window": 8, "epochs": 12, "sample": 1e-4, "alpha": 0.05, "min_n": 1, "max_n": 3},
+    "fasttext": {"vector_size": 128, "window": 8, "epochs": 16, "sample": 1e-4, "alpha": 0.05, "min_n": 1, "max_n": 3},
     "jamo": {"min_n": 3, "max_n": 6},
 }
 

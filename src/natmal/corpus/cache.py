@@ -68,8 +68,7 @@ def _load(path: Path) -> Corpus:
 
 def encode_cached(source: object, tokenizer: Tokenizer | None, workers: int, folder: PathLike) -> Corpus | None:
     """The corpus from ``folder``, after putting it there if need be; None for a source that cannot be kept."""
-    on_disk = isinstance(source, TextSource) and all(isinstance(file, Path) and file.is_file() for file in source.files)
-    if not isinstance(source, TextSource) or not on_disk or isinstance(tokenizer, Custom):
+    if not isinstance(source, TextSource) or source.is_stream or isinstance(tokenizer, Custom):
         note("The cache is not used: it needs files, and one of natmal's own tokenizers")
         return None
     tokenizer = tokenizer or Whitespace()

@@ -87,6 +87,11 @@ class TextSource:
         self.files: list[Target] = [file for location in locations for file in _expand(location)]
         self._said: set[str] = set()
 
+    @property
+    def is_stream(self) -> bool:
+        """Whether some of it, such as standard input or a pipe, can be read only once."""
+        return not all(isinstance(file, Path) and file.is_file() for file in self.files)
+
     def opened(self) -> Generator[Prose | Table, None, None]:
         """Each file in turn; it is closed when the next is asked for."""
         wanted = _names(self.text_column) + _names(self.label_column)

@@ -87,7 +87,7 @@ class FastText(Word2Vec):
         **options: Any,
     ) -> None:
         own = ("self", "word_ngrams", "min_n", "max_n", "bucket", "subwords", "options", "own", "__class__")
-        shared = {name: value for name, value in locals().items() if name not in own}
+        shared = {name: value for name, value in dict(locals()).items() if name not in own}
         if word_ngrams != 1:
             raise UnsupportedError("word_ngrams is for classifiers; word vectors use word_ngrams=1")
         self.word_ngrams = 1

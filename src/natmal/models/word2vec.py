@@ -93,7 +93,8 @@ class Word2Vec(ModelState):
         freeze: bool = False,
         cache: PathLike | None = None,
     ) -> None:
-        super().__init__(**{name: value for name, value in locals().items() if name in ModelState.__dataclass_fields__})
+        given = dict(locals())
+        super().__init__(**{name: given[name] for name in given.keys() & ModelState.__dataclass_fields__.keys()})
         self.workers, self.hashfxn, self.cache = worker_count(workers), hashfxn, cache
         self.total_train_time = 0.0
         self.wv = self._new_vectors()
@@ -144,9 +145,8 @@ class Word2Vec(ModelState):
         if corpus.empty_sentences and corpus.tokenizer:
             note(f"{corpus.empty_sentences:,} of {corpus.sentences:,} texts are empty")
         self.wv.tokenizer = corpus.tokenizer
-        self._read_once = (
-            (given, corpus) if isinstance(given, Iterator) or (is_path(given) and str(given) == "-") else None
-        )
+        once = source.is_stream if isinstance(source, TextSource) else isinstance(source, Iterator)
+        self._read_once = (given, corpus) if once else None  # kept for train, after build_vocab
         return corpus
 
     def _count(self, corpus: Corpus) -> None:
@@ -190,6 +190,8 @@ class Word2Vec(ModelState):
         update = update or (self._started and not self.train_count)
         selection = self._select(self._seen or Counted([], np.zeros(0, np.int64)), update, trim_rule, min_count)
         if not dry_run:
+            if self.train_count and not update:
+                note("The model starts again with new weights. To add to a trained one, pass update=True")
             self.min_count, self.sample = min_count, sample
             self._seen = self._seen if keep_raw_vocab else None
             self._adopt(selection, update)
@@ -292,12 +294,10 @@ class Word2Vec(ModelState):
 
     def _train(self, corpus: Corpus, callbacks: Iterable[CallbackAny2Vec]) -> tuple[int, int]:
         if not len(self.wv):
+            if corpus.size and not self.effective_min_count:
+                raise TrainingError("Call build_vocab before train")
             cause = f"No word occurs min_count={self.min_count} times" if corpus.size else "The corpus has no words"
-            raise TrainingError(
-                f"The vocabulary is empty. {cause}"
-                if self.effective_min_count or not corpus.size
-                else "Call build_vocab before train"
-            )
+            raise TrainingError(f"The vocabulary is empty. {cause}")
         callbacks, started, trained = list(callbacks), time.perf_counter(), 0
 
         def announce(event: str) -> None:

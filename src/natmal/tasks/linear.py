@@ -17,8 +17,7 @@ from natmal.training.linear import MOST_DIMENSIONS, feature_scales, train_linear
 from natmal.vocab.features import Block, Features, renumbered, row_table
 from natmal.vocab.subwords import mix
 
-_EPOCHS, _RATE = 4, 0.5
-_MOST_BAYES_CLASSES = 32
+_EPOCHS, _RATE = 4, 0.35
 _NEGLIGIBLE = 0.001  # the share of all features' effect on the training text that pruning may cost
 
 
@@ -60,11 +59,8 @@ class Linear:
             rows = np.arange(block.first, block.first + len(block.norms))
             examples.append(Examples(block.starts, block.features, block.norms, *labels.take(rows)[:2]))
             weights.append(importance[rows])
-        kind = settings.feature_weights
-        if kind == "auto":
-            kind = "bayes" if labels.classes <= _MOST_BAYES_CLASSES else "tfidf"
-        scales = feature_scales(examples, frequencies, labels.classes, kind)
-        epochs = settings.epochs or int(np.clip(20_000 // texts.size, _EPOCHS, 30))
+        scales = feature_scales(examples, frequencies, labels.classes, settings.feature_weights)
+        epochs = settings.epochs or int(np.clip(4000 // texts.size, _EPOCHS, 20))
         inputs, outputs, history = train_linear(
             examples,
             weights,

@@ -14,23 +14,24 @@ MOST_DIMENSIONS = 64
 # trains a whole model in its own order, and the mean of those is both repeatable and a little more accurate.
 _REPLICAS = 2
 _OUTPUT_SCALE = 8.0  # long output rows change slowly beside the input rows, which keeps the problem near convex
-_SMOOTHING, _FLOOR = 1.0, 0.1
+_SMOOTHING, _FLOOR, _MOST_BAYES_LABELS = 1.0, 0.1, 32
+_RARITY_POWERS = {"binary": 0.0, "bayes": 0.0, "tfidf": 1.0, "auto": 1.5}
 
 
 def feature_scales(blocks: list[Examples], frequencies: Array, labels: int, kind: str) -> Array:
     """How much each feature counts, such that the mean square over the training text is one."""
     from natmal.kernels.features import count_by_label
 
-    scales = np.ones(len(frequencies), np.float32)
-    if kind == "tfidf":
-        scales += np.log((1 + sum(len(block.norms) for block in blocks)) / (1 + frequencies)).astype(np.float32)
-    elif kind == "bayes":  # Wang and Manning's log ratio; for more labels, the spread of its log chances
+    rarity = 1 + np.log((1 + sum(len(block.norms) for block in blocks)) / (1 + frequencies)).astype(np.float32)
+    scales = rarity ** _RARITY_POWERS[kind]
+    # Wang and Manning's log ratio; for more labels, the spread of the feature's log chances.
+    if kind == "bayes" or (kind == "auto" and labels <= _MOST_BAYES_LABELS):
         check_memory(len(frequencies) * labels * 12, "Counting features by label")
         counts = np.full((len(frequencies), labels), _SMOOTHING, np.float32)
         for block in blocks:
             count_by_label(block.features, block.starts, block.labels, block.label_starts, counts)
         by_label = np.ascontiguousarray(counts.T)
-        scales = np.log(by_label / by_label.sum(axis=1, keepdims=True)).std(axis=0) + np.float32(_FLOOR)
+        scales *= np.log(by_label / by_label.sum(axis=1, keepdims=True)).std(axis=0) + np.float32(_FLOOR)
     return scales / np.float32(np.sqrt(np.average(scales.astype(np.float64) ** 2, weights=frequencies)))
 
 

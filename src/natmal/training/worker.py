@@ -26,11 +26,11 @@ class Settings:
     softmax: bool
     merge_period: int = 8192  # positions between merges of the hot rows
 
-    def draws(self, reach: int) -> int:
-        """Negatives for each block of positions."""
+    def draws(self, reach: int, mean_neighbours: float) -> int:
+        """Negatives for each block of positions. Short sentences leave a wide window mostly empty."""
         if not self.skipgram or not self.negative:
             return self.negative
-        neighbours = min(self.window + 1 if self.shrink else 2 * self.window, 2 * reach)
+        neighbours = min(self.window + 1 if self.shrink else 2 * self.window, 2 * reach, 3 * mean_neighbours)
         return max(self.negative, math.ceil(self.negative * neighbours / DRAW_WEIGHT))
 
     def block(self, words: int) -> int:
@@ -74,7 +74,8 @@ def plan_batch(
     seeds = np.random.SeedSequence(seed).generate_state(2, np.uint64)
     windows = Windows(*np.empty((4, len(tokens) + 1), np.int32))
     count, reach = plan_windows(tokens, tables.lookup, min(settings.window, 2**31), settings.shrink, seeds[0], windows)
-    block, draws = settings.block(len(tables.bags.sizes)), settings.draws(reach)
+    block = settings.block(len(tables.bags.sizes))
+    draws = settings.draws(reach, windows.seen[:count].sum() / max(count, 1))
     negatives = np.empty(-(-count // block) * draws, np.int32)
     draw(negatives, tables.alias, seeds[1])
     weight = settings.negative / draws if draws else 1.0
