@@ -3,7 +3,7 @@
 import lzma
 import shutil
 
-from common import DATA, RAW, WORK, corpus, main, natmal_command, process, row, table, timed, times
+from common import DATA, RAW, WORK, corpus, every, main, natmal_command, process, row, table, timed, times
 
 # isort: split
 import gensim
@@ -38,7 +38,7 @@ natmal.Word2Vec({str(RAW["reviews"])!r}, tokenizer="auto", cache={str(WORK / "ke
 
 
 def vocabulary():
-    natmal.Word2Vec(["가 나"] * 9, tokenizer="whitespace")
+    natmal.Word2Vec().build_vocab(every(50, "reviews"))  # compiles
     table("`build_vocab` on a tokenised file", "natmal, s", "gensim, s", "Ratio")
     for name in ("reviews", "wiki/en"):
         ours, theirs = (
@@ -58,7 +58,7 @@ def word_cache():
             for file in ("word-eval/kor_ws353.csv", "word-eval/kor_analogy_semantic.txt", "sts/sts-dev.tsv")
         )
         accuracy = (
-            natmal.Classifier(tokenizer=name)
+            natmal.Classifier(tokenizer=name, char_ngrams=None, jamo_ngrams=None)
             .fit(texts[30_000:], labels[30_000:])
             .score(texts[:30_000], labels[:30_000])
         )

@@ -164,7 +164,7 @@ def test_class_weights_move_the_boundary():
     assert (plain, balanced) == pytest.approx((0.2, 0.5), abs=0.1)
 
 
-def test_probabilities_are_calibrated_on_noisy_labels():
+def test_confidence_matches_accuracy_on_noisy_labels_and_metrics_match_libraries():
     def noisy(seed):
         texts, labels = rows(4000, seed)
         rng = np.random.default_rng(seed)
@@ -172,7 +172,10 @@ def test_probabilities_are_calibrated_on_noisy_labels():
 
     classifier, (texts, labels) = Classifier().fit(*noisy(2)), noisy(3)
     result, predicted = classifier.evaluate(texts, labels), classifier.predict(texts)
-    assert result["calibration_error"] < 0.06
+    confidence, right = classifier.predict_proba(texts).max(axis=1), predicted == labels
+    assert confidence.mean() == pytest.approx(right.mean(), abs=0.04)
+    bins = pd.Series(confidence - right).groupby(pd.cut(confidence, np.linspace(0, 1, 16)), observed=True)
+    assert result["calibration_error"] == pytest.approx(bins.sum().abs().sum() / len(texts))
     assert result["macro_f1"] == pytest.approx(metrics.f1_score(labels, predicted, average="macro"))
     assert [list(row.values()) for row in result["confusion"].values()] == metrics.confusion_matrix(
         labels, predicted

@@ -8,15 +8,15 @@ from typing import IO
 
 from natmal.errors import InputError
 
-SAMPLE, BLOCK = 1 << 20, 1 << 18  # bytes read first, to recognise the file, and then at a time
+BLOCK = 1 << 20  # bytes read at a time
 LONGEST_LINE = 1 << 24  # characters in a table's row, in one text, or in a stretch without whitespace
 
 
 def _guess_encoding(sample: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    if len(sample) == SAMPLE:  # end the sample on a character's edge in all three encodings
-        sample = sample[: next((at for at in range(SAMPLE - 2, 0, -2) if sample[at] <= 32), SAMPLE)]
+    if len(sample) == BLOCK:  # end the sample on a character's edge in all three encodings
+        sample = sample[: next((at for at in range(BLOCK - 2, 0, -2) if sample[at] <= 32), BLOCK)]
     match = from_bytes(
         sample,
         steps=1,
@@ -33,7 +33,7 @@ def _guess_encoding(sample: bytes, name: str) -> str:
 
 def decoded_blocks(stream: IO[bytes], name: str, encoding: str | None = None) -> Iterator[str]:
     """The stream's text with ``\\n`` line ends and no byte-order marks, in blocks cut anywhere."""
-    data = stream.read(SAMPLE)
+    data = stream.read(BLOCK)
     encoding = encoding or _guess_encoding(data, name)
     try:
         "".encode(encoding)  # also refuses codecs that are not for text

@@ -53,7 +53,7 @@ def joined_blocks(texts: Iterable[str]) -> Iterator[str]:
     lines, size = [], 0
     for text in texts:
         lines.append(text.replace("\n", " "))
-        if (size := size + len(text) + 1) > BLOCK // 2:
+        if (size := size + len(text) + 1) > BLOCK // 4:
             yield "\n".join([*lines, ""])
             lines, size = [], 0
     if lines:

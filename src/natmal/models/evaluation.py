@@ -1,6 +1,6 @@
 """Scoring word vectors on word pairs, analogies and sentence pairs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,13 +10,12 @@ from natmal.errors import InputError
 from natmal.files import PathLike
 from natmal.metrics import wordsets
 from natmal.metrics.wordsets import Pair, Question
-from natmal.search.index import CosineIndex
 from natmal.text import normalise
 
 if TYPE_CHECKING:
     from natmal.models.keyedvectors import KeyedVectors
 
-_NEAREST = 5  # the first of these that is not in the question is the answer
+_COSINES_AT_A_TIME = 1 << 26
 
 
 class Finder:
@@ -26,7 +25,9 @@ class Finder:
         self.wv, self.size = wv, len(wv.index_to_key[:restrict_vocab])
         self.fold: Callable[[str], str] = (lambda word: normalise(word).upper()) if case_insensitive else normalise
         self.spellings = [self.fold(str(key)) for key in wv.index_to_key[: self.size]]
-        self._rows = dict(zip(reversed(self.spellings), range(self.size - 1, -1, -1), strict=True))
+        self._rows: dict[str, list[int]] = {}
+        for row, spelling in enumerate(self.spellings):
+            self._rows.setdefault(spelling, []).append(row)
 
     def knows(self, *words: str) -> bool:
         return all(self.fold(word) in self._rows for word in words)
@@ -36,9 +37,8 @@ class Finder:
         distinct = {word: at for at, word in enumerate(dict.fromkeys(words))}
         vectors = np.zeros((len(distinct), self.wv.vector_size), np.float32)
         for word, at in distinct.items():
-            row = self._rows.get(self.fold(word))
-            if row is not None:
-                vectors[at] = self.wv[self.wv.index_to_key[row]]
+            if rows := self._rows.get(self.fold(word)):
+                vectors[at] = self.wv[self.wv.index_to_key[rows[0]]]
             elif composed := self.wv.compose(word):
                 vectors[at] = composed.vector
         return unit(vectors)[np.array([distinct[word] for word in words], np.intp)]
@@ -46,27 +46,29 @@ class Finder:
     def cosines(self, pairs: Sequence[Pair]) -> Array:
         return (self.units([pair.first for pair in pairs]) * self.units([pair.second for pair in pairs])).sum(axis=1)
 
-    def _multiplied(self, a: Array, b: Array, c: Array) -> Iterable[Array]:
-        words = unit(self.wv.vectors[: self.size]).T
-        step = (1 << 22) // self.size + 1
-        for at in range(0, len(a), step):
-            to_a, to_b, to_c = ((1 + each[at : at + step] @ words) / 2 for each in (a, b, c))
-            scores = -to_b * to_c / (to_a + 1e-6)
-            best = np.argpartition(scores, min(_NEAREST + 3, self.size) - 1, axis=1)[:, : _NEAREST + 3]
-            yield from np.take_along_axis(best, np.argsort(np.take_along_axis(scores, best, 1), axis=1), 1)
+    def _groups(self, questions: Sequence[Question]) -> Iterator[tuple[list[Question], list[str]]]:
+        """Runs of questions, each with its distinct given words, whose cosines with all keys fit in memory."""
+        run: list[Question] = []
+        words: dict[str, None] = {}
+        for question in questions:
+            run.append(question)
+            words.update(dict.fromkeys(question[:3]))
+            if len(words) * self.size >= _COSINES_AT_A_TIME:
+                yield run, list(words)
+                run, words = [], {}
+        yield run, list(words)
 
     def solves(self, questions: Sequence[Question], multiply: bool = False) -> list[bool]:
-        a, b, c = (self.units([question[at] for question in questions]) for at in range(3))
-        if multiply:
-            nearest = self._multiplied(a, b, c)
-        else:
-            nearest = CosineIndex(self.wv.vectors[: self.size]).nearest(unit(b + c - a), _NEAREST + 3)[0]
-        solved = []
-        for question, rows in zip(questions, nearest, strict=True):
-            *given, expected = map(self.fold, question)
-            solved.append(
-                next((word for row in rows.tolist() if (word := self.spellings[row]) not in given), None) == expected
-            )
+        """Questions repeat a few words, so each word's cosines are worked out once and then combined."""
+        keys, solved = np.nan_to_num(unit(self.wv.vectors[: self.size].astype(np.float32, copy=False)), copy=False), []
+        for run, words in self._groups(questions):
+            cosines = dict(zip(words, self.units(words) @ keys.T, strict=True))
+            for *given, expected in run:
+                a, b, c = map(cosines.__getitem__, given)
+                scores = (1 + b) * (1 + c) / (1 + a + 2e-6) if multiply else b + c - a
+                scores[[row for word in given for row in self._rows.get(self.fold(word), ())]] = -np.inf
+                best = scores.argmax()
+                solved.append(bool(scores[best] > -np.inf) and self.spellings[best] == self.fold(expected))
         return solved
 
 
