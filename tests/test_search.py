@@ -117,6 +117,15 @@ def test_adding_keys():
         wv.vocab  # noqa: B018
 
 
+def test_an_unknown_word_is_composed_around_its_stem():
+    wv = KeyedVectors(3)
+    wv.add_vectors(["었", "어", "재밌", "재"], [[0, 1, 0], [0, 1, 0], [1, 0, 0], [0, 0, 1]])
+    wv.tokenizer = natmal.text.Auto()
+    composed = wv.compose("재밋었어욬")
+    assert composed.parts == ["재밌", "었", "어"] and wv.similar_by_vector(composed.vector)[0][0] == "재밌"
+    assert wv.compose("뷁") is None
+
+
 def test_an_unknown_word_gets_close_spellings():
     wv = KeyedVectors(1)
     wv.add_vectors(["사과", "재밌다", "computer"], [[1], [2], [3]])

@@ -103,6 +103,7 @@ def test_text_as_it_is_found(write, text, encoding, either_path, caplog):
         ("1 2\n가 0.1 0.2 0.3\n", ValueError, "line 2"),
         ("3 2\n가 1 2\n", EOFError, "cut short"),
         ("999999999999 300\n", EOFError, "cut short"),
+        ("2 2\r가 1 2\r나 3 4\r", ValueError, "CR alone"),
         ("그냥 글입니다\n", ValueError, "not a model"),
         ("", ValueError, "not a model"),
     ],

@@ -160,6 +160,8 @@ def read(
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data, encoding = (data + stream.read()).decode("utf-16", "replace").encode(), "utf-8"
     data = data.removeprefix(codecs.BOM_UTF8)
+    if re.match(rb"[^\r\n\0]*\d *\r[^\n]", data[:LONGEST_ROW]) and b"\n" not in data:
+        raise FormatError(f"{name} ends its lines with CR alone. Save it with LF or CRLF line ends")
     header = None if no_header else _HEADER.match(data)
     if header:
         count, dimensions, data = int(header[1]), int(header[2]), data[header.end() :]

@@ -10,6 +10,7 @@ from natmal.corpus.sources import TextSource
 from natmal.corpus.tables import Table
 from natmal.errors import InputError
 from natmal.files import PathLike
+from natmal.progress import note
 
 Question = tuple[str, str, str, str]
 _SCORE_NAMES = ("score", "similarity", "label", "simlex999", "점수")
@@ -63,26 +64,31 @@ def _named_columns(table: Table) -> list[int] | None:
 
 
 def _rows(path: PathLike, delimiter: str | None, encoding: str | None) -> list[tuple[int, list[str]]]:
-    lines = _lines(path, encoding)
-    commented = any(line.startswith("#") for _, line in lines)
-    for table in () if commented else TextSource(path, encoding=encoding).opened():
+    lines = [(number, line.rstrip(",;")) for number, line in _lines(path, encoding) if not line.startswith("#")]
+    marks = (delimiter or "\t", "\t", ";", "|", ",", None)
+    mark = max(marks, key=lambda mark: sum(len(line.split(mark)) == 3 for _, line in lines))
+    rows = [(number, line.split(mark)) for number, line in lines]
+    if all(len(cells) == 3 and not cells[0].startswith('"') for _, cells in rows):
+        return rows
+    for table in TextSource(path, encoding=encoding).opened():  # more columns, titles or quoted fields
         if isinstance(table, Table) and (columns := _named_columns(table) or (len(table.columns) == 3 and [0, 1, 2])):
             return [(line, [cells[at] for at in columns]) for line, cells in table.rows]
-    lines = [(number, line) for number, line in lines if not line.startswith("#")]
-    mark = next((mark for mark in (delimiter or "\t", "\t", ";", ",") if lines and lines[-1][1].count(mark) >= 2), None)
-    return [(number, line.split(mark)) for number, line in lines]
+    return rows
 
 
 def read_pairs(path: PathLike, delimiter: str | None = None, encoding: str | None = None) -> list[Pair]:
     """Two words or sentences and a score on each row, or a wider table with columns named for them."""
-    pairs = []
+    pairs, above = [], []
     for line, cells in _rows(path, delimiter, encoding):
-        try:
-            first, second, score = map(str.strip, cells)
-            pairs.append(Pair(first, second, float(score.replace(",", "."))))
-        except ValueError:
-            if pairs:  # what comes before the first pair is a title or a header
-                raise InputError(f"{path}, line {line}: expected two words or sentences and a score") from None
+        cells = [cell.strip() for cell in cells]
+        if len(cells) == 3 and all(cells) and is_number(cells[2]) and cells[2].count(".") + cells[2].count(",") < 2:
+            pairs.append(Pair(cells[0], cells[1], float(cells[2].replace(",", "."))))
+        elif pairs:
+            raise InputError(f"{path}, line {line}: expected two words or sentences and a score")
+        else:
+            above.append(line)
     if not pairs:
         raise InputError(f"{path} holds no word pairs, sentence pairs or analogies")
+    if above:
+        note(f"{path}: line {above[-1]} holds no pair and score, and is taken for a header")
     return pairs

@@ -22,6 +22,7 @@ from natmal.models.queries import VectorQueries
 from natmal.models.store import Key
 from natmal.saving import from_record
 from natmal.text import Whitespace
+from natmal.text.hangul import with_any_final
 from natmal.vocab.subwords import mix
 
 REAL = np.float32
@@ -62,16 +63,26 @@ class KeyedVectors(VectorQueries):
         weights /= np.maximum(np.bincount(text_of, weights, len(starts) - 1), 1e-30)[text_of]
         return mix(table, Bags(starts, tokens, weights, weights, weights))
 
+    def _parts(self, word: str) -> list[str]:
+        """The word's tokens. A stem that fell apart, as 재밋 does, is tried with other final consonants (재밌)."""
+        parts = self.tokenizer(word) if self.tokenizer else []
+        if self.tokenizer and len(parts) > 2 and len(parts[0]) == len(parts[1]) == 1:
+            stems = [parts[0] + syllable for syllable in with_any_final(parts[1])]
+            if known := [stem for stem in stems if stem in self.key_to_index]:
+                parts[:2] = [min(known, key=self.key_to_index.__getitem__)]
+        return [part for part in parts if part in self and self[part].any()]
+
     def compose(self, word: str) -> Composed | None:
         """A vector for a word outside the vocabulary, from its tokens and n-grams; None if it has neither."""
-        parts = [part for part in (self.tokenizer(word) if self.tokenizer else []) if part in self and self[part].any()]
+        parts = self._parts(word)
         whole = self[word] if word in self else np.zeros(self.vector_size, np.float32)
         if whole.any() and len(parts) < 2:
             return Composed(whole, [], True)
         if not parts:
             return None
-        shares = self._rarity(parts) / np.arange(1, len(parts) + 1, dtype=np.float32)  # stems come first
-        return Composed(unit(shares @ unit(self[parts])) + unit(whole), parts, bool(whole.any()))
+        # The stem comes first. What follows counts less, and a common ending hardly at all.
+        shares = np.append(np.float32(1), self._rarity(parts[1:]) / np.arange(2, len(parts) + 1, dtype=np.float32))
+        return Composed(unit(shares @ unit(self[parts])) + unit(whole) / 3, parts, bool(whole.any()))
 
     def vectors_for_all(
         self, keys: Iterable[Key], allow_inference: bool = True, copy_vecattrs: bool = False

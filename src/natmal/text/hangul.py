@@ -23,3 +23,11 @@ def to_jamo(text: str, no_final: str = "") -> str:
 
 def ends_in_consonant(word: str) -> bool:
     return not "가" <= word[-1] <= "힣" or (ord(word[-1]) - ord("가")) % (len(FINALS) + 1) != 0
+
+
+def with_any_final(syllable: str) -> list[str]:
+    """The syllables that differ from this one at most in their final consonant; none if it is not Hangul."""
+    if not "가" <= syllable <= "힣":
+        return []
+    first = ord(syllable) - (ord(syllable) - ord("가")) % (len(FINALS) + 1)
+    return [chr(first + final) for final in range(len(FINALS) + 1)]
