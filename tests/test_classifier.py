@@ -166,9 +166,9 @@ def test_class_weights_move_the_boundary():
 
 def test_confidence_matches_accuracy_on_noisy_labels_and_metrics_match_libraries():
     def noisy(seed):
-        texts, labels = rows(4000, seed)
+        texts, labels = rows(20_000, seed)
         rng = np.random.default_rng(seed)
-        return texts, np.where(rng.random(4000) < 0.3, rng.choice(list(CUES), 4000), labels)
+        return texts, np.where(rng.random(20_000) < 0.3, rng.choice(list(CUES), 20_000), labels)
 
     classifier, (texts, labels) = Classifier().fit(*noisy(2)), noisy(3)
     result, predicted = classifier.evaluate(texts, labels), classifier.predict(texts)

@@ -155,7 +155,7 @@ def classifier_in(path: Path, device: str) -> "Classifier":
 def predict(
     model: shared.Model,
     data: Annotated[
-        list[str] | None, Argument(metavar="[DATA]...", help="Text or tables; standard input if left out.")
+        list[str] | None, Argument(metavar="DATA", help="Text or tables; standard input if left out.")
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A .csv, .tsv or .jsonl file, in place of standard output.")

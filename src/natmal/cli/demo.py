@@ -20,7 +20,7 @@ _TOKENS_TO_TRAIN_ON, _SHOWN = 1_000_000, 4
 
 
 def demo(
-    data: Annotated[str | None, Argument(metavar="[DATA]", help="Your own text, in place of the sample.")] = None,
+    data: Annotated[str | None, Argument(metavar="DATA", help="Your own text, in place of the sample.")] = None,
     text_column: shared.TextColumn = None,
     encoding: shared.Encoding = None,
     json: shared.Json = False,

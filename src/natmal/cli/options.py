@@ -19,7 +19,7 @@ Model = Annotated[
 ]
 Data = Annotated[
     list[str],
-    Argument(metavar="DATA...", help="Text or tables: files, folders, patterns, - for standard input, nsmc or kornli."),
+    Argument(metavar="DATA", help="Text or tables: files, folders, patterns, - for standard input, nsmc or kornli."),
 ]
 Output = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]

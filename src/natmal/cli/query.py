@@ -65,7 +65,7 @@ def show_similar(
 
 def similar(
     model: shared.Model,
-    words: Annotated[list[str] | None, Argument(metavar="[WORD]...")] = None,
+    words: Annotated[list[str] | None, Argument(metavar="WORD")] = None,
     file: Annotated[
         str | None, Option("--file", "-f", help="A file of words, one on each line; - for standard input.")
     ] = None,
