@@ -133,9 +133,11 @@ def test_a_bin_file_trains_further(facebook, sentences):
 def test_jamo_ngrams_join_forms_that_share_no_syllable_ngram(topics, subwords, tmp_path):
     names = {"t0w0": "좋다", "t1w0": "싫다", "t2w0": "가방"}
     corpus = [[names.get(word, word) for word in sentence] for sentence in topics]
-    plain, model = (FastText(corpus, sg=1, vector_size=16, subwords=each) for each in ("syllable", subwords))
+    plain, model = (FastText(corpus, sg=1, vector_size=16, subwords=each, workers=1) for each in ("syllable", subwords))
     assert not plain.wv["좋아"].any()
-    assert model.wv.most_similar("좋아")[0][0] == "좋다"
+    # Words of one topic are interchangeable here, so their order among themselves is chance.
+    nearest = dict(model.wv.most_similar("좋아", topn=30))
+    assert nearest["좋다"] > 0.9 and all(word.startswith(("t0", "좋다")) for word in nearest)
     with pytest.raises(NotImplementedError, match="jamo"):
         save_facebook_model(model, tmp_path / "m.bin")
     model.save(tmp_path / "m")
@@ -187,7 +189,7 @@ def test_embed_is_the_mean_of_unit_vectors(reviews, kind):
 
 @pytest.mark.parametrize("kind", [FastText, natmal.Word2Vec])
 def test_compression(topics, kind, tmp_path):
-    model = kind(topics, sg=1)
+    model = kind(topics, sg=1, workers=1)
     model.save(tmp_path / "big")
     report = natmal.compress(model, tmp_path / "small")
     assert report["bytes"] * 8 < (tmp_path / "big").stat().st_size and report["mean_cosine"] > 0.97

@@ -198,7 +198,7 @@ def test_counts_add_up_across_updates_and_saves(topics, kind, tmp_path):
 
 
 def test_an_update_keeps_what_the_tree_learned(topics):
-    model = Word2Vec(topics, loss="hs", sg=1, **SMALL)
+    model = Word2Vec(topics, loss="hs", sg=1, workers=1, **SMALL)
     before = model.score(topics[:200])
     model.build_vocab([[f"new{at}" for at in range(50)]] * 40, update=True)
     assert np.mean(np.isclose(model.score(topics[:200]), before)) > 0.9
