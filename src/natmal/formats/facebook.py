@@ -50,6 +50,11 @@ class File(NamedTuple):
     outputs: Array
 
 
+def flipped_tree_rows(rows: Array) -> Array:
+    """fastText and gensim number a tree's nodes from the leaves up, natmal from the root. The last row is unused."""
+    return np.concatenate([rows[-2::-1], rows[-1:]])
+
+
 def is_facebook(head: bytes) -> bool:
     if head[:4] == struct.pack("<i", MAGIC):
         return True

@@ -9,6 +9,7 @@ from natmal.arrays import Array
 from natmal.errors import FormatError
 from natmal.formats import inert_pickle
 from natmal.formats.container import Record
+from natmal.formats.facebook import flipped_tree_rows
 from natmal.formats.inert_pickle import StandIn, as_array
 
 
@@ -87,7 +88,7 @@ def _tree(saved: _Saved, weights: Array) -> dict[str, Array]:
             path = count - 2 - np.asarray(as_array(point), np.int64)
             links = 2 * path + 1 - np.asarray(as_array(code), np.int64)
             nodes[path[1:]], leaves[word] = links[:-1], links[-1]
-    return {"tree.leaves": leaves, "tree.nodes": nodes, "syn1": np.concatenate([weights[-2::-1], weights[-1:]])}
+    return {"tree.leaves": leaves, "tree.nodes": nodes, "syn1": flipped_tree_rows(weights)}
 
 
 def _model(saved: _Saved) -> Record:

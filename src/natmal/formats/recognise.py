@@ -31,8 +31,8 @@ def _facebook_vectors(file: facebook.File, encoding: str) -> Record:
 
 def _facebook_model(file: facebook.File, encoding: str) -> Record:
     arguments, outputs = file.arguments, file.outputs
-    if arguments.loss == facebook.HIERARCHICAL:  # its nodes are numbered from the leaves up
-        outputs = np.concatenate([outputs[-2::-1], outputs[-1:]])
+    if arguments.loss == facebook.HIERARCHICAL:
+        outputs = facebook.flipped_tree_rows(outputs)
     if arguments.model == facebook.SUPERVISED:
         labels = [label.decode(encoding, "surrogateescape") for label in file.entries[file.words :]]
         arrays = {"labels": labels, "label_counts": file.counts[file.words :], "outputs": outputs}

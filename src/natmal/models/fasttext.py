@@ -164,7 +164,7 @@ def _facebook_outputs(model: Word2Vec) -> tuple[int, Array]:
     rebuilt = Tree.huffman(model.wv.counts)
     if model.syn1 is None or not all(map(np.array_equal, model.tree, rebuilt)):
         return facebook.HIERARCHICAL, zeros
-    return facebook.HIERARCHICAL, np.concatenate([model.syn1[-2::-1], model.syn1[-1:]])
+    return facebook.HIERARCHICAL, facebook.flipped_tree_rows(model.syn1)
 
 
 def save_facebook_model(
