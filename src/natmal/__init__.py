@@ -7,39 +7,57 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from natmal import datasets, models, text, utils
+    from natmal.corpus.folders import read_images
     from natmal.corpus.sources import TextSource
+    from natmal.corpus.tagged import read_tagged
     from natmal.errors import NatmalError
     from natmal.models import FastText, KeyedVectors, Phrases, Word2Vec
     from natmal.models.compression import compress
     from natmal.saving import load
     from natmal.tasks.classifier import Classifier
+    from natmal.tasks.images import ImageClassifier
+    from natmal.tasks.language import LanguageModel
+    from natmal.tasks.seq2seq import Seq2Seq
+    from natmal.tasks.tagger import Tagger
 
 # Imported when first used, so that `import natmal` and the command line start at once.
 _MODULES = ("datasets", "models", "nn", "text", "utils")
 _HOMES = {
     "Classifier": "tasks.classifier",
     "FastText": "models",
+    "ImageClassifier": "tasks.images",
     "KeyedVectors": "models",
+    "LanguageModel": "tasks.language",
     "NatmalError": "errors",
     "Phrases": "models",
+    "Seq2Seq": "tasks.seq2seq",
+    "Tagger": "tasks.tagger",
     "TextSource": "corpus.sources",
     "Word2Vec": "models",
     "compress": "models.compression",
     "load": "saving",
+    "read_images": "corpus.folders",
+    "read_tagged": "corpus.tagged",
 }
 
 __all__ = [
     "Classifier",
     "FastText",
+    "ImageClassifier",
     "KeyedVectors",
+    "LanguageModel",
     "NatmalError",
     "Phrases",
+    "Seq2Seq",
+    "Tagger",
     "TextSource",
     "Word2Vec",
     "compress",
     "datasets",
     "load",
     "models",
+    "read_images",
+    "read_tagged",
     "text",
     "utils",
 ]

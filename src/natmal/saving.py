@@ -19,6 +19,10 @@ _CLASSES = {
     "fasttext": "natmal.models.fasttext.FastText",
     "classifier": "natmal.tasks.classifier.Classifier",
     "facebook_classifier": "natmal.tasks.classifier.Classifier",
+    "tagger": "natmal.tasks.tagger.Tagger",
+    "seq2seq": "natmal.tasks.seq2seq.Seq2Seq",
+    "language_model": "natmal.tasks.language.LanguageModel",
+    "image_classifier": "natmal.tasks.images.ImageClassifier",
     "phrases": "natmal.models.phrases.Phrases",
     "frozen_phrases": "natmal.models.phrases.FrozenPhrases",
 }

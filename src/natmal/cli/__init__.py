@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from natmal import __version__
-from natmal.cli import classify, convert, demo, inspect, query, train
+from natmal.cli import convert, demo, inspect, predict, query, tasks, train
 from natmal.errors import NatmalError
 
 app = typer.Typer(
@@ -17,11 +17,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-train.app.command("classifier")(classify.train_classifier)
+for trainer in (tasks.classifier, tasks.tagger, tasks.seq2seq, tasks.lm, tasks.images):
+    train.app.command()(trainer)
 app.add_typer(train.app, name="train")
 for command in (
     demo.demo,
-    classify.predict,
+    predict.predict,
+    predict.generate,
     query.similar,
     query.analogy,
     inspect.info,

@@ -22,11 +22,13 @@ def info(model: shared.Model, encoding: shared.Encoding = None, json: shared.Jso
 def evaluate(
     model: shared.Model,
     data: Annotated[
-        str, Argument(metavar="DATA", help="Labelled text; for word vectors, word pairs, analogies or sentence pairs.")
+        str,
+        Argument(metavar="DATA", help="As for training; for word vectors, word pairs, analogies or sentence pairs."),
     ],
     max_words: Annotated[
         int, Option(min=1, help="Only this many of the most frequent word vectors count as known.")
     ] = 300_000,
+    beam: shared.Beam = None,
     text_column: shared.TextColumn = None,
     label_column: shared.LabelColumn = None,
     label_separator: shared.LabelSeparator = None,
@@ -39,11 +41,13 @@ def evaluate(
 
     Example: natmal eval sentiment.natmal test.csv
     """
-    from natmal import TextSource, load
+    from natmal import load
+    from natmal.tasks.answers import KINDS
 
     loaded = load(model)
-    if loaded.kind == "classifier":
-        texts, labels = TextSource(data, text_column, label_column, encoding, sheet).labelled(label_separator)
-        print_result(loaded.set_params(device=device).evaluate(texts, labels), json)
-    else:
+    if loaded.kind not in KINDS:
         print_result(shared.vectors_in(loaded, model).evaluate(data, max_words, encoding), json)
+        return
+    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
+    rows = shared.test_rows(loaded, data, label_separator, table)
+    print_result(shared.task_in(loaded, model, KINDS, device=device, beam=beam).evaluate(*rows), json)

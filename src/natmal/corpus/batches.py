@@ -21,6 +21,10 @@ class Tokenised(NamedTuple):
     starts: Array
     tokens: Array
 
+    @property
+    def counts(self) -> Array:
+        return np.bincount(self.tokens, minlength=len(self.words))
+
 
 def tokenise(texts: Iterable[Any], tokenizer: Tokenizer | None, workers: int | None = None) -> Tokenised:
     """Lists of tokens are taken as they are."""

@@ -3,7 +3,16 @@
 import re
 from collections.abc import Collection, Sequence
 
-from natmal.corpus.headers import CATEGORY_NAMES, LABEL_NAMES, PAIR_NAMES, PROSE_NAMES, TEXT_NAMES, plain_name
+from natmal.corpus.headers import (
+    CATEGORY_NAMES,
+    LABEL_NAMES,
+    PAIR_NAMES,
+    PROSE_NAMES,
+    SIDE_NAMES,
+    TEXT_NAMES,
+    plain_name,
+)
+from natmal.corpus.media import names_files
 from natmal.corpus.tables import Table
 from natmal.errors import InputError
 
@@ -62,7 +71,20 @@ def choose_texts(table: Table, taken: Collection[int] = (), pairs: bool = False)
     prose = {at for at in others if _is_prose(_values(table, at))}.union(_named(table, PROSE_NAMES, taken))
     alone = others if len(table.columns) == 1 else []
     worded = [at for at in others if any(map(_WORDS.search, _values(table, at)))]
-    return [_only(table, [_named(table, TEXT_NAMES, taken), sorted(prose), worded, alone], "text")]
+    files = [at for at in others if names_files(_values(table, at))]
+    return [_only(table, [_named(table, TEXT_NAMES, taken), sorted(prose), files, worded, alone], "text")]
+
+
+def choose_sides(table: Table) -> list[int]:
+    """The source and the target: by their names, or the first two columns that are not row numbers."""
+    for names in SIDE_NAMES:
+        if len(sides := [column for name in names for column in _named(table, [name], ())]) == 2:
+            return sides
+    counters = _named(table, ["id", "번호", "no", "index", "sid"], ())
+    counters += [0] * (len(table.columns) > 2 and all(map(str.isdecimal, _values(table, 0))))
+    if len(sides := [at for at in range(len(table.columns)) if at not in counters][:2]) < 2:
+        raise InputError(f"{table.name} needs a column of sources and one of targets. It has: {_listing(table)}")
+    return sides
 
 
 def choose_label(table: Table, taken: Collection[int]) -> int:

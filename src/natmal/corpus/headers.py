@@ -17,6 +17,7 @@ PROSE_NAMES = frozenset(
     "question 리뷰 내용 본문 댓글 제목 후기 질문".split()
 )
 PAIR_NAMES = (("sentence1", "sentence2"), ("premise", "hypothesis"), ("text1", "text2"), ("question1", "question2"))
+SIDE_NAMES = (("source", "target"), ("src", "tgt"), ("input", "output"), ("question", "answer"), ("원문", "번역문"))
 LABEL_NAMES = frozenset({"label", "labels", "goldlabel", "class", "target", "라벨", "레이블", "정답"})
 CATEGORY_NAMES = frozenset(
     {"category", "topic", "sentiment", "intent", "tags", "분류", "주제", "감정", "감성", "카테고리"}

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from natmal.corpus import downloads
-from natmal.corpus.columns import choose_label, choose_texts, find_column
+from natmal.corpus.columns import choose_label, choose_sides, choose_texts, find_column
 from natmal.corpus.decoding import BLOCK, lines_of
 from natmal.corpus.labels import checked_rows, parse_labels
+from natmal.corpus.media import as_paths
 from natmal.corpus.tables import Prose, Table, open_data
 from natmal.errors import InputError, MissingFileError
 from natmal.files import Target
@@ -61,7 +62,7 @@ def joined_blocks(texts: Iterable[str]) -> Iterator[str]:
 
 
 class Labelled(NamedTuple):
-    """``texts`` holds strings, or pairs of them. ``labels`` holds lists if any row has several."""
+    """``texts`` holds strings, pairs of them, or paths of files. ``labels`` holds lists if any row has several."""
 
     texts: list[Any]
     labels: list[Any]
@@ -133,8 +134,8 @@ class TextSource:
         for data in self.opened():
             yield from data.blocks if isinstance(data, Prose) else joined_blocks(self._cells(data))
 
-    def tables(self, pairs: bool) -> Iterator[tuple[list[str], list[int], Iterator[list[str]]]]:
-        """Each file as (column names, the one or two text columns, rows). Prose is a table of one column."""
+    def tables(self, pairs: bool) -> Iterator[tuple[str, list[str], list[int], Iterator[list[str]]]]:
+        """Each file as (its name, column names, the one or two text columns, rows). Prose is a table of one column."""
         for data in self.opened():
             if isinstance(data, Prose):
                 names, columns, rows = ["text"], [0], ([line] for line in lines_of(data.blocks, data.name))
@@ -142,7 +143,7 @@ class TextSource:
                 names, columns, rows = (data.columns, self.text_columns(data, pairs), (cells for _, cells in data.rows))
             if len(columns) != 1 + pairs:
                 raise InputError(f"{data.name}: this model takes {1 + pairs} text column(s); use --text-column")
-            yield names, columns, rows
+            yield data.name, names, columns, rows
 
     def labelled(self, label_separator: str | None = None) -> Labelled:
         """Every row's text and label. Labels are integers if all of them are written as integers."""
@@ -155,8 +156,31 @@ class TextSource:
             label_column = self._label_column(table, columns)
             pick = operator.itemgetter(*columns)
             rows = checked_rows([(line, pick(cells), cells[label_column]) for line, cells in table.rows], table.name)
-            texts += [text for _, text, _ in rows]
+            texts += as_paths([text for _, text, _ in rows], table.name)
             cells_of_labels += [label for _, _, label in rows]
-        if empty := sum(not "".join(text).strip() for text in texts):
+        if empty := sum(not "".join(text).strip() for text in texts if not isinstance(text, Path)):
             note(f"{empty:,} of {len(texts):,} texts are empty")
         return Labelled(texts, parse_labels(cells_of_labels, label_separator))
+
+    def pairs(self) -> Labelled:
+        """Every row's source and target, from ``text_column`` and ``label_column`` or else the first two columns."""
+        sources, targets = list[Any](), list[str]()
+        for table in self.opened():
+            if isinstance(table, Prose):
+                raise InputError(
+                    f"{table.name} is not a table. Give each source and its target a line, with a tab between"
+                )
+            given = [
+                find_column(table, names[0]) if names else None
+                for names in map(_names, (self.text_column, self.label_column))
+            ]
+            usual = [at for at in ([] if None not in given else choose_sides(table)) if at not in given]
+            source, target = (usual[-side] if at is None else at for side, at in enumerate(given))
+            self._say(table, "source", [source])
+            self._say(table, "target", [target])
+            rows = [(line, cells[source], cells[target]) for line, cells in table.rows]
+            if missing := [line for line, _, cell in rows if not cell.strip()]:
+                raise InputError(f"{table.name}, line {missing[0]}: the target is missing")
+            sources += as_paths([cell for _, cell, _ in rows], table.name)
+            targets += [cell for *_, cell in rows]
+        return Labelled(sources, targets)

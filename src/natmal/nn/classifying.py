@@ -1,115 +1,89 @@
 """The many-to-one network, and its loss."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from natmal.arrays import Array
-from natmal.formats.container import Record
-from natmal.nn.batches import Sequences
-from natmal.nn.encoders import ConvolutionalEncoder, Pooling, RecurrentEncoder
+from natmal.nn.batches import Feed, by_length, infer
+from natmal.nn.encoders import ConvolutionalEncoder, Pooling
 from natmal.nn.heads import LabelHead
-from natmal.nn.inputs import Embedding, drop_channels
-from natmal.nn.weights import as_record, load_weights
+from natmal.nn.inputs import drop_channels
+from natmal.nn.network import Network, RecurrentShape
 
-_PREDICTION_BATCH = 512
-_MOST_LAYERS = 100
+_PREDICTION_BATCH, _PREDICTION_STEPS = 256, 1 << 12  # a batch's states then stay in the processor's cache
 
 
 @dataclass(frozen=True)
-class Shape:
-    model: str
+class ClassifierShape(RecurrentShape):
     classes: int
     sides: int
-    hidden_size: int
-    layers: int
-    bidirectional: bool
     pooling: str
-    nonlinearity: str
-    proj_size: int
     widths: list[int]
     stride: int
     dilation: int
-    dropout: float
+
+    @property
+    def depth(self) -> int:
+        return max(self.layers, len(self.widths), self.stride * self.dilation // 10_000)
 
 
-class TextClassifier(nn.Module):
-    def __init__(self, embedding: Embedding, shape: Shape) -> None:
-        super().__init__()
-        self.embedding, self.shape, size = embedding, shape, embedding.weight.shape[1]
+class SequenceClassifier(Network):
+    shape_class = ClassifierShape
+
+    def __init__(self, embedding: Any, shape: ClassifierShape) -> None:
+        super().__init__(embedding, shape)
+        size = embedding.output_size
         stages: list[Any]
         if shape.model == "cnn":
             stages = [ConvolutionalEncoder(size, shape.hidden_size, shape.widths, shape.stride, shape.dilation)]
         else:
-            options = shape.layers, shape.bidirectional, shape.dropout, shape.nonlinearity, shape.proj_size
-            encoder = RecurrentEncoder(size, shape.hidden_size, shape.model, *options)
+            encoder = shape.encoder(size)
             stages = [encoder, Pooling(encoder.output_size, shape.pooling, encoder.directions)]
         self.encoder = nn.ModuleList(stages)
         self.head = LabelHead(stages[-1].output_size, shape.classes, shape.hidden_size, shape.dropout, shape.sides)
 
-    def forward(self, tokens: Tensor, lengths: Tensor, unseen: Tensor | None = None) -> Tensor:
-        hidden = drop_channels(self.embedding(tokens, unseen), self.shape.dropout / 2, self.training)
+    def forward(self, *batch: Tensor) -> Tensor:
+        hidden, lengths = self.embedding.read(*batch)
+        hidden = drop_channels(hidden, self.shape.dropout / 2, self.training)
         for stage in self.encoder:
             hidden = stage(hidden, lengths)
         return self.head(hidden)
 
-    def to_record(self) -> Record:
-        return Record("network", vars(self.shape).copy(), as_record(self.state_dict()).arrays)
 
-    @classmethod
-    def from_record(cls, record: Record) -> Self:
-        shape = Shape(**record.header)
-        record.require(
-            max(shape.layers, len(shape.widths)) <= _MOST_LAYERS and 0 < shape.stride * shape.dilation < 10**6, "shape"
-        )
-        with torch.device("meta"):
-            network = cls(Embedding(*record.array("embedding.weight", np.float32, (None, None)).shape), shape)
-        load_weights(network, record)
-        return network.eval()
-
-
-class Feed:
-    """Encoded texts on their way into a network. The last of ``unseen`` stands in for an empty text."""
-
-    def __init__(self, network: TextClassifier, sequences: Sequences, unseen: Array, device: torch.device) -> None:
-        self.network, self.sequences, self.device = network.to(device), sequences, device
-        self._unseen = torch.from_numpy(unseen).to(device)
-
-    def scores(self, batch: Array) -> Tensor:
-        filler = len(self.network.embedding.weight) + len(self._unseen) - 1
-        return self.network(*self.sequences.padded(batch, filler, self.device), self._unseen)
-
-    def all_scores(self) -> Array:
-        batches = self.sequences.batches(_PREDICTION_BATCH)
-        with torch.inference_mode():
-            scores = torch.cat([self.scores(batch) for batch in batches]).cpu().numpy()
-        return scores[np.argsort(np.concatenate(batches))]
+def label_scores(network: Network, feed: Feed, workers: int) -> Array:
+    """A row of scores for each example."""
+    batches = by_length(feed.sequences.lengths, _PREDICTION_BATCH, most_steps=_PREDICTION_STEPS)
+    scores = infer(lambda batch: network(*feed.take(batch, network.device)).cpu().numpy(), batches, workers)
+    return np.concatenate(scores)[np.argsort(np.concatenate(batches))]
 
 
 @dataclass
 class Labelling:
-    """``answers`` is each example's class, or for several labels a table of yes and no."""
+    """``answers`` is each example's class, or a table of chances: of the one class, or if ``several`` of each."""
 
+    network: Network
     feed: Feed
     answers: Array
+    several: bool
     importance: Array
     batch_size: int
+    measure = "loss"
 
     def batches(self, rng: np.random.Generator | None) -> list[Array]:
-        return self.feed.sequences.batches(self.batch_size if rng else _PREDICTION_BATCH, rng)
+        return by_length(self.feed.sequences.lengths, self.batch_size if rng else _PREDICTION_BATCH, rng)
 
     def loss(self, batch: Array) -> tuple[Tensor, float]:
-        scores = self.feed.scores(batch).float()
+        scores = self.network(*self.feed.take(batch, self.network.device)).float()
         answers, importance = (
             torch.from_numpy(each[batch]).to(scores.device) for each in (self.answers, self.importance)
         )
-        if answers.ndim == 1:
-            losses = nn.functional.cross_entropy(scores, answers.long(), reduction="none")
+        if self.several:
+            losses = nn.functional.binary_cross_entropy_with_logits(scores, answers.float(), reduction="none").sum(1)
         else:
-            losses = nn.functional.binary_cross_entropy_with_logits(scores, answers.float(), reduction="none").sum(
-                dim=1
-            )
+            answers = answers.long() if answers.ndim == 1 else answers
+            losses = nn.functional.cross_entropy(scores, answers, reduction="none")
         return losses @ importance, len(batch)

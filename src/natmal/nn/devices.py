@@ -37,6 +37,16 @@ def using_threads(count: int) -> Iterator[None]:
 
 
 @contextmanager
+def without_memory() -> Iterator[None]:
+    """Layers are built with no weights, so that a damaged file's sizes reserve nothing."""
+    try:
+        with torch.device("meta"):
+            yield
+    except RuntimeError as error:  # such as a negative size
+        raise ValueError("its shape cannot be right") from error
+
+
+@contextmanager
 def seeded(seed: int, device: torch.device) -> Iterator[None]:
     """The caller's own random state is as it was afterwards."""
     with torch.random.fork_rng([device] if device.type == "cuda" else []):

@@ -9,11 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from natmal.nn.inputs import drop_channels
-
-
-def _padding(lengths: Tensor, steps: int) -> Tensor:
-    return torch.arange(steps, device=lengths.device) >= lengths[:, None]
+from natmal.nn.inputs import drop_channels, padding_of
 
 
 def _reversed(sequences: Tensor, lengths: Tensor) -> Tensor:
@@ -63,6 +59,14 @@ class RecurrentEncoder(nn.Module):
             sequences = torch.cat(states, dim=-1)
         return sequences
 
+    def advance(self, sequences: Tensor, states: list[Any] | None = None) -> tuple[Tensor, list[Any]]:
+        """For an encoder that reads forward only: go on from each layer's earlier state, and also give the new ones."""
+        states = list(states or [None] * len(self.cells))
+        for number, cell in enumerate(self.cells):
+            sequences = drop_channels(sequences, self.dropout, self.training and number > 0)
+            sequences, states[number] = cell(sequences, states[number])
+        return sequences, states
+
 
 class Pooling(nn.Module):
     """One vector for each sequence of states: ``max``, ``attention``, or each direction's ``last`` state."""
@@ -78,7 +82,7 @@ class Pooling(nn.Module):
         if self.kind == "last":
             last = states[torch.arange(len(states), device=states.device), lengths - 1]
             return torch.cat([last[:, : self.forward_size], states[:, 0, self.forward_size :]], dim=-1)
-        padding = _padding(lengths, states.shape[1])[..., None]
+        padding = padding_of(lengths, states.shape[1])[..., None]
         if self.attention is None:
             return states.masked_fill(padding, -torch.inf).max(dim=1).values
         shares = self.attention(states).masked_fill(padding, -torch.inf).softmax(dim=1)
@@ -102,7 +106,7 @@ class ConvolutionalEncoder(nn.Module):
 
     def forward(self, sequences: Tensor, lengths: Tensor) -> Tensor:
         channels = (
-            sequences.masked_fill(_padding(lengths, sequences.shape[1])[..., None], 0).transpose(1, 2).contiguous()
+            sequences.masked_fill(padding_of(lengths, sequences.shape[1])[..., None], 0).transpose(1, 2).contiguous()
         )
         pooled = [
             self.pooling(layer(channels).transpose(1, 2), (lengths - span % 2) // self.stride + 1)

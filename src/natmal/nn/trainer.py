@@ -24,6 +24,8 @@ _WARM_UP = 0.1  # of the run
 class Objective(Protocol):
     """What a task supplies for its training examples, and again for its validation examples."""
 
+    measure: str  # what ``loss`` gives when the network is not training: "loss", or "errors"
+
     def batches(self, rng: np.random.Generator | None) -> list[Array]: ...
 
     def loss(self, batch: Array) -> tuple[Tensor, float]:
@@ -101,8 +103,9 @@ class Trainer:
         return float(sum(losses)) / sum(sizes)
 
     def _epochs_since_best(self) -> int:
-        losses = [epoch["validation_loss"] for epoch in self.history if "validation_loss" in epoch]
-        return len(losses) - 1 - int(np.argmin(losses)) if losses else 0
+        """Of equal epochs, the later is the better: its rate was lower."""
+        losses = [value for epoch in self.history for name, value in epoch.items() if name != "loss"]
+        return int(np.argmin(losses[::-1])) if losses else 0
 
     def _save(self, path: Path) -> None:
         record = Record("checkpoint", {"identity": self.identity, "history": self.history})
@@ -133,11 +136,18 @@ class Trainer:
                     states.setdefault(int(at), {})[name] = array.item() if name == "step" else as_tensor(array)
                 optimizer.load_state_dict(optimizer.state_dict() | {"state": states})
 
-    def fit(self, training: Objective, validation: Objective | None) -> list[dict[str, float]]:
-        """Leave the network at its epoch of least validation loss, or at its last; return the losses."""
+    def fit(
+        self, training: Objective, validation: Objective | None, lesson: Objective | None = None
+    ) -> list[dict[str, float]]:
+        """Leave the network at its best epoch on the validation examples, or at its last; return the losses.
+
+        If there is a ``lesson``, the first epoch is spent on it.
+        """
         while len(self.history) < self.epochs and self._epochs_since_best() < self.patience:
-            losses = {"loss": self._train_epoch(training, len(self.history))}
-            self.history.append(losses | ({"validation_loss": self._validate(validation)} if validation else {}))
+            losses = {"loss": self._train_epoch(lesson if lesson and not self.history else training, len(self.history))}
+            if validation:
+                losses[f"validation_{validation.measure}"] = self._validate(validation)
+            self.history.append(losses)
             if not self._epochs_since_best():
                 self._best = as_record(self.network.state_dict())
             if self.checkpoint:

@@ -1,32 +1,31 @@
 """Checking a classifier's texts and labels, and splitting them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from natmal.arrays import Array, owners, spans, starts_of
-from natmal.errors import ArgumentError, InputError, RowError
+from natmal.errors import RowError
+from natmal.tasks.rows import checked_frames, kind_of, rows_of, taken
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
-def _rows(values: Any, what: str) -> list[Any]:
-    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
-        raise ArgumentError(f"{what} must be a list, with an item for each row; for one row, put it in a list")
-    rows: Any = np.asarray(values, object) if hasattr(values, "columns") else values
-    return rows.tolist() if isinstance(rows, np.ndarray) else list(rows)
-
-
 class Texts(NamedTuple):
-    """Examples of one text each, or of a pair, end to end."""
+    """Examples of one text each, or of a pair, end to end. In place of texts there may be frames or images."""
 
-    flat: list[str]
+    flat: list[Any]
     sides: int
 
     @classmethod
-    def checked(cls, texts: Any, sides: int | None = None) -> Self:
-        rows = _rows(texts, "texts")
+    def checked(cls, texts: Any, frames: bool | None = None, sides: int | None = None) -> Self:
+        """What is not given is told from the first row."""
+        rows = rows_of(texts, "texts")
+        if frames is None and kind_of(rows) == "images":
+            raise RowError("These rows are images, which are for ImageClassifier. Frames must be floats")
+        if kind_of(rows) == "frames" if frames is None else frames:
+            return cls(checked_frames(rows), 1)
         sides = sides or (2 if rows and isinstance(rows[0], _COLLECTIONS) and len(rows[0]) == 2 else 1)
         if sides == 1 and set(map(type, rows)) <= {str}:
             return cls(rows, 1)
@@ -41,20 +40,20 @@ class Texts(NamedTuple):
         return cls(flat, sides)
 
     @property
+    def frames(self) -> bool:
+        return isinstance(self.flat[0], np.ndarray)
+
+    @property
     def size(self) -> int:
         return len(self.flat) // self.sides
 
     def take(self, rows: Array) -> Self:
-        return self._replace(
-            flat=[self.flat[at] for at in (rows[:, None] * self.sides + np.arange(self.sides)).ravel().tolist()]
-        )
+        return self._replace(flat=taken(self.flat, (rows[:, None] * self.sides + np.arange(self.sides)).ravel()))
 
 
 def label_sets(labels: Any, rows: int) -> tuple[list[list[Any]], bool]:
     """Each row's labels as a list, and whether rows gave collections of them."""
-    given = _rows(labels, "labels")
-    if len(given) != rows:
-        raise InputError(f"There are {rows:,} texts and {len(given):,} labels")
+    given = rows_of(labels, "labels", rows)
     several = any(isinstance(row, _COLLECTIONS) for row in given)
     sets = [list(row) if isinstance(row, _COLLECTIONS) else [row] for row in given]
     for number, row in enumerate(sets):

@@ -12,7 +12,7 @@ from natmal.formats.container import Record
 from natmal.kernels.records import Bags
 from natmal.models.fasttext import FastTextKeyedVectors, ft_hash_bytes
 from natmal.tasks.examples import Texts
-from natmal.tasks.settings import Settings
+from natmal.tasks.settings import ClassifierSettings
 from natmal.text import Tokenizer
 from natmal.vocab.subwords import END_OF_LINE, encoded, mix
 from natmal.vocab.tree import Tree
@@ -74,7 +74,12 @@ class Facebook:
             counts += extra
         return sums / np.maximum(counts, 1)[:, None]
 
-    def scores(self, texts: Texts, settings: Settings) -> Array:
+    @property
+    def independent(self) -> bool:
+        """Whether each label has a probability of its own."""
+        return self.loss in (facebook.SAMPLED, facebook.ONE_VS_ALL)
+
+    def scores(self, texts: Texts, settings: ClassifierSettings) -> Array:
         scores = self._hidden(texts.flat) @ self.outputs.T
         if self.loss != facebook.HIERARCHICAL or len(self.outputs) < 2:
             return scores

@@ -11,7 +11,7 @@ from natmal.formats.container import Record
 from natmal.kernels.records import Bags, Examples
 from natmal.parallel import ordered_map, worker_count
 from natmal.tasks.examples import Part, Texts
-from natmal.tasks.settings import Settings
+from natmal.tasks.settings import ClassifierSettings
 from natmal.text import Tokenizer
 from natmal.training.linear import MOST_DIMENSIONS, feature_scales, train_linear
 from natmal.vocab.features import Block, Features, renumbered, row_table
@@ -41,7 +41,7 @@ class Linear:
     history: list[Any]
 
     @classmethod
-    def fit(cls, part: Part, settings: Settings, tokenizer: Tokenizer | None) -> Self:
+    def fit(cls, part: Part, settings: ClassifierSettings, tokenizer: Tokenizer | None) -> Self:
         from natmal.kernels.interning import tally
 
         (texts, labels, importance), workers = part, worker_count(settings.workers)
@@ -60,7 +60,8 @@ class Linear:
             examples.append(Examples(block.starts, block.features, block.norms, *labels.take(rows)[:2]))
             weights.append(importance[rows])
         scales = feature_scales(examples, frequencies, labels.classes, settings.feature_weights)
-        epochs = settings.epochs or int(np.clip(4000 // texts.size, _EPOCHS, 20))
+        alone = settings.model == "linear"  # beside networks, epochs and learning_rate are theirs
+        epochs = (alone and settings.epochs) or int(np.clip(4000 // texts.size, _EPOCHS, 20))
         inputs, outputs, history = train_linear(
             examples,
             weights,
@@ -68,7 +69,7 @@ class Linear:
             labels.classes,
             labels.several,
             epochs,
-            settings.learning_rate or _RATE,
+            (alone and settings.learning_rate) or _RATE,
             settings.seed,
             workers,
         )
@@ -86,7 +87,7 @@ class Linear:
     def _row_of(self) -> Array:
         return row_table(self.buckets, self.features.bits)
 
-    def scores(self, texts: Texts, settings: Settings) -> Array:
+    def scores(self, texts: Texts, settings: ClassifierSettings) -> Array:
         row_of = self._row_of
 
         def hidden(block: Block) -> Array:

@@ -2,31 +2,33 @@
 
 import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from natmal.corpus.sources import TextSource
 from natmal.errors import ArgumentError
 from natmal.models import FastText, KeyedVectors
 from natmal.saving import load
-from natmal.tasks.settings import Settings
-from natmal.text import Tokenizer
+from natmal.tasks.settings import EncoderSettings
+from natmal.text import Tokenizer, make_tokenizer
 
 _TOKENS_TO_TRAIN_ON = 70_000_000
 
 
-def unlabelled_texts(unlabelled: Any) -> Iterable[str]:
-    return (
-        ()
-        if unlabelled is None
-        else TextSource(unlabelled)
-        if isinstance(unlabelled, str | os.PathLike)
-        else unlabelled
-    )
+class Start(NamedTuple):
+    vectors: KeyedVectors | None  # None for random ones
+    tokenizer: Tokenizer | None  # None if nothing decides it
+    freeze: bool
 
 
-def _pretrain(texts: Iterable[str], settings: Settings, tokenizer: Tokenizer) -> KeyedVectors:
+def rereadable(unlabelled: Any) -> Iterable[str] | None:
+    """Texts, or a path to them, as something that can be read twice."""
+    texts = TextSource(unlabelled) if isinstance(unlabelled, str | os.PathLike) else unlabelled
+    return list(texts) if isinstance(texts, Iterator) or getattr(texts, "is_stream", False) else texts
+
+
+def _pretrain(texts: Iterator[str], settings: EncoderSettings, tokenizer: Tokenizer) -> KeyedVectors:
     """Jamo n-grams give misspelled and unseen forms a vector near the usual one."""
     model = FastText(
         sg=1,
@@ -40,7 +42,7 @@ def _pretrain(texts: Iterable[str], settings: Settings, tokenizer: Tokenizer) ->
         seed=settings.seed,
         workers=settings.workers,
     )
-    size, _ = model.scan_vocab(texts)
+    size, _ = model.scan_vocab(texts)  # it keeps what it read from an iterator, for train
     model.prepare_vocab(min_count=5 if size > 1_000_000 else 2 if size > 100_000 else 1)
     if size < 1_000_000:  # quick anyway, and one thread gives the same vectors every time
         model.workers = 1
@@ -48,23 +50,40 @@ def _pretrain(texts: Iterable[str], settings: Settings, tokenizer: Tokenizer) ->
     return model.wv
 
 
-def starting_vectors(
-    texts: list[str], unlabelled: Any, settings: Settings, tokenizer: Tokenizer
-) -> KeyedVectors | None:
-    """None for random vectors. Pretrained ones are kept beside the checkpoints, for a resumed run."""
+def pretrains(settings: EncoderSettings, unlabelled: Any) -> bool:
     choice = settings.vectors
-    if not (isinstance(choice, str) and choice == "pretrain"):
-        if unlabelled is not None:
-            raise ArgumentError(
-                "Unlabelled text is for pretraining vectors; it is of no use with vectors that are given or random"
-            )
-        if choice is None or (isinstance(choice, str) and choice == "random"):
-            return None
-        return (load(choice) if isinstance(choice, str | os.PathLike) else choice).wv
-    kept = Path(settings.checkpoint) / "vectors.natmal" if settings.checkpoint else None
-    if kept and settings.resume and kept.exists():
-        return load(kept, tokenizer)
-    vectors = _pretrain(itertools.chain(texts, unlabelled_texts(unlabelled)), settings, tokenizer)
-    if kept:
-        vectors.save(kept)
-    return vectors
+    return choice == "pretrain" if isinstance(choice, str) else choice is None and unlabelled is not None
+
+
+def refuse_unused(settings: EncoderSettings, unlabelled: Any, text: bool) -> None:
+    if not text and (unlabelled is not None or settings.vectors not in (None, "pretrain", "random")):
+        raise ArgumentError("Word vectors and unlabelled text are of no use when the input is not text")
+    if unlabelled is not None and not pretrains(settings, unlabelled):
+        raise ArgumentError("Unlabelled text is for pretraining vectors, and these are given or random")
+
+
+def starting_vectors(
+    texts: Iterable[str], unlabelled: Any, settings: EncoderSettings, tokenizer: Tokenizer | None
+) -> Start:
+    """Pretrained ones are kept beside the checkpoints, for a resumed run.
+
+    By default, vectors stay frozen if they know more than the training text does.
+    """
+    choice, informed = settings.vectors, True
+    if pretrains(settings, unlabelled):
+        kept = Path(settings.checkpoint) / "vectors.natmal" if settings.checkpoint else None
+        tokenizer, informed = tokenizer or make_tokenizer("auto"), unlabelled is not None
+        if kept and settings.resume and kept.exists():
+            vectors = load(kept, None if tokenizer.untrained else tokenizer)
+        else:
+            more = TextSource(unlabelled) if isinstance(unlabelled, str | os.PathLike) else unlabelled
+            vectors = _pretrain(itertools.chain(texts, () if more is None else more), settings, tokenizer)
+            if kept:
+                vectors.save(kept)
+        tokenizer = vectors.tokenizer
+    elif choice is None or (isinstance(choice, str) and choice == "random"):
+        return Start(None, tokenizer, bool(settings.freeze))
+    else:
+        vectors = (load(choice) if isinstance(choice, str | os.PathLike) else choice).wv
+        tokenizer = tokenizer or vectors.tokenizer or make_tokenizer("auto")
+    return Start(vectors, tokenizer, informed if settings.freeze is None else settings.freeze)

@@ -1,102 +1,137 @@
-"""A classifier's settings, as scikit-learn expects to find them."""
+"""Every task's settings. None means a value chosen from the model and the amount of data."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from numbers import Integral
-from typing import Any, Self
+from pathlib import Path
+from typing import Any
 
 from natmal.errors import InputError
-from natmal.files import PathLike
+from natmal.files import PathLike, check_writable
+from natmal.tasks.estimator import Estimator, Range, setting
 from natmal.text import TokenizerLike
 
-NETWORKS = ("rnn", "lstm", "gru", "cnn")
-_CHOICES = {
-    "model": ("linear", *NETWORKS, "best"),
-    "feature_weights": ("auto", "binary", "tfidf", "bayes"),
-    "pooling": ("max", "last", "attention"),
-    "nonlinearity": ("tanh", "relu"),
-    "optimizer": ("adamw", "rmsprop", "sgd"),
-    "precision": ("auto", "float32", "bfloat16"),
-}
-_COUNTS = ("epochs", "batch_size", "vector_size", "hidden_size", "layers", "stride", "dilation", "patience")
+CELLS = ("lstm", "gru", "rnn")
+MOST_LAYERS = 100
+_LINEAR, _NETWORK, _TRAINING, _BLOCKS = "Linear model", "Network", "Training a network", "Convolution blocks"
 
 
-@dataclasses.dataclass(eq=False)
-class Settings:
-    """None means a value chosen from the model and the amount of data."""
-
-    model: str = "linear"
-    _: dataclasses.KW_ONLY
-    tokenizer: TokenizerLike | None = None
-    epochs: int | None = None
-    learning_rate: float | None = None
-    class_weight: str | Mapping[Any, float] | None = None
-    validation: float | None = None
-    seed: int = 1
-    workers: int = -1
-
-    # linear
-    word_ngrams: tuple[int, int] | None = (1, 2)
-    char_ngrams: tuple[int, int] | None = (1, 4)
-    jamo_ngrams: tuple[int, int] | None = (3, 5)
-    feature_weights: str = "auto"
-
-    # networks
-    vectors: Any = "pretrain"
-    vector_size: int = 128
-    freeze: bool | None = None
-    hidden_size: int = 128
-    layers: int = 1
-    bidirectional: bool = True
-    pooling: str = "max"
-    nonlinearity: str = "tanh"
-    proj_size: int = 0
-    widths: Sequence[int] = (2, 3, 5)
-    stride: int = 1
-    dilation: int = 1
-    dropout: float = 0.2
-    optimizer: str = "adamw"
-    batch_size: int | None = None
-    clip: float = 1.0
-    patience: int | None = None
-    precision: str = "auto"
-    device: str = "auto"
-    checkpoint: PathLike | None = None
-    resume: bool = False
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(Settings)}
-
-    def set_params(self, **params: Any) -> Self:
-        if unknown := params.keys() - self.get_params().keys():
-            raise InputError(f"There is no setting {', '.join(sorted(unknown))}")
-        vars(self).update(params)
-        return self
-
-    def plain_params(self) -> dict[str, Any]:
-        """The settings that describe the model, without paths, functions and what is particular to a machine."""
-        local = ("tokenizer", "vectors", "class_weight", "workers", "device", "checkpoint", "resume")
-        return {name: value for name, value in self.get_params().items() if name not in local}
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class TrainingSettings(Estimator):
+    epochs: int | None = setting(None, "Passes over the data.", kind=int, least=1)
+    learning_rate: float | None = setting(None, "The highest learning rate.", kind=float, flag="--rate", least=0)
+    validation: float | None = setting(None, "The share of rows that is held out.", kind=float, least=0)
+    seed: int = setting(1, "Seed of the random choices.", least=0)
+    workers: int = setting(-1, "Threads and processes; -1 is all cores.", local=True)
+    hidden_size: int = setting(128, "Units in a layer or a direction, or filters of a width.", _NETWORK, least=1)
+    dropout: float = setting(0.2, "The chance of dropping a unit.", _NETWORK, least=0)
+    optimizer: str = setting("adamw", "", _TRAINING, choices=("adamw", "rmsprop", "sgd"))
+    batch_size: int | None = setting(None, "Examples in a step.", _TRAINING, int, least=1)
+    clip: float = setting(1.0, "The longest gradient; 0 for any.", _TRAINING, least=0)
+    patience: int | None = setting(None, "Epochs to go on without gain.", _TRAINING, int, least=1)
+    precision: str = setting("auto", "", _TRAINING, choices=("auto", "float32", "bfloat16"))
+    device: str = setting("auto", "Where networks run: auto, cpu, cuda or mps.", _TRAINING, local=True)
+    checkpoint: PathLike | None = setting(
+        None, "A folder that keeps the state after each epoch.", _TRAINING, str, local=True
+    )
+    resume: bool = setting(False, "Go on from the checkpoint.", _TRAINING, flag="--resume", local=True)
 
     def check(self) -> None:
-        for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise InputError(f"{name} must be one of {', '.join(choices)}; got {getattr(self, name)!r}")
-        for name, value in [
-            *((name, getattr(self, name)) for name in _COUNTS),
-            *(("widths", each) for each in self.widths or [0]),
-        ]:
-            if value is not None and (not isinstance(value, Integral) or value < 1):
-                raise InputError(f"{name} must be a whole number of at least 1; got {value!r}")
-        if not (
-            0 <= self.dropout < 1
-            and 0 <= (self.validation or 0) < 1
-            and (self.learning_rate is None or self.learning_rate > 0)
-        ):
-            raise InputError("dropout and validation must be at least 0 and under 1, and learning_rate above 0")
-        if not isinstance(self.seed, Integral) or self.seed < 0:
-            raise InputError(f"seed must be a whole number of at least 0; got {self.seed!r}")
-        if self.proj_size and (self.model != "lstm" or not 0 < self.proj_size < self.hidden_size):
-            raise InputError("proj_size is for model='lstm', and must be under hidden_size")
+        super().check()
+        if max(self.dropout or 0, self.validation or 0) >= 1 or self.learning_rate == 0:
+            raise InputError("dropout and validation must be under 1, and learning_rate above 0")
         if self.resume and self.checkpoint is None:
             raise InputError("resume needs the checkpoint folder of the earlier run")
+
+    def prepare(self) -> None:
+        """Refuse now what would fail after training has begun."""
+        self.check()
+        if self.checkpoint:
+            Path(self.checkpoint).mkdir(parents=True, exist_ok=True)
+            check_writable(Path(self.checkpoint) / "checkpoint")
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class RecurrentSettings(TrainingSettings):
+    model: str = setting("lstm", "", choices=CELLS)
+    _: dataclasses.KW_ONLY
+    tokenizer: TokenizerLike | None = setting(None, "", kind=None, local=True)
+    vector_size: int = setting(128, "Numbers in a word vector.", _NETWORK, flag="--dim", least=1)
+    layers: int = setting(1, "Recurrent layers.", _NETWORK, least=1)
+    nonlinearity: str = setting("tanh", "The RNN's.", _NETWORK, choices=("tanh", "relu"))
+    proj_size: int = setting(0, "The LSTM's projection.", _NETWORK, least=0)
+
+    def check(self) -> None:
+        super().check()
+        if self.proj_size and (self.model != "lstm" or self.proj_size >= self.hidden_size):
+            raise InputError("proj_size is for model='lstm', and must be under hidden_size")
+        if self.layers > MOST_LAYERS:
+            raise InputError(f"A network may have up to {MOST_LAYERS} layers")
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class EncoderSettings(RecurrentSettings):
+    vectors: Any = setting(None, "A vector file to start from, or random.", _NETWORK, str, local=True)
+    freeze: bool | None = setting(
+        None, "Whether the word vectors stay as they are.", _NETWORK, bool, flag="--freeze/--tune"
+    )
+    bidirectional: bool = setting(True, "Whether the input is also read backwards.", _NETWORK)
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class LabelSettings(TrainingSettings):
+    class_weight: str | Mapping[Any, float] | None = setting(None, "", kind=None, local=True)
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class ClassifierSettings(EncoderSettings, LabelSettings):
+    model: str = setting("linear", "", choices=("linear", "rnn", "lstm", "gru", "cnn", "best"))
+    _: dataclasses.KW_ONLY
+    vectors: Any = "pretrain"
+    language_model: Any = setting(None, "A language model's file to start the encoder from.", _NETWORK, str, local=True)
+    pooling: str = setting("max", "", _NETWORK, choices=("max", "last", "attention"))
+    widths: Sequence[int] = setting((2, 3, 5), "The CNN's filter widths.", _NETWORK, least=1)
+    stride: int = setting(1, "The CNN's stride.", _NETWORK, least=1)
+    dilation: int = setting(1, "The CNN's dilation.", _NETWORK, least=1)
+    word_ngrams: Range | None = setting((1, 2), "Lengths; 0 for none.", _LINEAR, Range)
+    char_ngrams: Range | None = setting((1, 4), "Lengths; 0 for none.", _LINEAR, Range)
+    jamo_ngrams: Range | None = setting((3, 5), "Lengths; 0 for none.", _LINEAR, Range)
+    feature_weights: str = setting("auto", "", _LINEAR, choices=("auto", "binary", "tfidf", "bayes"))
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class TaggerSettings(EncoderSettings):
+    dropout: float = 0.3
+    inputs: str = setting("word,subword,character", "What is known of each token: any of these three.", _NETWORK)
+    crf: bool = setting(True, "Whether a sentence's tags are chosen together.", _NETWORK)
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class Seq2SeqSettings(EncoderSettings):
+    hidden_size: int = 192
+    dropout: float | None = setting(None, "The chance of dropping a unit.", _NETWORK, float, least=0)  # type: ignore[assignment]
+    target_tokenizer: TokenizerLike | None = setting(None, "How the targets are cut.", "Tokenising", str, local=True)
+    attention: bool = setting(True, "Without it, the decoder is given one fixed vector.", _NETWORK)
+    beam: int = setting(4, "Paths that the search keeps; 1 is greedy.", least=1)
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class LanguageModelSettings(RecurrentSettings):
+    hidden_size: int = 512
+    dropout: float = 0.1
+
+
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class ImageSettings(LabelSettings):
+    """A block's setting is one number for all blocks, or one for each."""
+
+    image_size: int | Sequence[int] | None = setting(None, "Height and width to scale images to.", kind=tuple, least=1)
+    augment: bool = setting(True, "Whether training turns, stretches and shifts images a little.")
+    channels: Sequence[int] = setting((32, 64, 128), "One number for each block.", _BLOCKS, least=1)
+    kernel_size: int | Sequence[int] = setting(3, "A filter's width and height.", _BLOCKS, tuple, least=1)
+    stride: int | Sequence[int] = setting(1, "Pixels between a filter's places.", _BLOCKS, tuple, least=1)
+    padding: int | Sequence[int] | None = setting(None, "Pixels added at each edge.", _BLOCKS, tuple, least=0)
+    padding_mode: str = setting("zeros", "", _BLOCKS, choices=("zeros", "reflect", "replicate", "circular"))
+    dilation: int | Sequence[int] = setting(1, "Pixels between a filter's weights.", _BLOCKS, tuple, least=1)
+    groups: int | Sequence[int] = setting(1, "Groups of channels that are filtered apart.", _BLOCKS, tuple, least=1)
+    pooling: str = setting("max", "", _BLOCKS, choices=("max", "average"))
+    pool_size: int | Sequence[int] = setting(2, "The pooling's width and height; 1 for none.", _BLOCKS, tuple, least=1)

@@ -5,6 +5,7 @@ from typing import Any
 from natmal.errors import ArgumentError, InputError
 from natmal.text.base import Custom, Tokenizer, TokenizerLike
 from natmal.text.morphemes import Auto, Kiwi, Mecab
+from natmal.text.reversible import Marked, reversible
 from natmal.text.simple import Jamo, Syllable, Whitespace, Words
 from natmal.text.subword import Subword
 
@@ -30,10 +31,12 @@ def make_tokenizer(choice: TokenizerLike, **options: Any) -> Tokenizer:
 def restore_tokenizer(spec: dict[str, Any] | None, given: TokenizerLike | None = None) -> Tokenizer | None:
     """The tokenizer that a model was saved with; ``given`` supplies one that could not be saved."""
     if given is not None:
-        return make_tokenizer(given)
+        return reversible(make_tokenizer(given)) if spec and spec.get("marked") else make_tokenizer(given)
     if spec is None:
         return None
     options = dict(spec)
+    if options.pop("marked", False):
+        return Marked(restore_tokenizer(options))  # type: ignore[arg-type]
     name = options.pop("name")
     if name == Custom.name:
         raise ArgumentError(

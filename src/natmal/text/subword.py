@@ -3,28 +3,21 @@
 import base64
 import dataclasses
 import io
-import random
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Self
 
 from natmal.errors import FormatError, InputError, import_extra
 from natmal.text.base import Tokenizer, normalise
+from natmal.text.sampling import even_sample
 
 _SAMPLE_LINES, _SAMPLE_LINE_LENGTH = 100_000, 200  # learning time grows with the text; the gain does not
 
 
 def _sample(texts: Iterable[str]) -> list[str]:
-    """A seeded, even sample of the corpus in short pieces (reservoir sampling)."""
-    chooser = random.Random(0)
     step = _SAMPLE_LINE_LENGTH
-    sample: list[str] = []
-    for seen, piece in enumerate(text[at : at + step] for text in texts for at in range(0, len(text), step)):
-        if seen < _SAMPLE_LINES:
-            sample.append(piece)
-        elif (place := chooser.randrange(seen + 1)) < _SAMPLE_LINES:
-            sample[place] = piece
-    return [line for piece in sample if (line := " ".join(normalise(piece).split()))]
+    pieces = (text[at : at + step] for text in texts for at in range(0, len(text), step))
+    return [line for piece in even_sample(pieces, _SAMPLE_LINES) if (line := " ".join(normalise(piece).split()))]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +29,7 @@ class Subword(Tokenizer):
     packages = ("sentencepiece",)
     size: int = 16_000
     model: str = dataclasses.field(default="", repr=False)  # base64, once learned
+    split_digits: bool = False
 
     def __post_init__(self) -> None:
         import_extra("sentencepiece", "subword")
@@ -55,6 +49,7 @@ class Subword(Tokenizer):
                 vocab_size=self.size,
                 hard_vocab_limit=False,
                 normalization_rule_name="identity",  # its default is NFKC
+                split_digits=self.split_digits,
                 num_threads=workers,
                 minloglevel=2,
             )

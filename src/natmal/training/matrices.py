@@ -14,15 +14,12 @@ from natmal.errors import TrainingError
 _ROWS_AT_A_TIME = 4096
 
 
-def check_memory(size: int, what: str) -> None:
+def check_memory(size: int, what: str, advice: str = "Lower the vector size or raise min_count") -> None:
     import psutil
 
     free = psutil.virtual_memory().available + psutil.swap_memory().free
     if size > free:
-        raise TrainingError(
-            f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. "
-            "Lower the vector size or raise min_count"
-        )
+        raise TrainingError(f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {advice}")
 
 
 def return_freed_memory() -> None:

@@ -1,0 +1,149 @@
+"""``natmal train classifier``, ``tagger``, ``seq2seq``, ``lm`` and ``images``"""
+
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import natmal
+from natmal.cli import options as shared
+from natmal.cli.printing import print_result
+from natmal.cli.settings import with_settings
+from natmal.tasks import settings as of
+
+Unlabelled = Annotated[list[str] | None, Option(help="More raw text to pretrain on.", rich_help_panel="Network")]
+Balanced = Annotated[bool, Option("--balanced", help="Let rare classes count as much as common ones.")]
+Tokenizer = Annotated[str | None, Option(help="As in `natmal tokenize`.", rich_help_panel=shared.TOKENS)]
+
+
+def _train(
+    task: Any, read: Callable[[], Any], output: Path, inputs: Iterable[Any], json: bool, unlabelled: Any = None
+) -> None:
+    """Whatever can be refused is, before the data is read."""
+    started, more = time.perf_counter(), [natmal.TextSource(unlabelled)] if unlabelled else []
+    task.check()
+    starts = (Path(each) for name in ("vectors", "language_model") if (each := getattr(task, name, None)))
+    shared.check_output(output, [*inputs, *starts, *(file for source in more for file in source.files)])
+    rows, answers = read()
+    task.fit(rows, answers, *more).save(output)
+    print_result(
+        {"file": str(output), "rows": len(rows), **task.describe(), "seconds": time.perf_counter() - started}, json
+    )
+
+
+@with_settings(of.ClassifierSettings)
+def classifier(
+    settings: dict[str, Any],
+    data: shared.Data,
+    output: shared.Output,
+    balanced: Balanced = False,
+    unlabelled: Unlabelled = None,
+    tokenizer: Tokenizer = None,
+    tags: shared.Tags = False,
+    keep_pos: shared.KeepPos = "",
+    drop_pos: shared.DropPos = "",
+    user_words: shared.UserWords = None,
+    text_column: shared.TextColumn = None,
+    label_column: shared.LabelColumn = None,
+    label_separator: shared.LabelSeparator = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    json: shared.Json = False,
+) -> None:
+    """Train a classifier on labelled text.
+
+    Example: natmal train classifier reviews.csv -o sentiment.natmal
+    """
+    if tokenizer or tags or keep_pos or drop_pos or user_words:
+        settings["tokenizer"] = shared.tokenizer_from(tokenizer or "auto", tags, keep_pos, drop_pos, user_words)
+    task = natmal.Classifier(**settings, class_weight="balanced" if balanced else None)
+    source = natmal.TextSource(data, text_column, label_column, encoding, sheet)
+    _train(task, lambda: source.labelled(label_separator), output, [*source.files, user_words], json, unlabelled)
+
+
+@with_settings(of.TaggerSettings)
+def tagger(
+    settings: dict[str, Any],
+    data: Annotated[list[str], Argument(metavar="DATA", help="CoNLL-U, or a token and its tag on each line.")],
+    output: shared.Output,
+    unlabelled: Unlabelled = None,
+    tokenizer: Tokenizer = None,
+    text_column: shared.TextColumn = None,
+    label_column: shared.LabelColumn = None,
+    encoding: shared.Encoding = None,
+    json: shared.Json = False,
+) -> None:
+    """Train a tagger of parts of speech or named entities.
+
+    Example: natmal train tagger train.conllu -o pos.natmal
+    """
+    task, files = natmal.Tagger(**settings, tokenizer=tokenizer), natmal.TextSource(data).files
+    columns = text_column[0] if text_column else None, label_column
+    _train(task, lambda: natmal.read_tagged(files, *columns, encoding), output, files, json, unlabelled)
+
+
+@with_settings(of.Seq2SeqSettings)
+def seq2seq(
+    settings: dict[str, Any],
+    data: Annotated[list[str], Argument(metavar="DATA", help="Tables of sources and targets.")],
+    output: shared.Output,
+    unlabelled: Unlabelled = None,
+    tokenizer: Tokenizer = None,
+    text_column: shared.TextColumn = None,
+    label_column: shared.LabelColumn = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    json: shared.Json = False,
+) -> None:
+    """Train a model that writes a text for a text, an image or frames.
+
+    Example: natmal train seq2seq pairs.tsv -o translator.natmal
+    """
+    task = natmal.Seq2Seq(**settings, tokenizer=tokenizer)
+    source = natmal.TextSource(data, text_column, label_column, encoding, sheet)
+    _train(task, source.pairs, output, source.files, json, unlabelled)
+
+
+@with_settings(of.LanguageModelSettings)
+def lm(
+    settings: dict[str, Any],
+    data: shared.Data,
+    output: shared.Output,
+    tokenizer: Tokenizer = None,
+    text_column: shared.TextColumn = None,
+    label_column: shared.LabelColumn = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    prose: shared.Prose = False,
+    json: shared.Json = False,
+) -> None:
+    """Train a language model. With --label-column, it also learns to write for each label.
+
+    Example: natmal train lm reviews.csv -o writer.natmal --label-column label
+    """
+    task = natmal.LanguageModel(**settings, tokenizer=tokenizer)
+    source = natmal.TextSource(data, text_column, label_column, encoding, sheet, prose)
+    _train(task, lambda: shared.running_text(source), output, source.files, json)
+
+
+@with_settings(of.ImageSettings)
+def images(
+    settings: dict[str, Any],
+    data: Annotated[Path, Argument(metavar="DATA", help="A folder for each class, a .npz file, or a table of paths.")],
+    output: shared.Output,
+    balanced: Balanced = False,
+    text_column: shared.TextColumn = None,
+    label_column: shared.LabelColumn = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    json: shared.Json = False,
+) -> None:
+    """Train a classifier of images.
+
+    Example: natmal train images photos -o photos.natmal
+    """
+    task = natmal.ImageClassifier(**settings, class_weight="balanced" if balanced else None)
+    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
+    _train(task, lambda: natmal.read_images(data, "train", **table), output, [data], json)

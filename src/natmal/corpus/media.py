@@ -1,0 +1,23 @@
+"""Cells of a table that name files of images or of frames."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm", ".avif")
+
+
+def names_files(cells: Sequence[Any]) -> bool:
+    return bool(cells) and all(
+        isinstance(cell, str) and cell.strip().lower().endswith((*IMAGE_SUFFIXES, ".npy")) for cell in cells
+    )
+
+
+def beside(table: str, cell: str) -> Path:
+    return Path(table).parent / cell.strip().replace("\\", "/")
+
+
+def as_paths(cells: list[Any], table: str) -> list[Any]:
+    """Paths from the table's folder, if all cells name such files and the first is there; or else the cells."""
+    files = names_files(cells) and len(cells[0]) < 250 and beside(table, cells[0]).is_file()
+    return [beside(table, cell) for cell in cells] if files else cells

@@ -1,0 +1,97 @@
+"""Image classification."""
+
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from natmal.arrays import Array
+from natmal.errors import InputError
+from natmal.files import PathLike
+from natmal.formats.container import Record
+from natmal.nn.convolutions import Block
+from natmal.nn.devices import choose_device, seeded
+from natmal.nn.images import ImageNetwork, ImageShape
+from natmal.report.activations import write_activations
+from natmal.tasks.examples import Texts
+from natmal.tasks.fitting import Budget
+from natmal.tasks.inputs.pictures import PictureSource
+from natmal.tasks.labeller import Labeller
+from natmal.tasks.neural import Neural
+from natmal.tasks.rows import rows_of
+from natmal.tasks.settings import MOST_LAYERS, ImageSettings
+from natmal.text import TokenizerLike
+from natmal.training.matrices import check_memory
+
+_BUDGET = Budget(steps=3000, fewest_epochs=10, most_epochs=60, largest_batch=64)
+_BYTES_FOR_A_WEIGHT = 24  # with its gradient, the optimiser's state and the best epoch's copy
+
+
+class ImageClassifier(Labeller, ImageSettings):
+    """A convolutional network; docs/images.md has the settings.
+
+    An image is a file's path, a Pillow image, or an array of height x width, with or without channels.
+    """
+
+    kind = "image_classifier"
+    takes = "images"
+    _rows_at_a_time = 4096
+
+    def _checked(self, texts: Any) -> Texts:
+        return Texts(rows_of(texts, "images"), 1)
+
+    def _blocks(self) -> list[list[int]]:
+        count, columns = np.size(self.channels), dict[str, Array]()
+        for name in Block._fields:
+            value = getattr(self, name)
+            if np.size(value) not in (1, count) or count > MOST_LAYERS:
+                raise InputError(f"{name} is one number, or one for each of the {count} blocks (at most {MOST_LAYERS})")
+            columns[name] = np.broadcast_to(value, count)
+        if self.padding is None:
+            columns["padding"] = (columns["kernel_size"] - 1) * columns["dilation"] // 2
+        return np.stack([*columns.values()], axis=1).tolist()
+
+    def fit(self, images: Any, labels: Any) -> Self:
+        self.prepare()
+        classes, everything, rows = self._split(self._checked(images), labels)
+        source = PictureSource.learn(everything.texts.flat, self.image_size)
+        shape = ImageShape.among(
+            vars(self) | {"classes": len(classes), "image": source.shape, "blocks": self._blocks()}
+        )
+        weights = int(np.prod(shape.layers[-1].shape)) * self.hidden_size
+        check_memory(weights * _BYTES_FOR_A_WEIGHT, "The head", "Add blocks, or lower image_size")
+        with seeded(self.seed, choose_device(self.device)):
+            member = Neural(ImageNetwork(None, shape), source)
+        # Read before they are shuffled, so that an error names the right row.
+        pixels = Texts(source.pixels(everything.texts.flat, self.workers), 1)
+        part, held_out = map(everything._replace(texts=pixels).take, rows)
+        member.fit(member.feed(part.texts.flat, 1, self), part, held_out, self, _BUDGET, "images")
+        self._adopt(classes, [member], held_out)
+        return self
+
+    def _seen(self, image: Any) -> tuple[Array, dict[str, Array], Array]:
+        member = self._fitted()[0]
+        (pixels,) = member.source.pixels([image], 1)
+        maps, heat = member.network.activations(pixels)
+        return pixels, dict(zip((layer.name for layer in member.network.shape.layers[1:]), maps, strict=True)), heat
+
+    def activations(self, image: Any) -> dict[str, Array]:
+        """Each layer's maps as (channels, height, width), and as ``heat`` the evidence for the likeliest class."""
+        _, maps, heat = self._seen(image)
+        return maps | {"heat": heat}
+
+    def save_activations(self, image: Any, folder: PathLike, name: str = "image") -> list[Path]:
+        """Write ``NAME.LAYER.png`` for each layer, and ``NAME.heat.png`` over the image; return their paths."""
+        return write_activations(Path(folder), name, *self._seen(image))
+
+    def describe(self) -> dict[str, Any]:
+        network = self._fitted()[0].network
+        layers = {
+            name: {"output": " x ".join(map(str, shape)), "receptive_field": field}
+            for name, shape, field in network.shape.layers
+        }
+        return super().describe() | {"parameters": sum(each.numel() for each in network.parameters()), "layers": layers}
+
+    @classmethod
+    def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
+        return cls(**record.header["settings"])._restore(record, Neural.from_record)
