@@ -68,7 +68,16 @@ CASES = {
     "classifier of frames": Case(Classifier("lstm", epochs=6, **SMALL), made(frames, max), ODD_FRAMES),
     "seq2seq": Case(Seq2Seq(epochs=16, **SMALL), made(lambda code: "".join(map(str, code)), named), ODD_TEXTS),
     "seq2seq without attention": Case(
-        Seq2Seq("gru", epochs=24, attention=False, beam=1, tokenizer="whitespace", target_tokenizer="jamo", **SMALL),
+        Seq2Seq(
+            "gru",
+            epochs=24,
+            dropout=0,
+            attention=False,
+            beam=1,
+            tokenizer="whitespace",
+            target_tokenizer="jamo",
+            **SMALL,
+        ),
         made(named, lambda code: " ".join("abcd"[digit] for digit in code)),
         ODD_TEXTS,
     ),
@@ -77,7 +86,7 @@ CASES = {
         Seq2Seq(epochs=16, **SMALL), made(strip, named), [np.zeros((1, 1)), strip([1] * 2000), np.ones((50, 70, 4))]
     ),
     "language model": Case(
-        LanguageModel(epochs=12, layers=2, proj_size=16, **SMALL),
+        LanguageModel(epochs=8, layers=2, proj_size=16, tokenizer="whitespace", **SMALL),
         lambda count, seed: ([f"{code[0]} 다음은 {NAMES[code[0]]}" for code in codes(count, seed)], None),
         ODD_TEXTS,
     ),

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from natmal.errors import NatmalError
     from natmal.models import FastText, KeyedVectors, Phrases, Word2Vec
     from natmal.models.compression import compress
+    from natmal.report.explore import explore
     from natmal.saving import load
     from natmal.tasks.classifier import Classifier
     from natmal.tasks.images import ImageClassifier
@@ -35,6 +36,7 @@ _HOMES = {
     "TextSource": "corpus.sources",
     "Word2Vec": "models",
     "compress": "models.compression",
+    "explore": "report.explore",
     "load": "saving",
     "read_images": "corpus.folders",
     "read_tagged": "corpus.tagged",
@@ -54,6 +56,7 @@ __all__ = [
     "Word2Vec",
     "compress",
     "datasets",
+    "explore",
     "load",
     "models",
     "read_images",

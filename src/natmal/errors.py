@@ -74,6 +74,10 @@ class DownloadError(NatmalError, OSError):
     """A data set could not be fetched."""
 
 
+class ClusterError(NatmalError, OSError):
+    """A cluster cannot be reached, or has failed."""
+
+
 class MissingExtraError(NatmalError, ImportError):
     """An optional dependency is not installed."""
 

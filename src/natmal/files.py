@@ -1,10 +1,12 @@
 """Opening files that may be compressed, and writing files so that a failure loses nothing."""
 
 import errno
+import glob
 import importlib
 import io
 import lzma
 import os
+import platform
 import re
 import shutil
 import sys
@@ -125,12 +127,26 @@ def check_writable(path: PathLike) -> None:
         raise OSError(error.errno, f"Cannot write there: {error.strerror}", str(path)) from None
 
 
+def _draft_folder(target: Path) -> Path:
+    """A new folder beside the target, named for this machine and process. Those of killed processes are removed."""
+    import psutil
+
+    prefix = f".{target.name[:50]}.{zlib.crc32(platform.node().encode()):08x}."
+    for old in target.parent.glob(f"{glob.escape(prefix)}*.part"):
+        process = old.name.removeprefix(prefix).partition(".")[0]
+        if process.isdecimal() and not psutil.pid_exists(int(process)):
+            shutil.rmtree(old, ignore_errors=True)
+    folder = target.with_name(f"{prefix}{os.getpid()}.{uuid.uuid4().hex[:8]}.part")
+    folder.mkdir()
+    return folder
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a new path to write. It takes the place of ``path`` only when it is whole and on disk."""
     check_writable(path)
     target = Path(path).expanduser().resolve()
-    draft = target.with_name(f".{target.name[:60]}.{uuid.uuid4().hex[:8]}.part")
+    draft = _draft_folder(target) / target.name  # in a folder, since safetensors writes a file of its own beside it
     try:
         draft.touch()
         mode = (target if target.exists() else draft).stat().st_mode
@@ -141,7 +157,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         draft.chmod(mode)
         draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        shutil.rmtree(draft.parent, ignore_errors=True)
 
 
 @contextmanager

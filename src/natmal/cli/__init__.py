@@ -27,6 +27,7 @@ for command in (
     query.similar,
     query.analogy,
     inspect.info,
+    inspect.explore,
     convert.export,
     convert.compress,
     convert.tokenize,

@@ -1,4 +1,4 @@
-"""``natmal info`` and ``natmal eval``"""
+"""``natmal info``, ``natmal eval`` and ``natmal explore``"""
 
 from typing import Annotated
 
@@ -43,11 +43,36 @@ def evaluate(
     """
     from natmal import load
     from natmal.tasks.answers import KINDS
+    from natmal.tasks.examples_in_files import examples_in
 
     loaded = load(model)
     if loaded.kind not in KINDS:
         print_result(shared.vectors_in(loaded, model).evaluate(data, max_words, encoding), json)
         return
     table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
-    rows = shared.test_rows(loaded, data, label_separator, table)
+    rows = examples_in(data, loaded, "test", label_separator, **table)
     print_result(shared.task_in(loaded, model, KINDS, device=device, beam=beam).evaluate(*rows), json)
+
+
+def explore(
+    model: shared.Model,
+    output: shared.Output,
+    data: Annotated[str | None, Argument(metavar="DATA", help="Test data, as for `natmal eval`.")] = None,
+    max_words: Annotated[int, Option(min=1, help="Word vectors on the map.")] = 1500,
+    text_column: shared.TextColumn = None,
+    label_column: shared.LabelColumn = None,
+    label_separator: shared.LabelSeparator = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    json: shared.Json = False,
+) -> None:
+    """Write a page that shows what a model has learned. It works offline.
+
+    Example: natmal explore sentiment.natmal test.csv -o page.html
+    """
+    import natmal
+
+    shared.check_output(output, [model, *(natmal.TextSource(data).files if data else ())])
+    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
+    natmal.explore(model, data, max_words=max_words, label_separator=label_separator, **table).save(output)
+    print_result({"file": str(output), "bytes": output.stat().st_size}, json)

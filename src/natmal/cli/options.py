@@ -9,7 +9,7 @@ from typer import Argument, Option
 from natmal.errors import InputError, WrongModelError
 
 if TYPE_CHECKING:
-    from natmal import KeyedVectors, TextSource
+    from natmal import KeyedVectors
     from natmal.text import Tokenizer
 
 _INPUT, TOKENS = "Reading", "Tokenising"
@@ -27,6 +27,9 @@ Top = Annotated[int, Option("--top", "-n", min=1, help="How many to show.")]
 Workers = Annotated[int, Option(help="Threads and processes; -1 is all cores.")]
 Device = Annotated[str, Option(help="Where networks run: auto, cpu, cuda or mps.")]
 Beam = Annotated[int | None, Option(min=1, help="Paths that a Seq2Seq's search keeps; 1 is greedy.")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers can read the same files.")
+]
 Seed = Annotated[int, Option(help="Seed of the random choices.")]
 
 TextColumn = Annotated[
@@ -85,25 +88,6 @@ def check_output(output: Path, inputs: Iterable[Any]) -> None:
     check_writable(output)
     if output.exists() and any(isinstance(each, Path) and each.exists() and output.samefile(each) for each in inputs):
         raise InputError(f"{output} is also an input, and would be lost. Name another output")
-
-
-def running_text(source: "TextSource") -> tuple[list[str], list[Any] | None]:
-    """A language model's texts, and their labels if a column was named."""
-    return source.labelled() if source.label_column else ([text for text in source if text.strip()], None)
-
-
-def test_rows(model: Any, data: str, label_separator: str | None, table: dict[str, Any]) -> Any:
-    """What the model's ``evaluate`` takes. ``table`` holds TextSource's options."""
-    from natmal import TextSource, read_images, read_tagged
-
-    if model.kind == "image_classifier":
-        return read_images(data, "test", **table)
-    if model.kind == "tagger":
-        return read_tagged(data, (table["text_column"] or [None])[0], table["label_column"], table["encoding"])
-    source = TextSource(data, **table)
-    if model.kind == "classifier":
-        return source.labelled(label_separator)
-    return source.pairs() if model.kind == "seq2seq" else running_text(source)
 
 
 def task_in(model: Any, path: Path, kinds: Sequence[str], **options: Any) -> Any:

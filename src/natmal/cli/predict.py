@@ -1,12 +1,8 @@
 """``natmal predict`` and ``natmal generate``"""
 
-import codecs
-import itertools
-import json as json_lines
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -14,85 +10,6 @@ import natmal
 from natmal.cli import options as shared
 from natmal.cli.printing import print_json, shown
 from natmal.errors import InputError
-
-if TYPE_CHECKING:
-    from natmal import TextSource
-
-_ROWS_AT_A_TIME = 50_000
-
-
-class Chunk(NamedTuple):
-    names: list[str]
-    rows: list[list[Any]]
-    inputs: list[Any]
-
-
-def _table_chunks(source: "TextSource", pairs: bool, files: bool) -> Iterator[Chunk]:
-    """If ``files``, the text column names images or frames."""
-    from natmal.corpus.media import beside
-
-    for name, names, columns, rows in source.tables(pairs):
-        while chunk := list(itertools.islice(rows, _ROWS_AT_A_TIME)):
-            inputs = [[cells[at] for at in columns] if pairs else cells[columns[0]] for cells in chunk]
-            yield Chunk(names, chunk, [beside(name, str(cell)) for cell in inputs] if files else inputs)
-
-
-def _chunks(source: "TextSource", model: Any) -> Iterator[Chunk]:
-    from natmal.corpus.folders import arrays_in, image_files
-
-    if source.files == [sys.stdin.buffer] and sys.stdin.isatty() and model.takes == "text":
-        yield from (Chunk(["text"], [[text]], [text]) for text in map(str.rstrip, sys.stdin))  # a person is waiting
-        return
-    arrays = [file for file in source.files if isinstance(file, Path) and file.suffix.lower() in (".npy", ".npz")]
-    if model.takes != "text" and (files := arrays if model.takes == "frames" else image_files(source)):
-        yield Chunk(["file"], [[str(file)] for file in files], files)
-    elif model.takes == "images" and arrays:
-        for file in arrays:
-            images = list(arrays_in(file, "test")[0])
-            yield Chunk(["file", "row"], [[str(file), row] for row in range(len(images))], images)
-    else:
-        yield from _table_chunks(source, getattr(model, "pairs_", False), model.takes != "text")
-
-
-def _joined(cell: Any, separator: str = ", ") -> str:
-    from natmal.corpus.headers import LABEL_SEPARATOR
-
-    if isinstance(cell, list):
-        return separator.join(
-            f"{each['text']}/{each['type']}" if isinstance(each, dict) else str(each) for each in cell
-        )
-    return str(cell).rstrip(LABEL_SEPARATOR).replace(LABEL_SEPARATOR, ", ")
-
-
-def _write(stream: IO[bytes], chunks: Iterator[tuple[Chunk, dict[str, list[Any]]]], suffix: str) -> None:
-    from natmal.corpus.spreadsheet import delimited
-
-    header = None
-    if suffix == ".csv":
-        stream.write(codecs.BOM_UTF8)  # without it, Excel takes the text for CP949
-    for chunk, added in chunks:
-        names = [*chunk.names, *(f"natmal_{name}" if name in chunk.names else name for name in added)]
-        if "tokens" in added and suffix != ".jsonl":
-            added["tokens"] = [" ".join(token.replace(" ", "▁") for token in row) for row in added["tokens"]]
-            added["predicted"] = [_joined(row, " ") for row in added["predicted"]]
-        full = [[*cells, *more] for cells, *more in zip(chunk.rows, *added.values(), strict=True)]
-        if suffix == ".jsonl":
-            lines = (json_lines.dumps(dict(zip(names, cells, strict=True)), ensure_ascii=False) for cells in full)
-            stream.write("".join(f"{line}\n" for line in lines).encode(errors="backslashreplace"))
-        else:
-            rows = [names] * (names != header) + [[*map(_joined, cells)] for cells in full]
-            stream.write(delimited(rows, "," if suffix == ".csv" else "\t"))
-        header = names
-        stream.flush()
-
-
-def _showing(chunks: Iterator[Chunk], model: Any, folder: Path) -> Iterator[Chunk]:
-    """Pictures are numbered as the rows are, since files in different folders may have one name."""
-    numbers = itertools.count(1)
-    for chunk in chunks:
-        for image, number in zip(chunk.inputs, numbers, strict=False):
-            model.save_activations(image, folder, f"{number}-{image.stem[:100]}" if isinstance(image, Path) else number)
-        yield chunk
 
 
 def predict(
@@ -112,6 +29,7 @@ def predict(
     prose: shared.Prose = False,
     device: shared.Device = "auto",
     workers: shared.Workers = -1,
+    cluster: shared.Cluster = None,
     json: Annotated[bool, Option("--json", help="Write JSON Lines.")] = False,
 ) -> None:
     """Label, tag, translate or continue each input. A table's columns are kept, and the answers added.
@@ -119,7 +37,8 @@ def predict(
     Example: natmal predict sentiment.natmal new.csv -o labelled.csv
     """
     from natmal.files import plain_suffix, writing
-    from natmal.tasks.answers import KINDS, answers
+    from natmal.tasks.answers import KINDS
+    from natmal.tasks.predicting import Predictions
 
     source = natmal.TextSource(data or "-", text_column, encoding=encoding, sheet=sheet, prose=prose)
     if output:
@@ -130,9 +49,11 @@ def predict(
     for option, given, kind in (("explain", explain, "classifier"), ("activations", activations, "image_classifier")):
         if given and loaded.kind != kind:
             raise InputError(f"--{option} is not for a {type(loaded).__name__}")
-    chunks = _showing(_chunks(source, loaded), loaded, activations) if activations else _chunks(source, loaded)
+    predictions = Predictions(".jsonl" if json else suffix, explain, activations)
+    settings = {"device": device, "workers": 1} | ({"beam": beam} if beam else {})
+    parts = predictions.on_cluster(cluster, model, settings, source) if cluster else predictions.here(loaded, source)
     with writing(output or sys.stdout.buffer) as stream:
-        _write(stream, ((each, answers(loaded, each.inputs, explain)) for each in chunks), ".jsonl" if json else suffix)
+        predictions.write(stream, parts)
 
 
 def generate(

@@ -1,22 +1,15 @@
 """Results on standard output, for people or as JSON."""
 
 import json
-import math
 import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {key: _finite(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+from natmal.results import plain
 
 
 def print_json(result: Any) -> None:
-    print(json.dumps(_finite(result), ensure_ascii=False, default=lambda value: value.tolist()))
+    print(json.dumps(plain(result), ensure_ascii=False))
 
 
 def shown(value: Any) -> str:

@@ -1,7 +1,6 @@
 """``natmal train classifier``, ``tagger``, ``seq2seq``, ``lm`` and ``images``"""
 
 import time
-from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,15 +17,15 @@ Balanced = Annotated[bool, Option("--balanced", help="Let rare classes count as 
 Tokenizer = Annotated[str | None, Option(help="As in `natmal tokenize`.", rich_help_panel=shared.TOKENS)]
 
 
-def _train(
-    task: Any, read: Callable[[], Any], output: Path, inputs: Iterable[Any], json: bool, unlabelled: Any = None
-) -> None:
+def _train(task: Any, data: Any, output: Path, json: bool, unlabelled: Any = None, **reading: Any) -> None:
     """Whatever can be refused is, before the data is read."""
+    from natmal.tasks.examples_in_files import examples_in
+
     started, more = time.perf_counter(), [natmal.TextSource(unlabelled)] if unlabelled else []
-    task.check()
+    task.prepare()
     starts = (Path(each) for name in ("vectors", "language_model") if (each := getattr(task, name, None)))
-    shared.check_output(output, [*inputs, *starts, *(file for source in more for file in source.files)])
-    rows, answers = read()
+    shared.check_output(output, [*starts, *(file for each in (natmal.TextSource(data), *more) for file in each.files)])
+    rows, answers = examples_in(data, task, "train", **reading)
     task.fit(rows, answers, *more).save(output)
     print_result(
         {"file": str(output), "rows": len(rows), **task.describe(), "seconds": time.perf_counter() - started}, json
@@ -59,8 +58,9 @@ def classifier(
     if tokenizer or tags or keep_pos or drop_pos or user_words:
         settings["tokenizer"] = shared.tokenizer_from(tokenizer or "auto", tags, keep_pos, drop_pos, user_words)
     task = natmal.Classifier(**settings, class_weight="balanced" if balanced else None)
-    source = natmal.TextSource(data, text_column, label_column, encoding, sheet)
-    _train(task, lambda: source.labelled(label_separator), output, [*source.files, user_words], json, unlabelled)
+    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
+    shared.check_output(output, [user_words])
+    _train(task, data, output, json, unlabelled, label_separator=label_separator, **table)
 
 
 @with_settings(of.TaggerSettings)
@@ -79,9 +79,8 @@ def tagger(
 
     Example: natmal train tagger train.conllu -o pos.natmal
     """
-    task, files = natmal.Tagger(**settings, tokenizer=tokenizer), natmal.TextSource(data).files
-    columns = text_column[0] if text_column else None, label_column
-    _train(task, lambda: natmal.read_tagged(files, *columns, encoding), output, files, json, unlabelled)
+    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding}
+    _train(natmal.Tagger(**settings, tokenizer=tokenizer), data, output, json, unlabelled, **table)
 
 
 @with_settings(of.Seq2SeqSettings)
@@ -101,9 +100,8 @@ def seq2seq(
 
     Example: natmal train seq2seq pairs.tsv -o translator.natmal
     """
-    task = natmal.Seq2Seq(**settings, tokenizer=tokenizer)
-    source = natmal.TextSource(data, text_column, label_column, encoding, sheet)
-    _train(task, source.pairs, output, source.files, json, unlabelled)
+    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
+    _train(natmal.Seq2Seq(**settings, tokenizer=tokenizer), data, output, json, unlabelled, **table)
 
 
 @with_settings(of.LanguageModelSettings)
@@ -123,9 +121,8 @@ def lm(
 
     Example: natmal train lm reviews.csv -o writer.natmal --label-column label
     """
-    task = natmal.LanguageModel(**settings, tokenizer=tokenizer)
-    source = natmal.TextSource(data, text_column, label_column, encoding, sheet, prose)
-    _train(task, lambda: shared.running_text(source), output, source.files, json)
+    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
+    _train(natmal.LanguageModel(**settings, tokenizer=tokenizer), data, output, json, prose=prose, **table)
 
 
 @with_settings(of.ImageSettings)
@@ -146,4 +143,4 @@ def images(
     """
     task = natmal.ImageClassifier(**settings, class_weight="balanced" if balanced else None)
     table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
-    _train(task, lambda: natmal.read_images(data, "train", **table), output, [data], json)
+    _train(task, data, output, json, **table)

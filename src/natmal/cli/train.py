@@ -13,7 +13,7 @@ from natmal.cli.printing import print_result
 from natmal.errors import InputError
 
 app = typer.Typer(help="Train a model and save it to one file.", no_args_is_help=True)
-_NGRAMS = "fastText"
+_NGRAMS, _LONG = "fastText", "Long runs"
 
 
 class VectorModel(StrEnum):
@@ -68,6 +68,14 @@ def vectors(
     max_n: Annotated[int | None, Option(help="The longest n-gram.", rich_help_panel=_NGRAMS)] = None,
     bucket: Annotated[int | None, Option(help="Hash buckets.", rich_help_panel=_NGRAMS)] = None,
     cache: Annotated[Path | None, Option(help="A folder that keeps the tokenised text for the next run.")] = None,
+    deterministic: Annotated[
+        bool, Option(help="Give the same bytes for the same data, seed and workers.", rich_help_panel=_LONG)
+    ] = False,
+    checkpoint: Annotated[
+        Path | None, Option(help="A folder that keeps the state of training.", rich_help_panel=_LONG)
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint.", rich_help_panel=_LONG)] = False,
+    cluster: shared.Cluster = None,
     tokenizer: shared.TokenizerName = "auto",
     tags: shared.Tags = False,
     keep_pos: shared.KeepPos = "",
@@ -109,6 +117,10 @@ def vectors(
         vectors=vectors,
         freeze=freeze,
         cache=cache,
+        deterministic=deterministic,
+        checkpoint=checkpoint,
+        resume=resume,
+        client=cluster,
         seed=seed,
         workers=workers,
         **settings,

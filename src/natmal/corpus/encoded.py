@@ -3,8 +3,9 @@
 import tempfile
 import threading
 import weakref
+import zlib
 from collections.abc import Iterable, Sequence
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,11 @@ CHUNK = 512  # tokens; training reads chunks in random order, which mixes the co
 _LONGEST_CHUNK = 10_000  # a longer sentence is divided
 _MOST_CHUNKS = 200_000  # larger corpora get larger chunks, so that reading stays close to sequential
 _IN_MEMORY = 1 << 22  # bytes
+
+
+class Extent(NamedTuple):
+    length: int  # tokens and sentence ends
+    chunks: int
 
 
 class Corpus:
@@ -36,6 +42,36 @@ class Corpus:
     def size(self) -> int:
         return int(self.counts.sum())
 
+    @property
+    def extent(self) -> Extent:
+        return Extent(int(self.cuts[-1]), len(self.cuts) - 1)
+
+    @property
+    def checksum(self) -> int:
+        checksum = 0
+        with self._lock:
+            self.file.seek(0)
+            while block := self.file.read(_IN_MEMORY):
+                checksum = zlib.crc32(block, checksum)
+        return checksum
+
+    def __sizeof__(self) -> int:
+        """What it would cost to move, which keeps a cluster's work beside it."""
+        return 4 * self.extent.length
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_lock"} | {"file": self.everything()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Corpus.__init__(self)
+        self._append(state.pop("file"))
+        vars(self).update(state)
+
+    def _append(self, tokens: Array) -> None:
+        unwritten = tokens.view(np.uint8).data
+        while unwritten:
+            unwritten = unwritten[self.file.write(unwritten) :]
+
     def fill(self, blocks: Iterable[Array]) -> None:
         """Store the blocks, which may end within a sentence, and count what they hold."""
         from natmal.kernels.interning import tally
@@ -48,9 +84,7 @@ class Corpus:
             if highest >= len(self.counts):
                 self.counts = np.concatenate([self.counts, np.zeros(highest + 1, np.int64)])
             tally(tokens, self.counts)
-            unwritten = tokens.data.cast("B")
-            while unwritten:
-                unwritten = unwritten[self.file.write(unwritten) :]
+            self._append(tokens)
             ends = np.flatnonzero(tokens == SENTENCE_END) + length
             self.sentences += len(ends)
             self.empty_sentences += int(np.count_nonzero(np.diff(ends, prepend=last_end) == 1))

@@ -18,6 +18,7 @@ PROSE_NAMES = frozenset(
 )
 PAIR_NAMES = (("sentence1", "sentence2"), ("premise", "hypothesis"), ("text1", "text2"), ("question1", "question2"))
 SIDE_NAMES = (("source", "target"), ("src", "tgt"), ("input", "output"), ("question", "answer"), ("원문", "번역문"))
+LANGUAGE_NAMES = ("ko", "kor", "korean", "한국어", "en", "eng", "english", "영어")
 LABEL_NAMES = frozenset({"label", "labels", "goldlabel", "class", "target", "라벨", "레이블", "정답"})
 CATEGORY_NAMES = frozenset(
     {"category", "topic", "sentiment", "intent", "tags", "분류", "주제", "감정", "감성", "카테고리"}

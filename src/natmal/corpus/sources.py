@@ -1,6 +1,7 @@
 """Texts and labels from files, folders, patterns, standard input and named data sets."""
 
 import glob
+import itertools
 import operator
 import os
 import sys
@@ -12,6 +13,7 @@ from typing import Any, NamedTuple
 from natmal.corpus import downloads
 from natmal.corpus.columns import choose_label, choose_sides, choose_texts, find_column
 from natmal.corpus.decoding import BLOCK, lines_of
+from natmal.corpus.headers import LANGUAGE_NAMES, SIDE_NAMES
 from natmal.corpus.labels import checked_rows, parse_labels
 from natmal.corpus.media import as_paths
 from natmal.corpus.tables import Prose, Table, open_data
@@ -93,9 +95,9 @@ class TextSource:
         """Whether some of it, such as standard input or a pipe, can be read only once."""
         return not all(isinstance(file, Path) and file.is_file() for file in self.files)
 
-    def opened(self) -> Generator[Prose | Table, None, None]:
-        """Each file in turn; it is closed when the next is asked for."""
-        wanted = _names(self.text_column) + _names(self.label_column)
+    def opened(self, likely: Iterable[str] = ()) -> Generator[Prose | Table, None, None]:
+        """Each file in turn; it is closed when the next is asked for. ``likely`` names help to find a header."""
+        wanted = [*_names(self.text_column), *_names(self.label_column), *likely]
         for file in self.files:
             with open_data(file, self.encoding, wanted, self.sheet, self.prose) as data:
                 if isinstance(data, Prose) or data.columns:
@@ -165,7 +167,7 @@ class TextSource:
     def pairs(self) -> Labelled:
         """Every row's source and target, from ``text_column`` and ``label_column`` or else the first two columns."""
         sources, targets = list[Any](), list[str]()
-        for table in self.opened():
+        for table in self.opened([*itertools.chain(*SIDE_NAMES), *LANGUAGE_NAMES]):
             if isinstance(table, Prose):
                 raise InputError(
                     f"{table.name} is not a table. Give each source and its target a line, with a tab between"

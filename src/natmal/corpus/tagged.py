@@ -1,9 +1,10 @@
 """Tagged sentences from CoNLL-U files, from columns of tokens and tags, and from tables."""
 
+import dataclasses
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from natmal.corpus.columns import find_column
@@ -11,7 +12,7 @@ from natmal.corpus.decoding import decoded_blocks, lines_of
 from natmal.corpus.headers import LABEL_SEPARATOR, Row, plain_name
 from natmal.corpus.media import as_paths
 from natmal.corpus.sources import Labelled, Location, TextSource
-from natmal.corpus.tables import Table
+from natmal.corpus.tables import Prose, Table
 from natmal.errors import InputError
 from natmal.files import name_of, plain_suffix, reading
 from natmal.text import normalise
@@ -33,25 +34,26 @@ _TAG_NAMES = {
     "개체명",
     "라벨",
 }
+_COUNTER_NAMES = {"sentence", "sentence#", "sentenceid", "sentid", "문장", "문장번호"}
 _TABLE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet", ".csv", ".xlsx", ".xls")
 _SAMPLE = 1000  # lines
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's ranges and empty nodes
 Sentence = tuple[Any, list[str]]
 
 
-def _is_comment(line: str) -> bool:
-    """A line that begins with # may also be that token with its tag, or a word piece such as ##ing."""
-    return line.startswith("-DOCSTART-") or bool(re.fullmatch(r"#+|##+ .*|#+ [^\t]*(?:=|\S \S).*|#[^\t ]*=.*", line))
-
-
-def _split(lines: Iterable[str]) -> Iterator[Row]:
+def _split(lines: Iterator[str]) -> Iterator[Row]:
     """No cells stand for the end of a sentence. Where tabs separate, a space may be a token."""
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            yield number, []
-        elif not _is_comment(line):
-            cells = line.rstrip().split("\t") if "\t" in line else line.split()
-            yield number, [" ", *cells] if line[0] == " " and len(cells) == 1 else cells
+    head = list(itertools.islice(lines, _SAMPLE))
+    plain = [line for line in head if line.strip() and not line.startswith("#")]
+    separator = "\t" if 2 * sum("\t" in line.rstrip() for line in plain) >= len(plain) else None
+    shapes = {(len(cells), cells[-1]) for cells in (line.rstrip().split(separator) for line in plain)}
+    for number, line in enumerate(itertools.chain(head, lines), 1):
+        cells = line.rstrip().split(separator) if line.strip() else []
+        if line.startswith(("#", "-DOCSTART-")):  # a comment, unless it is that token or a piece such as ##ing
+            token = len(cells) > 1 and " " not in cells[0] if separator else (len(cells), cells[-1]) in shapes
+            if line[0] == "-" or not token:
+                continue
+        yield number, [" ", *cells] if cells and line[0] == " " and not separator and len(cells) == 1 else cells
 
 
 def _named(table: Table, given: str | int | None, names: set[str], otherwise: int) -> int:
@@ -104,23 +106,35 @@ def _items(cell: str) -> list[str]:
     return cell.split(LABEL_SEPARATOR)[:-1] if LABEL_SEPARATOR in cell else cell.split()
 
 
-def _rows(source: TextSource, token_column: Any, tag_column: Any) -> Iterator[Sentence]:
-    """A sentence in each row: its tokens and its tags as lists, or with spaces between. Or a file of frames."""
-    for table in source.opened():
-        if not isinstance(table, Table) or len(table.columns) < 2:
-            raise InputError(f"{table.name} needs a column of tokens and a column of tags")
-        token = _named(table, token_column, _TOKEN_NAMES | {"text", "sentence", "문장"}, 0)
-        tag = _named(table, tag_column, _TAG_NAMES, len(table.columns) - 1)
-        if len(table.sample) > 1 and all(len(_items(cells[tag])) == 1 for cells in table.sample):
-            raise InputError(
-                f"{table.name} has one token in each row. Save it as tab-separated text, with a blank line after "
-                "each sentence; or give each sentence a row, with spaces between its tokens and between its tags"
-            )
-        for line, cells in table.rows:
-            (given,), tags = as_paths([cells[token]], table.name), _items(cells[tag])
-            if isinstance(given, str) and len(given := _items(given)) != len(tags):
-                raise InputError(f"{table.name}, line {line}: {len(given)} token(s) and {len(tags)} tag(s)")
-            yield given, tags
+def _with_breaks(table: Table) -> Iterator[Row]:
+    """A sentence ends at a blank row, or where a column of sentence numbers has a new one."""
+    counter = next((at for at, name in enumerate(table.columns) if plain_name(name) in _COUNTER_NAMES), None)
+    last_line, last_number, length = 0, "", 0
+    for line, cells in table.rows:
+        number = last_number if counter is None else cells[counter].strip() or last_number
+        if line > last_line + 1 or number != last_number:
+            length = 0
+            yield line, []
+        if (length := length + 1) > _SAMPLE and counter is None:
+            raise InputError(f"{table.name}, line {line}: no sentence ends. Put a blank row after each, or number them")
+        last_line, last_number = line, number
+        yield line, cells
+
+
+def _in_table(table: Prose | Table, token_column: Any, tag_column: Any) -> Iterator[Sentence]:
+    """A token in each row; or a sentence, as lists or with spaces between its items; or a file of frames."""
+    if not isinstance(table, Table) or len(table.columns) < 2:
+        raise InputError(f"{table.name} needs a column of tokens and a column of tags")
+    tag = _named(table, tag_column, _TAG_NAMES, len(table.columns) - 1)
+    if all(len(cells[tag].split()) < 2 and LABEL_SEPARATOR not in cells[tag] for cells in table.sample):
+        yield from _sentences(dataclasses.replace(table, rows=_with_breaks(table)), token_column, tag_column)
+        return
+    token = _named(table, token_column, _TOKEN_NAMES | {"text", "sentence", "문장"}, 0)
+    for line, cells in table.rows:
+        (given,), tags = as_paths([cells[token]], table.name), _items(cells[tag])
+        if isinstance(given, str) and len(given := _items(given)) != len(tags):
+            raise InputError(f"{table.name}, line {line}: {len(given)} token(s) and {len(tags)} tag(s)")
+        yield given, tags
 
 
 def read_tagged(
@@ -136,7 +150,8 @@ def read_tagged(
     sentences: list[Sentence] = []
     for file in TextSource(location).files:
         if plain_suffix(name := name_of(file)) in _TABLE_SUFFIXES:
-            sentences += _rows(TextSource(file, encoding=encoding), token_column, tag_column)
+            for table in TextSource(file, encoding=encoding).opened(_TOKEN_NAMES | _TAG_NAMES):
+                sentences += _in_table(table, token_column, tag_column)
             continue
         with reading(file) as stream:
             lines = lines_of(decoded_blocks(stream, name, encoding), name)

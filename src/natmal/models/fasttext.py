@@ -49,6 +49,7 @@ class FastText(Word2Vec):
     """
 
     kind = "fasttext"
+    _input_matrix = "table"
     vectors_class = FastTextKeyedVectors
 
     def __init__(
@@ -104,9 +105,9 @@ class FastText(Word2Vec):
     def _own_rows(self) -> Array:
         return self.wv.vectors_vocab
 
-    def _inputs(self) -> tuple[str, int, Bags]:
+    def _inputs(self) -> tuple[int, Bags]:
         bags = self.wv.training_bags()
-        return "table", max(len(self.wv.table), int(bags.rows.max()) + 1), bags
+        return max(len(self.wv.table), int(bags.rows.max()) + 1), bags
 
     def _start_from(self, start: KeyedVectors, freeze: bool) -> None:
         if isinstance(start, FastTextKeyedVectors):  # its n-grams come too

@@ -52,6 +52,7 @@ class ModelState(Saveable):
     ns_exponent: float = 0.75
     cbow_mean: int = 1
     loss: str | None = None
+    deterministic: bool = False
     epochs: int = 5
     null_word: int = 0
     batch_words: int = 10_000

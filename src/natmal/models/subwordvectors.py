@@ -15,6 +15,7 @@ from natmal.kernels.records import Bags
 from natmal.models.keyedvectors import KeyedVectors
 from natmal.models.store import Key
 from natmal.parallel import ordered_map, usable_cores
+from natmal.training.matrices import check_memory
 from natmal.vocab.subwords import Layout, Ngrams, mix
 
 _WORDS_AT_A_TIME = 8192
@@ -155,6 +156,7 @@ class FastTextKeyedVectors(KeyedVectors):
     def _make_room(self) -> None:
         if len(self) > self.layout.words:
             self.layout, origins = self.layout.extended(self.index_to_key)
+            check_memory(4 * len(origins) * self.vector_size, f"A table of {len(origins):,} words and n-grams")
             table = aligned_zeros(len(origins), self.vector_size)
             table[origins >= 0] = self.table[origins[origins >= 0]]
             self.table = table

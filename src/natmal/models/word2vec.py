@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from natmal.corpus.cache import encode_cached
 from natmal.corpus.encode import encode
 from natmal.corpus.encoded import Corpus
 from natmal.corpus.sentences import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
+from natmal.corpus.shards import Shards
 from natmal.corpus.sources import TextSource
 from natmal.errors import ArgumentError, InputError, TrainingError
 from natmal.files import PathLike, is_path
@@ -24,9 +26,10 @@ from natmal.parallel import worker_count
 from natmal.progress import note
 from natmal.saving import load
 from natmal.text import TokenizerLike, make_tokenizer
+from natmal.training.checkpoints import check_checkpoint
 from natmal.training.matrices import check_shape, lent, return_freed_memory
-from natmal.training.vectors import VectorTrainer, make_tables, plain_bags
-from natmal.training.worker import Settings, Weights
+from natmal.training.vectors import Schedule, VectorTrainer, make_tables, plain_bags
+from natmal.training.worker import Outcome, Settings, Weights
 from natmal.vocab.selection import Counted, Selection, TrimRule, Waiting
 
 __all__ = [
@@ -53,9 +56,13 @@ class Word2Vec(ModelState):
     ``loss`` is ``"ns"``, ``"hs"`` or ``"softmax"``, in place of ``hs`` and ``negative``. ``vectors`` is a
     vector file or KeyedVectors to start from, and ``freeze`` keeps those rows as they are. ``cache`` is a folder
     in which encoded files are kept for later runs. ``history`` holds each epoch's mean loss.
+
+    ``deterministic`` gives the same bytes for the same data, seed and workers. ``checkpoint`` is a folder that keeps
+    the state of training, from which ``resume`` goes on. ``client`` is a Dask client or a scheduler's address.
     """
 
     kind = "word2vec"
+    _input_matrix = "vectors"  # of wv
 
     def __init__(
         self,
@@ -92,16 +99,22 @@ class Word2Vec(ModelState):
         vectors: PathLike | KeyedVectors | None = None,
         freeze: bool = False,
         cache: PathLike | None = None,
+        deterministic: bool = False,
+        checkpoint: PathLike | None = None,
+        resume: bool = False,
+        client: Any = None,
     ) -> None:
         given = dict(locals())
         super().__init__(**{name: given[name] for name in given.keys() & ModelState.__dataclass_fields__.keys()})
         self.workers, self.hashfxn, self.cache = worker_count(workers), hashfxn, cache
+        self.checkpoint, self.resume, self.client = checkpoint, resume, client
+        check_checkpoint(checkpoint, resume)
         self.total_train_time = 0.0
         self.wv = self._new_vectors()
         self.wv.tokenizer = None if tokenizer is None else make_tokenizer(tokenizer)
         self._started = vectors is not None
         self._seen: Counted | None = None
-        self._read_once: tuple[object, Corpus] | None = None
+        self._read_once: tuple[object, Corpus | Shards] | None = None
         if self.hs and self.negative and (sentences is not None or corpus_file is not None):
             note("hs=1 with negative sampling trains both losses; for the tree alone, set negative=0")
         if vectors is not None:
@@ -113,7 +126,7 @@ class Word2Vec(ModelState):
             self._train(corpus, callbacks)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_read_once": None}
+        return vars(self) | {"_read_once": None, "client": None}
 
     def _start_from(self, start: KeyedVectors, freeze: bool) -> None:
         """All of its words enter the vocabulary, with no counts until a corpus gives them some."""
@@ -125,7 +138,7 @@ class Word2Vec(ModelState):
         self.wv.adopt(start, lockf=0.0 if freeze else 1.0)
         self.wv.tokenizer = self.tokenizer or start.tokenizer
 
-    def _encode(self, sentences: Sentences, corpus_file: CorpusFile) -> Corpus:
+    def _encode(self, sentences: Sentences, corpus_file: CorpusFile) -> Corpus | Shards:
         if (sentences is None) == (corpus_file is None):
             raise ArgumentError("Give either sentences or corpus_file, not both or neither")
         if corpus_file is not None and not (is_path(corpus_file) or isinstance(corpus_file, TextSource)):
@@ -139,9 +152,12 @@ class Word2Vec(ModelState):
         elif isinstance(source, LineSentence) and (tokenizer is None or tokenizer.name == "whitespace"):
             source = source.as_text() or source
         workers = worker_count(self.workers)
-        corpus = (self.cache and encode_cached(source, tokenizer, workers, self.cache)) or encode(
-            source, tokenizer, workers
-        )
+        corpus: Corpus | Shards
+        if self.client is not None:
+            corpus = Shards(self.client, source, tokenizer)
+        else:
+            cached = self.cache and encode_cached(source, tokenizer, workers, self.cache)
+            corpus = cached or encode(source, tokenizer, workers)
         if corpus.empty_sentences and corpus.tokenizer:
             note(f"{corpus.empty_sentences:,} of {corpus.sentences:,} texts are empty")
         self.wv.tokenizer = corpus.tokenizer
@@ -149,7 +165,7 @@ class Word2Vec(ModelState):
         self._read_once = (given, corpus) if once else None  # kept for train, after build_vocab
         return corpus
 
-    def _count(self, corpus: Corpus) -> None:
+    def _count(self, corpus: Corpus | Shards) -> None:
         self._seen = Counted(corpus.words, corpus.counts)
         self.corpus_count, self.corpus_total_words = (
             corpus.sentences - corpus.empty_sentences * bool(corpus.tokenizer),
@@ -258,14 +274,14 @@ class Word2Vec(ModelState):
         self.epochs, self.compute_loss = epochs, compute_loss
         return self._train(self._encode(corpus_iterable, corpus_file), callbacks)
 
-    def _inputs(self) -> tuple[str, int, Bags]:
-        """The name of the matrix that ``wv`` trains, its number of rows, and each word's bag of them."""
-        return "vectors", len(self.wv), plain_bags(self.wv.locks())
+    def _inputs(self) -> tuple[int, Bags]:
+        """The number of input rows, and each word's bag of them."""
+        return len(self.wv), plain_bags(self.wv.locks())
 
-    def _trainer(self, corpus: Corpus, stack: ExitStack) -> VectorTrainer:
+    def _trainer(self, corpus: Corpus | Shards, stack: ExitStack) -> VectorTrainer:
         self._check_settings()
         self._fit_outputs()
-        name, rows, bags = self._inputs()
+        rows, bags = self._inputs()
         softmax, columns = self.loss == "softmax", self.wv.vector_size
 
         def borrow(owner: object, name: str, rows: int, used: object) -> Array:
@@ -280,7 +296,7 @@ class Word2Vec(ModelState):
         tables = make_tables(corpus, self.wv.key_to_index, self.wv.counts, bags, tree, self.sample, self.ns_exponent)
         return_freed_memory()
         weights = Weights(
-            borrow(self.wv, name, rows, True),
+            borrow(self.wv, self._input_matrix, rows, True),
             borrow(self, "syn1neg", len(self.wv), self.negative or softmax),
             borrow(self, "syn1", len(self.wv), self.hs and not softmax),
         )
@@ -288,39 +304,49 @@ class Word2Vec(ModelState):
         settings = Settings(
             bool(self.sg), bool(self.cbow_mean), self.window, bool(self.shrink_windows), negative, softmax
         )
+        schedule = Schedule(self.epochs, self.alpha, self.min_alpha, self._seed(1, self.train_count))
         return VectorTrainer(
-            corpus, weights, tables, settings, worker_count(self.workers), self._seed(1, self.train_count)
+            corpus, weights, tables, settings, schedule, worker_count(self.workers), self.deterministic
         )
 
-    def _train(self, corpus: Corpus, callbacks: Iterable[CallbackAny2Vec]) -> tuple[int, int]:
+    def _train(self, corpus: Corpus | Shards, callbacks: Iterable[CallbackAny2Vec]) -> tuple[int, int]:
         if not len(self.wv):
             if corpus.size and not self.effective_min_count:
                 raise TrainingError("Call build_vocab before train")
             cause = f"No word occurs min_count={self.min_count} times" if corpus.size else "The corpus has no words"
             raise TrainingError(f"The vocabulary is empty. {cause}")
-        callbacks, started, trained = list(callbacks), time.perf_counter(), 0
+        callbacks, started = list(callbacks), time.perf_counter()
 
         def announce(event: str) -> None:
             self.wv._changed()
             for callback in callbacks:
                 getattr(callback, event)(self)
 
+        def record(epoch: Outcome) -> int:
+            self.history.append(epoch.mean_loss)
+            self.running_training_loss += epoch.loss
+            return epoch.words
+
+        check_checkpoint(self.checkpoint, self.resume)
         self.running_training_loss = 0.0
         announce("on_train_begin")
         with ExitStack() as stack:
             stack.callback(self.wv._changed)
-            epochs = self._trainer(corpus, stack).epochs(self.epochs, self.alpha, self.min_alpha)
+            trainer, earlier = self._trainer(corpus, stack), []
+            if self.checkpoint:  # a program that calls train several times resumes each call
+                earlier = trainer.keep_state_in(
+                    Path(self.checkpoint) / f"vectors{self.train_count}.checkpoint", self.resume
+                )
+            trained, epochs = sum(map(record, earlier)), trainer.epochs()
             stack.callback(epochs.close)
-            for _ in range(self.epochs):
+            for _ in range(len(earlier), self.epochs):
                 announce("on_epoch_begin")
                 try:
                     epoch = next(epochs)
                 except TrainingError:
                     self._diverged = True
                     raise
-                self.history.append(epoch.mean_loss)
-                self.running_training_loss += epoch.loss
-                trained += epoch.words
+                trained += record(epoch)
                 announce("on_epoch_end")
         if self.epochs and not self.running_training_loss:
             note("Nothing was trained: no text has two words of the vocabulary left after subsampling")
@@ -338,7 +364,7 @@ class Word2Vec(ModelState):
         if self.syn1neg is None:
             raise TrainingError("blend_contexts needs a model trained with negative sampling or softmax")
         mean, contexts = self.wv.vectors.mean(axis=0), self.syn1neg - self.syn1neg.mean(axis=0)
-        getattr(self.wv, self._inputs()[0])[:] -= mean
+        getattr(self.wv, self._input_matrix)[:] -= mean
         self.wv._changed()
         self.wv.vectors = self.wv.vectors + share * contexts
 

@@ -1,5 +1,7 @@
 """The many-to-one network, and its loss."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +12,7 @@ from torch import Tensor, nn
 from natmal.arrays import Array
 from natmal.nn.batches import Feed, by_length, infer
 from natmal.nn.encoders import ConvolutionalEncoder, Pooling
-from natmal.nn.heads import LabelHead
+from natmal.nn.heads import LabelHead, NeighbourHead
 from natmal.nn.inputs import drop_channels
 from natmal.nn.network import Network, RecurrentShape
 
@@ -46,12 +48,26 @@ class SequenceClassifier(Network):
         self.encoder = nn.ModuleList(stages)
         self.head = LabelHead(stages[-1].output_size, shape.classes, shape.hidden_size, shape.dropout, shape.sides)
 
-    def forward(self, *batch: Tensor) -> Tensor:
-        hidden, lengths = self.embedding.read(*batch)
-        hidden = drop_channels(hidden, self.shape.dropout / 2, self.training)
+    def stages(self, *batch: Tensor) -> tuple[list[Tensor], Tensor]:
+        """The input's vectors, what each stage of the encoder gives, and the scores; and the lengths."""
+        vectors, lengths = self.embedding.read(*batch)
+        outputs, hidden = [vectors], drop_channels(vectors, self.shape.dropout / 2, self.training)
         for stage in self.encoder:
-            hidden = stage(hidden, lengths)
-        return self.head(hidden)
+            outputs.append(hidden := stage(hidden, lengths))
+        return [*outputs, self.head(hidden)], lengths
+
+    def forward(self, *batch: Tensor) -> Tensor:
+        return self.stages(*batch)[0][-1]
+
+    @contextmanager
+    def guessing_neighbours(self) -> Iterator[None]:
+        """Meanwhile, the network has one more head, which is trained with it and then thrown away."""
+        encoder: Any = self.encoder[0]
+        self.neighbours = NeighbourHead(encoder.output_size, encoder.directions, self.embedding.output_size)
+        try:
+            yield
+        finally:
+            del self.neighbours
 
 
 def label_scores(network: Network, feed: Feed, workers: int) -> Array:
@@ -65,19 +81,26 @@ def label_scores(network: Network, feed: Feed, workers: int) -> Array:
 class Labelling:
     """``answers`` is each example's class, or a table of chances: of the one class, or if ``several`` of each."""
 
-    network: Network
+    network: Any
     feed: Feed
     answers: Array
     several: bool
     importance: Array
     batch_size: int
+    guessing: float = 0.0  # the weight of the loss of guessing neighbours
     measure = "loss"
 
     def batches(self, rng: np.random.Generator | None) -> list[Array]:
         return by_length(self.feed.sequences.lengths, self.batch_size if rng else _PREDICTION_BATCH, rng)
 
     def loss(self, batch: Array) -> tuple[Tensor, float]:
-        scores = self.network(*self.feed.take(batch, self.network.device)).float()
+        network, inputs, extra = self.network, self.feed.take(batch, self.network.device), 0.0
+        if self.guessing:
+            (vectors, states, *_, scores), lengths = network.stages(*inputs)
+            extra = self.guessing * len(batch) * network.neighbours(vectors, states, lengths)
+        else:
+            scores = network(*inputs)
+        scores = scores.float()
         answers, importance = (
             torch.from_numpy(each[batch]).to(scores.device) for each in (self.answers, self.importance)
         )
@@ -86,4 +109,4 @@ class Labelling:
         else:
             answers = answers.long() if answers.ndim == 1 else answers
             losses = nn.functional.cross_entropy(scores, answers, reduction="none")
-        return losses @ importance, len(batch)
+        return (losses * importance).sum() + extra, len(batch)

@@ -21,12 +21,12 @@ def _rows(states: list[Any], chosen: Tensor) -> list[Any]:
     return [tuple(part[:, chosen] for part in each) if isinstance(each, tuple) else each[:, chosen] for each in states]
 
 
-def beam_search(writer: Writer, context: Context, limits: Array, width: int) -> list[list[int]]:
+def beam_search(writer: Writer, context: Context, limit: int, width: int) -> list[list[int]]:
     """For each row, the tokens of highest mean log probability that were found. A width of 1 is greedy search.
 
-    ``limits`` are the most tokens that each may have.
+    ``limit`` is the most tokens that each may have.
     """
-    device, rows, states = writer.device, np.arange(len(limits)), None
+    device, rows, states = writer.device, np.arange(len(context.vector)), None
     best, best_means = [list[int]() for _ in rows], np.full(len(rows), -np.inf)
     paths, totals = np.full((len(rows), 1, 1), END), torch.zeros(len(rows), 1, device=device)
     while len(rows):
@@ -39,13 +39,13 @@ def beam_search(writer: Writer, context: Context, limits: Array, width: int) -> 
             chances.topk(min(width, chances.shape[2]), dim=2) if width > 1 else chances.max(dim=2, keepdim=True)
         )
         totals, places = (totals[..., None] + leading).flatten(1).topk(min(width, leading[0].numel()), dim=1)
-        going_on, full = totals.cpu().numpy(), length > limits[rows]
+        going_on, full = totals.cpu().numpy(), length > limit
 
         # A path ends only where ending would have earned it a place in the beam.
-        means = np.where((ending >= going_on[:, -1:]) | full[:, None], ending / length, -np.inf)
+        means = np.where((ending >= going_on[:, -1:]) | full, ending / length, -np.inf)
         for at in np.flatnonzero(means.max(axis=1) > best_means[rows]).tolist():
             best[rows[at]], best_means[rows[at]] = paths[at, means[at].argmax(), 1:].tolist(), means[at].max()
-        kept = np.flatnonzero((best_means[rows] < going_on[:, 0] / length) & ~full)
+        kept = np.flatnonzero((best_means[rows] < going_on[:, 0] / length) & (not full))
 
         chosen = torch.from_numpy(kept).to(device)
         parents = places[chosen] // leading.shape[2]

@@ -84,7 +84,9 @@ class Pooling(nn.Module):
             return torch.cat([last[:, : self.forward_size], states[:, 0, self.forward_size :]], dim=-1)
         padding = padding_of(lengths, states.shape[1])[..., None]
         if self.attention is None:
-            return states.masked_fill(padding, -torch.inf).max(dim=1).values
+            states = states + torch.zeros_like(padding, dtype=states.dtype).masked_fill_(padding, -torch.inf)
+            # amax is the faster forward, and max the faster backward.
+            return states.max(dim=1).values if states.requires_grad else states.amax(dim=1)
         shares = self.attention(states).masked_fill(padding, -torch.inf).softmax(dim=1)
         return (shares * states.masked_fill(padding, 0)).sum(dim=1)
 

@@ -10,12 +10,13 @@ import torch
 from torch import Tensor, nn
 
 from natmal.arrays import Array
-from natmal.errors import InputError, TrainingError
+from natmal.errors import TrainingError
 from natmal.formats import container
 from natmal.formats.container import Record
 from natmal.nn.devices import seeded
 from natmal.nn.weights import as_record, as_tensor, load_weights
 from natmal.progress import progress_bar
+from natmal.training.checkpoints import require_same_run
 
 USUAL_RATES = {"adamw": 3e-3, "rmsprop": 2e-3, "sgd": 0.1}
 _WARM_UP = 0.1  # of the run
@@ -123,10 +124,7 @@ class Trainer:
         if self.checkpoint is None or not self.checkpoint.exists():
             return
         with container.opened(self.checkpoint) as record:
-            if record.header["identity"] != self.identity:
-                raise InputError(
-                    f"{self.checkpoint} is from a run with other data or settings, and cannot be resumed with these"
-                )
+            require_same_run(record, self.identity, self.checkpoint)
             load_weights(self.network, record.part("now"))
             self.history, self._best = record.header["history"], record.part("best")
             for number, optimizer in enumerate(self._optimizers):

@@ -1,1 +1,1 @@
-"""Pictures and pages that show what a model has learned."""
+"""The page that shows what a model has learned."""

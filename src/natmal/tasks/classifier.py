@@ -80,21 +80,19 @@ class Classifier(Labeller, ClassifierSettings):
             raise InputError("explain names words, and this classifier takes frames")
         sides = [side.split() for side in self._checked([text]).flat]
         step = sum(map(len, sides)) // _MOST_EXPLAINED + 1
-        pieces = [(side, at) for side, words in enumerate(sides) for at in range(0, len(words), step)]
+        cut = [[" ".join(words[at : at + step]) for at in range(0, len(words), step)] for words in sides]
+        pieces = list(dict.fromkeys((side, piece) for side, some in enumerate(cut) for piece in some))
         variants = [
-            " ".join(words[:at] + words[at + step * (side == number) :])
-            for side, at in [(-1, 0), *pieces]
-            for number, words in enumerate(sides)
+            " ".join(piece for piece in some if (side, piece) != left_out)
+            for left_out in [None, *pieces]
+            for side, some in enumerate(cut)
         ]
         scores = self._scores(Texts(variants, len(sides)))
         label = int(scores[0].argmax())
         odds = scores[:, label] - (
             0 if self.multi_label_ else np.logaddexp.reduce(np.delete(scores, label, axis=1), axis=1)
         )
-        falls = [
-            (" ".join(sides[side][at : at + step]), float(odds[0] - rest))
-            for (side, at), rest in zip(pieces, odds[1:], strict=True)
-        ]
+        falls = [(piece, float(odds[0] - rest)) for (_, piece), rest in zip(pieces, odds[1:], strict=True)]
         return sorted((each for each in falls if each[1] > 0), key=lambda each: -each[1])[:top]
 
     def describe(self) -> dict[str, Any]:

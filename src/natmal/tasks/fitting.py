@@ -1,6 +1,5 @@
 """Running the trainer as a task's settings ask."""
 
-import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from natmal.nn.network import Network
 from natmal.nn.trainer import USUAL_RATES, Objective, Trainer
 from natmal.parallel import worker_count
 from natmal.tasks.settings import TrainingSettings
+from natmal.training.checkpoints import digest
 
 _MOST_HELD_OUT = 1000
 
@@ -55,11 +55,8 @@ def train(
 ) -> list[Any]:
     """Return each epoch's losses. A checkpoint is called ``name``, and resumes only for the same ``data``."""
     device, epochs, checkpoint = choose_device(settings.device), budget.epochs(settings, rows) + bool(lesson), None
-    identity = hashlib.sha256(repr(sorted(settings.plain_params().items())).encode(errors="replace"))
     if settings.checkpoint:
         checkpoint = Path(settings.checkpoint) / f"{name}.checkpoint"
-        for array in data:
-            identity.update(np.ascontiguousarray(array).data)
     trainer = Trainer(
         network.to(device),
         device,
@@ -71,7 +68,7 @@ def train(
         uses_bfloat16(settings.precision, device),
         settings.seed,
         checkpoint,
-        identity.hexdigest(),
+        digest(sorted(settings.plain_params().items()), data if checkpoint else ()),
     )
     if settings.resume:
         trainer.resume()

@@ -9,10 +9,10 @@ from natmal.arrays import Array
 from natmal.errors import InputError
 from natmal.files import PathLike
 from natmal.formats.container import Record
+from natmal.formats.pictures import write_activations
 from natmal.nn.convolutions import Block
 from natmal.nn.devices import choose_device, seeded
 from natmal.nn.images import ImageNetwork, ImageShape
-from natmal.report.activations import write_activations
 from natmal.tasks.examples import Texts
 from natmal.tasks.fitting import Budget
 from natmal.tasks.inputs.pictures import PictureSource

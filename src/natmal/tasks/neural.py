@@ -63,22 +63,36 @@ class Neural:
         budget: Budget,
         name: str,
         lesson: tuple[Feed, Array] | None = None,
+        guessing: tuple[float, float] = (0, 0),
     ) -> Self:
-        """``feed`` is ``part`` encoded. ``lesson`` is unlabelled examples, with a teacher's chances for each."""
+        """``feed`` is ``part`` encoded. ``lesson`` is unlabelled examples, with a teacher's chances for each.
+
+        ``guessing`` is how much guessing neighbours counts, in the lesson and after it.
+        """
         size, several = budget.batch_size(settings, part.texts.size), part.labels.several
 
-        def objective(feed: Feed, some: Part) -> Labelling:
+        def objective(feed: Feed, some: Part, guessing: float = 0) -> Labelling:
             answers = some.labels.table() if several else some.labels.numbers
-            return Labelling(self.network, feed, answers, several, some.importance, size)
+            return Labelling(self.network, feed, answers, several, some.importance, size, guessing)
 
         validation = taught = None
         if held_out.texts.size:
             validation = objective(self.feed(held_out.texts.flat, held_out.texts.sides, settings), held_out)
         if lesson:
-            taught = Labelling(self.network, *lesson, several, np.ones(len(lesson[1]), np.float32), 2 * size)
+            taught = Labelling(
+                self.network, *lesson, several, np.ones(len(lesson[1]), np.float32), 2 * size, guessing[0]
+            )
         data = *feed.sequences[:2], part.labels.numbers, part.importance
         self.history = train(
-            self.network, settings, budget, part.texts.size, objective(feed, part), validation, name, data, taught
+            self.network,
+            settings,
+            budget,
+            part.texts.size,
+            objective(feed, part, guessing[1]),
+            validation,
+            name,
+            data,
+            taught,
         )
         return self
 

@@ -28,11 +28,12 @@ def rereadable(unlabelled: Any) -> Iterable[str] | None:
     return list(texts) if isinstance(texts, Iterator) or getattr(texts, "is_stream", False) else texts
 
 
-def _pretrain(texts: Iterator[str], settings: EncoderSettings, tokenizer: Tokenizer) -> KeyedVectors:
+def _pretrain(texts: Iterator[str], settings: EncoderSettings, tokenizer: Tokenizer, window: int) -> KeyedVectors:
     """Jamo n-grams give misspelled and unseen forms a vector near the usual one."""
     model = FastText(
         sg=1,
         vector_size=settings.vector_size,
+        window=window,
         subwords="syllable+jamo",
         min_n=1,
         max_n=3,
@@ -41,11 +42,10 @@ def _pretrain(texts: Iterator[str], settings: EncoderSettings, tokenizer: Tokeni
         tokenizer=tokenizer,
         seed=settings.seed,
         workers=settings.workers,
+        deterministic=getattr(settings, "deterministic", True),
     )
     size, _ = model.scan_vocab(texts)  # it keeps what it read from an iterator, for train
     model.prepare_vocab(min_count=5 if size > 1_000_000 else 2 if size > 100_000 else 1)
-    if size < 1_000_000:  # quick anyway, and one thread gives the same vectors every time
-        model.workers = 1
     model.train(texts, total_words=size, epochs=min(max(_TOKENS_TO_TRAIN_ON // (size + 1), 3), 15))
     return model.wv
 
@@ -55,15 +55,16 @@ def pretrains(settings: EncoderSettings, unlabelled: Any) -> bool:
     return choice == "pretrain" if isinstance(choice, str) else choice is None and unlabelled is not None
 
 
-def refuse_unused(settings: EncoderSettings, unlabelled: Any, text: bool) -> None:
-    if not text and (unlabelled is not None or settings.vectors not in (None, "pretrain", "random")):
-        raise ArgumentError("Word vectors and unlabelled text are of no use when the input is not text")
+def refuse_unused(settings: EncoderSettings, unlabelled: Any, wanted: bool) -> None:
+    """``wanted`` is whether the network reads word vectors of its own."""
+    if not wanted and (unlabelled is not None or settings.vectors not in (None, "pretrain", "random")):
+        raise ArgumentError("Word vectors and unlabelled text are of no use with frames, images or a language model")
     if unlabelled is not None and not pretrains(settings, unlabelled):
         raise ArgumentError("Unlabelled text is for pretraining vectors, and these are given or random")
 
 
 def starting_vectors(
-    texts: Iterable[str], unlabelled: Any, settings: EncoderSettings, tokenizer: Tokenizer | None
+    texts: Iterable[str], unlabelled: Any, settings: EncoderSettings, tokenizer: Tokenizer | None, window: int = 5
 ) -> Start:
     """Pretrained ones are kept beside the checkpoints, for a resumed run.
 
@@ -77,7 +78,7 @@ def starting_vectors(
             vectors = load(kept, None if tokenizer.untrained else tokenizer)
         else:
             more = TextSource(unlabelled) if isinstance(unlabelled, str | os.PathLike) else unlabelled
-            vectors = _pretrain(itertools.chain(texts, () if more is None else more), settings, tokenizer)
+            vectors = _pretrain(itertools.chain(texts, () if more is None else more), settings, tokenizer, window)
             if kept:
                 vectors.save(kept)
         tokenizer = vectors.tokenizer

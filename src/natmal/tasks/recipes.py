@@ -1,8 +1,10 @@
 """Which networks a classifier trains, what they start from, and who teaches whom."""
 
+import copy
 import os
 from collections.abc import Callable, Iterable
-from typing import Any
+from contextlib import nullcontext
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -29,8 +31,17 @@ from natmal.text.sampling import even_sample
 _BUDGET = Budget(steps=600, fewest_epochs=5, most_epochs=30, largest_batch=128)
 _AFTER_A_LESSON = _BUDGET._replace(fewest_epochs=2)
 _AFTER_A_LANGUAGE_MODEL = _BUDGET._replace(fewest_epochs=3, pace=0.5)
-_BEST = ("lstm", "cnn", "rnn")
 _LESSON_FOR_A_ROW, _LARGEST_LESSON, _MOST_CHANCES = 20, 500_000, 1 << 26
+
+
+class Plan(NamedTuple):
+    model: str
+    width: int = 1  # times the hidden size and the vector size
+    guessing: tuple[float, float] = (0.1, 0.0)
+
+
+_BEST = (Plan("lstm"), Plan("cnn"), Plan("rnn"))
+_BEST_WITH_A_LESSON = (Plan("lstm", 2, (0.3, 0.09)), Plan("lstm"))
 
 
 def _built(part: Part, settings: ClassifierSettings, make_source: Callable[[], Any], **changes: Any) -> Neural:
@@ -63,44 +74,64 @@ def _lesson_texts(unlabelled: Iterable[str] | None, part: Part, held_out: Part) 
     return texts if len(texts) >= part.texts.size // 2 else []
 
 
-def _chances(scores: list[Array], teachers: list[Any], held_out: Part, settings: ClassifierSettings) -> Array:
-    shares = fit_shares([each.scores(held_out.texts, settings) for each in teachers], held_out)
-    return np.exp(log_probabilities(np.stack(scores, axis=-1) @ shares, held_out.labels.several)).astype(np.float32)
+def _taught_by(teacher: Linear, texts: list[str], held_out: Part, settings: ClassifierSettings) -> Array:
+    """Its calibrated chances for each text."""
+    (share,) = fit_shares(
+        [teacher.scores(held_out.texts, settings)] if held_out.texts.size else [np.zeros(0)], held_out
+    )
+    scores = share * teacher.scores(Texts(texts, 1), settings)
+    return np.exp(log_probabilities(scores, held_out.labels.several)).astype(np.float32)
+
+
+def _from_frames(part: Part, held_out: Part, settings: ClassifierSettings) -> list[Neural]:
+    members = [
+        _built(part, settings, lambda: FrameSource.learn(part.texts.flat, settings.vector_size), model=plan.model)
+        for plan in (_BEST if settings.model == "best" else [Plan(settings.model)])
+    ]
+    feed = members[0].feed(part.texts.flat, 1, settings)
+    return [each.fit(feed, part, held_out, settings, _BUDGET, each.network.shape.model) for each in members]
+
+
+def _from_words(
+    part: Part, held_out: Part, unlabelled: Any, settings: ClassifierSettings, tokenizer: Tokenizer | None
+) -> list[Any]:
+    best, texts = settings.model == "best", _lesson_texts(unlabelled, part, held_out)
+    plans = (_BEST_WITH_A_LESSON if texts else _BEST) if best else [Plan(settings.model)]
+    widened = copy.copy(settings).set_params(vector_size=settings.vector_size * plans[0].width)
+    window = 15 if plans[0].width > 1 else 5  # wider vectors have room for a word's topic and tone
+    start = starting_vectors([*part.texts.flat, *held_out.texts.flat], unlabelled, widened, tokenizer, window)
+    cutter = start.tokenizer or make_tokenizer("auto")
+    cut = tokenise(part.texts.flat, cutter, worker_count(settings.workers))
+    linear = [Linear.fit(part, settings, tokenizer)] if texts or best else []
+
+    def source() -> WordSource:
+        return WordSource.learn(cut, cutter, widened.vector_size, start.vectors, start.freeze)
+
+    members, lesson = list[Neural](), None
+    for model, width, guessing in plans:
+        member = _built(part, settings, source, model=model, hidden_size=settings.hidden_size * width)
+        if texts and not lesson:  # the members number their words alike
+            lesson = member.feed(texts, 1, settings), _taught_by(linear[0], texts, held_out, settings)
+        network: Any = member.network
+        guesses = lesson and model != "cnn" and settings.layers == 1
+        feed, budget = member.feed(cut, part.texts.sides, settings), _AFTER_A_LESSON if lesson else _BUDGET
+        name = model if width == 1 else f"wide-{model}"
+        with seeded(settings.seed, network.device), network.guessing_neighbours() if guesses else nullcontext():
+            members.append(
+                member.fit(feed, part, held_out, settings, budget, name, lesson, guessing if guesses else (0, 0))
+            )
+    return [*members, *linear] if best else members
 
 
 def fit_members(
     part: Part, held_out: Part, unlabelled: Any, settings: ClassifierSettings, tokenizer: Tokenizer | None
 ) -> list[Any]:
-    """The networks, and in an ensemble the linear model after them."""
-    names, workers = _BEST if settings.model == "best" else [settings.model], worker_count(settings.workers)
-    if part.texts.frames or settings.language_model is not None:
-        refuse_unused(settings, unlabelled, text=False)
-    if part.texts.frames:
-        members = [
-            _built(part, settings, lambda: FrameSource.learn(part.texts.flat, settings.vector_size), model=name)
-            for name in names
-        ]
-        feed = members[0].feed(part.texts.flat, 1, settings)
-        return [each.fit(feed, part, held_out, settings, _BUDGET, each.network.shape.model) for each in members]
-    if settings.language_model is not None:
-        return [_from_language_model(part, held_out, settings)]
-
-    unlabelled = rereadable(unlabelled)
-    start = starting_vectors([*part.texts.flat, *held_out.texts.flat], unlabelled, settings, tokenizer)
-    cutter = start.tokenizer or make_tokenizer("auto")
-    cut, texts = tokenise(part.texts.flat, cutter, workers), _lesson_texts(unlabelled, part, held_out)
-    linear = [Linear.fit(part, settings, tokenizer)] if texts or settings.model == "best" else []
-    members, lesson = [], None
-    for name in names:
-        member = _built(
-            part,
-            settings,
-            lambda: WordSource.learn(cut, cutter, settings.vector_size, start.vectors, start.freeze),
-            model=name,
-        )
-        if texts and not members:
-            scores = [linear[0].scores(Texts(texts, 1), settings)]
-            lesson = member.feed(texts, 1, settings), _chances(scores, linear, held_out, settings)
-        feed, budget = member.feed(cut, part.texts.sides, settings), _AFTER_A_LESSON if lesson else _BUDGET
-        members.append(member.fit(feed, part, held_out, settings, budget, name, lesson))
-    return [*members, *linear] if settings.model == "best" else members
+    """The networks, and in an ensemble of text the linear model after them."""
+    if not part.texts.frames and settings.language_model is None:
+        return _from_words(part, held_out, rereadable(unlabelled), settings, tokenizer)
+    refuse_unused(settings, unlabelled, wanted=False)
+    return (
+        _from_frames(part, held_out, settings)
+        if part.texts.frames
+        else [_from_language_model(part, held_out, settings)]
+    )

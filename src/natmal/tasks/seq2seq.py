@@ -44,7 +44,7 @@ class Seq2Seq(Task, Seq2SeqSettings):
     def _learn_source(self, rows: list[Any], training: Array, unlabelled: Any) -> tuple[Any, Feed]:
         """The source, and its feed of the training rows. Files in ``rows`` are replaced by what they hold."""
         kind = kind_of(rows)
-        refuse_unused(self, unlabelled, text=kind == "text")
+        refuse_unused(self, unlabelled, wanted=kind == "text")
         if kind == "frames":
             rows[:] = checked_frames(rows)
             source: Any = FrameSource.learn(rows, self.vector_size, _FRAME_STRIDE)
@@ -97,7 +97,7 @@ class Seq2Seq(Task, Seq2SeqSettings):
 
         def search(batch: Array) -> list[list[int]]:
             context = network.context(*feed.take(batch, network.device))
-            return beam_search(network, context, np.full(len(batch), limit), self.beam)
+            return beam_search(network, context, limit, self.beam)
 
         batches = by_length(feed.sequences.lengths, max(_PATHS_AT_A_TIME // self.beam, 1))
         return [*map(self._targets.text, infer_each(search, batches, self._workers))]

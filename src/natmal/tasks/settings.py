@@ -2,11 +2,10 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from natmal.errors import InputError
-from natmal.files import PathLike, check_writable
+from natmal.files import PathLike
 from natmal.tasks.estimator import Estimator, Range, setting
 from natmal.text import TokenizerLike
 
@@ -39,15 +38,13 @@ class TrainingSettings(Estimator):
         super().check()
         if max(self.dropout or 0, self.validation or 0) >= 1 or self.learning_rate == 0:
             raise InputError("dropout and validation must be under 1, and learning_rate above 0")
-        if self.resume and self.checkpoint is None:
-            raise InputError("resume needs the checkpoint folder of the earlier run")
 
     def prepare(self) -> None:
         """Refuse now what would fail after training has begun."""
+        from natmal.training.checkpoints import check_checkpoint  # the command line starts without NumPy
+
         self.check()
-        if self.checkpoint:
-            Path(self.checkpoint).mkdir(parents=True, exist_ok=True)
-            check_writable(Path(self.checkpoint) / "checkpoint")
+        check_checkpoint(self.checkpoint, self.resume)
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -92,6 +89,7 @@ class ClassifierSettings(EncoderSettings, LabelSettings):
     widths: Sequence[int] = setting((2, 3, 5), "The CNN's filter widths.", _NETWORK, least=1)
     stride: int = setting(1, "The CNN's stride.", _NETWORK, least=1)
     dilation: int = setting(1, "The CNN's dilation.", _NETWORK, least=1)
+    deterministic: bool = setting(True, "Give the same bytes for the same data, seed and workers.")
     word_ngrams: Range | None = setting((1, 2), "Lengths; 0 for none.", _LINEAR, Range)
     char_ngrams: Range | None = setting((1, 4), "Lengths; 0 for none.", _LINEAR, Range)
     jamo_ngrams: Range | None = setting((3, 5), "Lengths; 0 for none.", _LINEAR, Range)

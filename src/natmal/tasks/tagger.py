@@ -74,7 +74,7 @@ class Tagger(Task, TaggerSettings):
                 f"A tagger needs 2 to {MOST_TAGS_WITH_CRF} different tags, or up to {MOST_TAGS:,} without the CRF; "
                 f"these sentences have {len(classes):,}"
             )
-        refuse_unused(self, unlabelled, text=not frames)
+        refuse_unused(self, unlabelled, wanted=not frames)
         training, held_out = split_rows(len(rows), self)
         unit: Unit = "words" if frames else unit_of(rows) if self.tokenizer is None else make_tokenizer(self.tokenizer)
         with self._seeded():

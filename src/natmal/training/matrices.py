@@ -4,6 +4,7 @@ import ctypes
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,20 @@ from natmal.errors import TrainingError
 _ROWS_AT_A_TIME = 4096
 
 
-def check_memory(size: int, what: str, advice: str = "Lower the vector size or raise min_count") -> None:
+def _free_memory() -> int:
+    """Within a container's limit, if there is one. Its cached files would be given up, and count as free."""
     import psutil
 
-    free = psutil.virtual_memory().available + psutil.swap_memory().free
+    free, group = psutil.virtual_memory().available + psutil.swap_memory().free, Path("/sys/fs/cgroup")
+    try:
+        used = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))["anon"]
+        return min(free, int((group / "memory.max").read_text()) - int(used))
+    except (KeyError, OSError, ValueError):  # no such file, or "max"
+        return free
+
+
+def check_memory(size: int, what: str, advice: str = "Lower the vector size or raise min_count") -> None:
+    free = _free_memory()
     if size > free:
         raise TrainingError(f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {advice}")
 

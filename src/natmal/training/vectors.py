@@ -1,36 +1,35 @@
 """Training word vectors over a corpus, an epoch at a time."""
 
 import math
-from collections.abc import Callable, Generator, Mapping
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Generator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from natmal.arrays import Array, owners
-from natmal.corpus.encoded import Corpus
+from natmal.arrays import Array
+from natmal.corpus.encoded import CHUNK, Corpus
+from natmal.corpus.shards import Shards
 from natmal.errors import TrainingError
 from natmal.kernels.records import SCORE_LANES, Bags, Paths
-from natmal.progress import progress_bar
-from natmal.training.threads import run_batches
-from natmal.training.worker import MOST_HOT_ROWS, Settings, Tables, Weights, plan_batch, train_on
+from natmal.progress import Advance, progress_bar
+from natmal.training.checkpoints import Checkpoint, Progress, digest
+from natmal.training.cluster import ClusterRounds
+from natmal.training.rounds import ThreadRounds
+from natmal.training.sharing import SharedRows
+from natmal.training.worker import Outcome, Settings, Step, Tables, Weights
 from natmal.vocab.chances import alias_table, keep_chances, noise_distribution
 from natmal.vocab.tree import Tree
 
+CHECKPOINT_SECONDS = 300
+_ROUNDS_AT_A_TIME = 1024  # between chances to write a checkpoint
 _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 64_000  # tokens; a smaller corpus is one batch, and so repeatable
-_WORTH_COPIES, _SHORTEST_PERIOD = 1_000_000, 512
-_CURVATURE = 0.5  # roughly, of the loss along its steepest direction
+# Tokens in a round, over all replicas. A few replicas can take twice as many as a dozen can.
+_ROUND, _LONGEST_CLUSTER_ROUND = 50_000, 1 << 27
+_FEWEST_ROUNDS = 100  # in an epoch
+_FEWEST_FOR_A_REPLICA = 200_000  # tokens
 _DIVERGED = 20  # times the loss of an untrained model
-
-
-class Epoch(NamedTuple):
-    loss: float  # summed
-    predictions: int
-    words: int  # after subsampling
-
-    @property
-    def mean_loss(self) -> float:
-        return self.loss / max(self.predictions, 1)
 
 
 def plain_bags(freedom: Array) -> Bags:
@@ -40,7 +39,7 @@ def plain_bags(freedom: Array) -> Bags:
 
 
 def make_tables(
-    corpus: Corpus,
+    corpus: Corpus | Shards,
     numbers: Mapping[Any, int],
     counts: Array,
     bags: Bags,
@@ -60,89 +59,112 @@ def make_tables(
     return Tables(lookup, alias_table(noise_distribution(counts, exponent)), bags, paths, plain)
 
 
-@dataclass
-class VectorTrainer:
-    corpus: Corpus
-    weights: Weights
-    tables: Tables
-    settings: Settings
-    workers: int
+class Schedule(NamedTuple):
+    """The rate falls linearly over all the epochs."""
+
+    epochs: int
+    first_rate: float
+    last_rate: float
     seed: tuple[int, ...]
 
-    def __post_init__(self) -> None:
-        self.workers = min(self.workers, len(self._batches(0)))
-        # The more threads and the less text, the sooner their copies must be merged.
-        period = min(2 * self.settings.merge_period, self.corpus.size // 200) // self.workers
-        self.settings = replace(self.settings, merge_period=max(period, _SHORTEST_PERIOD))
 
-    def _batches(self, epoch: int) -> list[Array]:
-        """The corpus's chunks in a new order, in groups of about equal size."""
-        length, chunks = int(self.corpus.cuts[-1]), len(self.corpus.cuts) - 1
-        size = min(max(length // (32 * self.workers), _SMALLEST_BATCH), _LARGEST_BATCH)
-        if self.settings.softmax:
-            size = _SMALLEST_BATCH
-        order = np.random.default_rng([*self.seed, epoch]).permutation(chunks)
-        return np.array_split(order, max(1, min(chunks, length // size)))
+class VectorTrainer:
+    """On threads that share the matrices; in rounds if ``deterministic``; or on the cluster that holds the corpus."""
 
-    def _kept_counts(self) -> Array:
-        words, chances = self.tables.lookup.T
-        return np.bincount(words, self.corpus.counts * (chances / 2**31), len(self.tables.bags.sizes))
+    def __init__(
+        self,
+        corpus: Corpus | Shards,
+        weights: Weights,
+        tables: Tables,
+        settings: Settings,
+        schedule: Schedule,
+        workers: int,
+        deterministic: bool,
+    ) -> None:
+        self._corpus, self._weights, self._tables = corpus, weights, tables
+        self._settings, self._schedule = settings, schedule
+        self._checkpoint: Checkpoint | None = None
+        self._progress = Progress([], 0, Outcome())
+        self._runner: ClusterRounds | ThreadRounds | SharedRows
+        if isinstance(corpus, Shards):
+            self._shards, self._replicas = corpus.extents, len(corpus.extents)
+            self._size = self._in_rounds(_LONGEST_CLUSTER_ROUND)
+            self._runner = ClusterRounds(corpus, weights, tables, settings, self._size)
+            return
+        self._shards = [corpus.extent]
+        self._replicas = max(1, min(workers, corpus.size // _FEWEST_FOR_A_REPLICA)) if deterministic else 1
+        if self._replicas > 1:
+            self._size = self._in_rounds(_ROUND + 2 * _ROUND // self._replicas)
+            self._runner = ThreadRounds(corpus, weights, tables, settings, self._replicas, self._size)
+            return
+        workers = 1 if deterministic else workers
+        largest = _SMALLEST_BATCH if settings.softmax else _LARGEST_BATCH
+        self._size = min(max(corpus.extent.length // (32 * workers), _SMALLEST_BATCH), largest)
+        workers = min(workers, len(self._steps(0)))
+        self._runner = SharedRows(corpus, weights, tables, settings, workers, schedule.first_rate)
 
-    def _hot_damping(self, rate: float) -> tuple[Array, ...]:
-        """For the inputs, the outputs and the tree: the share of each hot row's change that is merged.
+    def _in_rounds(self, longest: int) -> int:
+        """The tokens in a batch. A replica does not see the others' work during a round, which must so be short."""
+        longest = min(longest, _SMALLEST_BATCH * self._replicas) if self._settings.softmax else longest
+        return max(min(self._corpus.size // _FEWEST_ROUNDS, longest) // self._replicas, CHUNK)
 
-        Passing rows between cores is slow, so each thread trains the busiest rows on copies. Between merges,
-        a copy that is hit often moves all the way to where the data wants it. Adding up the threads'
-        changes would then overshoot, so the more settled a row, the nearer its merge is to an average.
-        """
-        settings, paths, kept = self.settings, self.tables.paths, self._kept_counts()
-        shares, none = kept / max(kept.sum(), 1), np.zeros(0)
-        if self.workers == 1 or self.corpus.size < _WORTH_COPIES:
-            return (none.astype(np.float32),) * 3
-        hot = min(settings.merge_period // 8, len(shares) // 16, MOST_HOT_ROWS)
-        top = paths.nodes < hot
-        nodes = np.bincount(paths.nodes[top], shares[owners(paths.starts)[top]])
-        words = shares[:hot]
-        hits = settings.merge_period * (settings.window + 1 if settings.skipgram else 1)
-        return tuple(
-            (1 / (1 + (self.workers - 1) * np.minimum(share * hits * rate * _CURVATURE, 1))).astype(np.float32)
-            for share in (words if self.tables.plain else none, words if settings.negative else none, nodes)
-        )
+    def _steps(self, epoch: int) -> list[Step]:
+        """Each shard's chunks in a new order, in batches of about equal size, with the shards evenly interleaved."""
+        epochs, first, last, seed = self._schedule
+        rng, batches = np.random.default_rng([*seed, epoch]), []
+        for shard, (length, chunks) in enumerate(self._shards):
+            count = min(chunks, max(1, length // self._size))
+            groups = np.array_split(rng.permutation(chunks), count) if count else []
+            batches += [((number + 0.5) / count, shard, group) for number, group in enumerate(groups)]
+        batches.sort(key=lambda batch: batch[:2])
+        shares = np.linspace(epoch, epoch + 1, len(batches) + 1) / max(epochs, 1)
+        rates = (first + (last - first) * shares).tolist()
+        return [
+            Step(number, shard, group, (*seed, epoch, number), (rates[number], rates[number + 1]))
+            for number, (_, shard, group) in enumerate(batches)
+        ]
+
+    def keep_state_in(self, path: Path, resume: bool) -> list[Outcome]:
+        """Write a checkpoint after each epoch, and every few minutes. Return the epochs that are already done."""
+        lookup, alias, bags, paths, _ = self._tables
+        description = self._settings, self._schedule, self._shards, self._size, self._replicas
+        arrays = self._corpus.counts, lookup, alias, *bags, *paths, *self._weights
+        self._checkpoint = Checkpoint(path, digest((description, self._corpus.checksum), arrays))
+        if resume and path.exists():
+            self._progress = self._checkpoint.restore(self._weights)
+        return self._progress.epochs
 
     def _untrained_loss(self) -> float:
-        words = max(len(self.tables.bags.sizes), 2)
-        sampled = (self.settings.negative + 1) * math.log(2)
-        return sampled + math.log(words) * (self.settings.softmax or len(self.weights.tree) > 0)
+        words = max(len(self._tables.bags.sizes), 2)
+        sampled = (self._settings.negative + 1) * math.log(2)
+        return sampled + math.log(words) * (self._settings.softmax or len(self._weights.tree) > 0)
 
-    def _epoch(
-        self, epoch: int, rates: tuple[float, float], damping: tuple[Array, ...], report: Callable[[int, float], None]
-    ) -> Epoch:
-        batches, limit = self._batches(epoch), _DIVERGED * self._untrained_loss()
-        falling = np.linspace(*rates, len(batches) + 1).tolist()
-        results = np.zeros((len(batches), 3))
+    def _epoch(self, advance: Advance) -> None:
+        finished, start, total = self._progress
+        steps, limit, outcomes = self._steps(len(finished)), _DIVERGED * self._untrained_loss(), dict[int, Outcome]()
+        stretch, saved = _ROUNDS_AT_A_TIME * self._replicas, time.monotonic()
+        title = f"epoch {len(finished) + 1}/{self._schedule.epochs}"
 
-        def work(number: int, stop: Array) -> None:
-            tokens, seed = self.corpus.read(batches[number]), (*self.seed, epoch, number)
-            batch = plan_batch(tokens, self.tables, self.settings, seed, (falling[number], falling[number + 1]))
-            loss, predictions = train_on(batch, self.weights, self.tables, damping, stop)
-            if not loss <= limit * predictions:
-                raise TrainingError(f"Training diverged in epoch {epoch + 1}. The learning rate (alpha) is too high")
-            results[number] = loss, predictions, len(batch.windows.words)
-            report(len(batches[number]), loss / max(predictions, 1))
+        def done(step: Step, outcome: Outcome) -> None:
+            if not outcome.loss <= limit * outcome.predictions:
+                raise TrainingError(f"Training diverged in {title}. The learning rate (alpha) is too high")
+            outcomes[step.number] = outcome
+            advance(self._corpus.size / len(steps), f"{title}, loss {outcome.mean_loss:.3f}")
 
-        run_batches(len(batches), self.workers, work)
-        loss, predictions, words = results.sum(axis=0)
-        return Epoch(float(loss), int(predictions), int(words))
+        for first in range(start, len(steps), stretch):
+            self._runner.run(some := steps[first : first + stretch], done)
+            total = Outcome.summed([total, *(outcomes.pop(step.number) for step in some)])
+            if self._checkpoint and first + stretch < len(steps) and time.monotonic() - saved >= CHECKPOINT_SECONDS:
+                self._checkpoint.save(self._weights, Progress(finished, first + stretch, total))
+                saved = time.monotonic()
+        self._progress = Progress([*finished, total], 0, Outcome())
+        if self._checkpoint:
+            self._checkpoint.save(self._weights, self._progress)
 
-    def epochs(self, count: int, first_rate: float, last_rate: float) -> Generator[Epoch, None, None]:
-        """Train an epoch for each item taken. The rate falls linearly over all of them."""
-        rates = np.linspace(first_rate, last_rate, count + 1).tolist()
-        damping = self._hot_damping(first_rate)
-        words_in_chunk = self.corpus.size / max(len(self.corpus.cuts) - 1, 1)
-        with progress_bar("Training", count * self.corpus.size, "words") as advance:
-
-            def report(chunks: int, loss: float) -> None:
-                advance(chunks * words_in_chunk, f"epoch {epoch + 1}/{count}, loss {loss:.3f}")
-
-            for epoch in range(count):
-                yield self._epoch(epoch, (rates[epoch], rates[epoch + 1]), damping, report)
+    def epochs(self) -> Generator[Outcome, None, None]:
+        """Train one of the remaining epochs for each item taken."""
+        remaining = self._schedule.epochs - len(self._progress.epochs)
+        with progress_bar("Training", remaining * self._corpus.size, "words") as advance:
+            for _ in range(remaining):
+                self._epoch(advance)
+                yield self._progress.epochs[-1]

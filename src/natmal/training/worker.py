@@ -1,6 +1,7 @@
 """One thread's part in training word vectors."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -53,6 +54,30 @@ class Tables(NamedTuple):
     bags: Bags
     paths: Paths
     plain: bool  # every word is just its own input row, and none is frozen
+
+
+class Step(NamedTuple):
+    """Which part of the corpus a batch is, and how it is trained."""
+
+    number: int  # within its epoch
+    shard: int
+    chunks: Array
+    seed: tuple[int, ...]
+    rates: tuple[float, float]
+
+
+class Outcome(NamedTuple):
+    loss: float = 0.0  # summed
+    predictions: int = 0
+    words: int = 0  # after subsampling
+
+    @property
+    def mean_loss(self) -> float:
+        return self.loss / max(self.predictions, 1)
+
+    @classmethod
+    def summed(cls, outcomes: Iterable["Outcome"]) -> "Outcome":
+        return cls(*map(sum, zip(*outcomes, strict=True)))
 
 
 class Batch(NamedTuple):
@@ -124,17 +149,15 @@ def _workspace(batch: Batch, weights: Weights, tables: Tables) -> Workspace:
     )
 
 
-def train_on(
-    batch: Batch, weights: Weights, tables: Tables, damping: tuple[Array, ...], stop: Array
-) -> tuple[float, int]:
-    """Return the summed loss and the number of predictions. ``damping`` is that of each matrix's hot rows."""
+def train_on(batch: Batch, weights: Weights, tables: Tables, damping: tuple[Array, ...], stop: Array) -> Outcome:
+    """``damping`` is that of each matrix's hot rows."""
     from natmal.kernels.train import train_batch
 
     width = weights.inputs.shape[1]
     hot: Any = tuple(Hot(aligned_zeros(len(each), width), aligned_zeros(len(each), width), each) for each in damping)
     space = _workspace(batch, weights, tables)
     windows, negatives, recipe = batch
-    return train_batch(
+    loss, predictions = train_batch(
         windows,
         negatives,
         weights.inputs,
@@ -147,3 +170,4 @@ def train_on(
         space,
         stop,
     )
+    return Outcome(loss, predictions, len(windows.words))

@@ -1,0 +1,66 @@
+"""Deterministic threads and a cluster, on wiki/en. Usage: python benchmarks/rounds.py [PART...]"""
+
+import logging
+
+from common import corpus, main, row, table, timed, times
+
+# isort: split
+import gensim
+import numpy as np
+from gensim.test.utils import datapath
+
+import natmal
+
+SETTINGS = {"sg": 1, "vector_size": 128, "epochs": 3}
+
+
+def analogies(model):
+    return f"{model.wv.evaluate_word_analogies(datapath('questions-words.txt'), 30_000)[0]:.3f}"
+
+
+def trained(kind=natmal.Word2Vec, **options):
+    """(million tokens a second in training, the model)"""
+    model = kind(corpus("wiki/en"), **SETTINGS | options)
+    return model.corpus_total_words * model.epochs / model.total_train_time / 1e6, model
+
+
+def threads():
+    trained(epochs=1, vector_size=8, deterministic=True, workers=2)  # compiles
+    peer = gensim.models.Word2Vec(workers=2, **SETTINGS)
+    peer.build_vocab(corpus_file=corpus("wiki/en"))
+    with open(corpus("wiki/en"), encoding="utf-8") as file:  # noqa: PTH123
+        sample = [line.split() for line in file][::10]
+    seconds, (_, tokens) = timed(peer.train, sample, total_examples=len(sample), epochs=1)
+    table("Skip-gram", "Workers", "Million tokens a second", "Against gensim", "Analogies")
+    row("gensim, on a tenth of the lines", 2, tokens / seconds / 1e6, "", "")
+    for deterministic, workers in ((False, 1), (False, 2), (True, 2), (True, 8), (True, 16)):
+        rate, model = trained(deterministic=deterministic, workers=workers)
+        name = "Deterministic" if deterministic else "Shared rows"
+        row(name, workers, rate, times(rate, tokens / seconds / 1e6), analogies(model))
+
+
+def modes():
+    table("One epoch: analogies; loss", "Shared rows, 2 workers", "Deterministic, 16 workers")
+    fasttext = {"kind": natmal.FastText, "min_n": 4, "max_n": 5}
+    cases = {"CBOW": {"sg": 0}, "Skip-gram, tree": {"loss": "hs"}, "CBOW, tree": {"sg": 0, "loss": "hs"}}
+    for name, options in (cases | {"fastText": fasttext, "fastText, CBOW": fasttext | {"sg": 0}}).items():
+        models = (trained(epochs=1, deterministic=each > 2, workers=each, **options)[1] for each in (2, 16))
+        row(name, *(f"{analogies(model)}; {model.history[-1]:.2f}" for model in models))
+
+
+def cluster():
+    from distributed import Client, LocalCluster
+
+    rounds, logger = [], logging.getLogger("natmal")
+    logger.setLevel(logging.DEBUG)
+    logger.addFilter(lambda record: record.levelno > logging.DEBUG or rounds.append(record.args))
+    local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    with LocalCluster(n_workers=4, threads_per_worker=1, **local) as workers, Client(workers) as client:
+        seconds, (_, model) = timed(trained, client=client)
+    size, spent, merging = np.median(rounds, axis=0)
+    table("Four workers", "Rounds", "MB in a round", "Round, ms", "Merge, ms", "Whole call, s", "Analogies")
+    row("Skip-gram", len(rounds), size / 1e6, 1000 * spent, 1000 * merging, seconds, analogies(model))
+
+
+if __name__ == "__main__":
+    main(threads, modes, cluster)

@@ -1,0 +1,50 @@
+"""``natmal.explore``"""
+
+from pathlib import Path
+from typing import Any
+
+from natmal.errors import WrongModelError
+from natmal.files import is_path
+from natmal.report.classifier import errors, top_features
+from natmal.report.page import Page
+from natmal.report.vectors import vector_content
+from natmal.saving import load
+from natmal.tasks.answers import KINDS
+from natmal.tasks.examples_in_files import examples_in
+from natmal.tasks.rows import rows_of
+
+
+def _curves(history: list[Any]) -> dict[str, list[float]]:
+    epochs = [each if isinstance(each, dict) else {"loss": each} for each in history]
+    return {name: [epoch[name] for epoch in epochs] for name in (epochs[0] if epochs else ())}
+
+
+def _simple(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if isinstance(value, str | int | float)}
+
+
+def explore(model: Any, data: Any = None, *, max_words: int = 1500, **table_options: Any) -> Page:
+    """A page about a model, or a model file. ``max_words`` is how many of its word vectors are on the map.
+
+    ``data`` is what the model is scored on: a file as ``natmal eval`` takes it, or (inputs, answers).
+    The other options are those of reading a table.
+    """
+    title, model = (Path(model).name, load(model)) if is_path(model) else (type(model).__name__, model)
+    if model.kind not in KINDS and not hasattr(model, "wv"):
+        raise WrongModelError(f"There is nothing to show of a {type(model).__name__}")
+    content: dict[str, Any] = {"facts": {"kind": model.kind.replace("_", " ")} | _simple(model.describe())}
+    if model.kind not in KINDS:
+        content |= {"curves": _curves(getattr(model, "history", [])), "vectors": vector_content(model.wv, max_words)}
+        if data is not None:
+            content["scores"] = _simple(model.wv.evaluate(data, encoding=table_options.get("encoding")))
+        return Page(title, content)
+    content["curves"], rows = _curves(model.history_), []
+    if data is not None:
+        rows, answers = data if isinstance(data, tuple) else examples_in(data, model, **table_options)
+        rows, answers = rows_of(rows, "inputs"), None if answers is None else rows_of(answers, "answers")
+        content["scores"] = _simple(model.evaluate(rows, answers))
+        if model.kind.endswith("classifier"):
+            content["errors"] = errors(model, rows, answers)
+    if model.kind == "classifier" and model.takes == "text":
+        content["features"] = top_features(model, rows)
+    return Page(title, content)

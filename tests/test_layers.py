@@ -1,0 +1,133 @@
+"""The CRF, the searches and the convolution blocks, each against a slow and plain way to the same result."""
+
+import itertools
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from natmal import NatmalError
+from natmal.metrics.tagging import entities, report
+from natmal.nn import CRF, Block, Embedding, ImageEncoder
+from natmal.nn.convolutions import layers_of
+from natmal.nn.decoding import beam_search
+from natmal.nn.writing import END, UNKNOWN, Writer, WriterShape
+
+
+@given(
+    st.lists(st.integers(1, 4), min_size=1, max_size=3), st.integers(1, 3), st.sampled_from([1, 60]), st.integers(0, 99)
+)
+def test_the_crf_is_the_sum_over_every_path(lengths, tags, spread, seed):
+    torch.manual_seed(seed)
+    crf, scores = CRF(tags).double(), (torch.randn(len(lengths), 4, tags, dtype=torch.double) * spread).requires_grad_()
+    torch.nn.init.normal_(crf.moves)
+    answers = torch.randint(tags, (len(lengths), 4))
+
+    def score(row, path):
+        moves = sum(crf.moves[a, b] for a, b in itertools.pairwise([tags, *path, tags]))
+        return moves + sum(scores[row, at, tag] for at, tag in enumerate(path))
+
+    expected, decoded = 0, crf.decode(scores, torch.tensor(lengths))
+    for row, length in enumerate(lengths):
+        paths = list(itertools.product(range(tags), repeat=length))
+        totals = torch.stack([score(row, path) for path in paths])
+        expected = expected + totals.logsumexp(0) - score(row, answers[row, :length].tolist())
+        assert tuple(decoded[row, :length].tolist()) == paths[totals.argmax()]
+    loss = crf(scores, torch.tensor(lengths), answers)
+    torch.testing.assert_close(loss, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(3 * each, [scores, crf.moves]) for each in (loss, expected)))
+
+
+@pytest.mark.parametrize("cell", ["lstm", "gru"])
+@pytest.mark.parametrize("width", [1, 3, 50])
+@torch.no_grad()
+def test_the_batched_search_is_the_plain_one(cell, width):
+    torch.manual_seed(width)
+    shape = WriterShape(8, 0.0, cell, 2, True, "tanh", 0, tokens=6, vector_size=8, attention=True, conditions=0)
+    writer, sources, lengths = (
+        Writer(Embedding(9, 8), shape).eval(),
+        torch.randint(9, (12, 5)),
+        torch.arange(12) % 5 + 1,
+    )
+    for parameter in writer.parameters():
+        parameter.normal_(std=0.7)
+
+    def chances(row, path):
+        context = writer.context(sources[row : row + 1, : lengths[row]], lengths[row : row + 1], torch.zeros(0, 8))
+        scores = writer.scores(writer(torch.tensor([[END, *path]]), context)[0][0, -1])
+        return scores.index_fill(0, torch.tensor(UNKNOWN), -torch.inf).log_softmax(0).tolist()
+
+    def search(row, limit=3):
+        beam, best = [(0.0, [])], (-np.inf, None)
+        for length in range(1, limit + 2):
+            longer = [(total + each, [*path, at]) for total, path in beam for at, each in enumerate(chances(row, path))]
+            beam = sorted((each for each in longer if each[1][-1] != END), reverse=True)[:width]
+            ends = (each for each in longer if each[1][-1] == END and (each[0] >= beam[-1][0] or length > limit))
+            best = max([best, *((total / length, path[:-1]) for total, path in ends)], key=lambda each: each[0])
+            if best[0] >= beam[0][0] / length:
+                break
+            beam = [each for each in beam if each[0] > -np.inf]
+        return best[1]
+
+    found = beam_search(writer, writer.context(sources, lengths, torch.zeros(0, 8)), 3, width)
+    assert found == [search(row) for row in range(12)] and len(set(map(tuple, found))) > 1
+
+
+blocks = st.builds(
+    Block,
+    st.just(2),
+    st.integers(1, 4),
+    st.integers(1, 2),
+    st.integers(0, 2),
+    st.integers(1, 2),
+    st.integers(1, 2),
+    st.integers(1, 2),
+)
+
+
+@given(
+    st.lists(blocks, min_size=1, max_size=3),
+    st.integers(1, 20),
+    st.sampled_from(["zeros", "reflect", "replicate", "circular"]),
+)
+def test_derived_shapes_are_pytorchs_and_what_it_refuses_is_refused(blocks, height, mode):
+    encoder, image = ImageEncoder(2, blocks, "max", mode).eval(), torch.zeros(1, 2, height, 30)
+    try:
+        shapes = [tuple(each.shape[1:]) for each in encoder.maps(image)]
+    except RuntimeError:
+        with pytest.raises(NatmalError, match="to nothing|too small"):
+            layers_of(blocks, (2, height, 30), mode)
+    else:
+        assert [layer.shape for layer in layers_of(blocks, (2, height, 30), mode)[1:]] == shapes
+
+
+@given(st.lists(blocks, min_size=1, max_size=2))
+def test_the_receptive_field_is_where_gradients_reach(blocks):
+    encoder, image = ImageEncoder(2, blocks, "average").eval(), torch.ones(1, 2, 120, 120, requires_grad=True)
+    for layer in encoder.filters:
+        torch.nn.init.ones_(layer.weight)
+    for layer, maps in zip(layers_of(blocks, (2, 120, 120))[1:], encoder.maps(image), strict=True):
+        (gradient,) = torch.autograd.grad(maps[0, 0, maps.shape[2] // 2, maps.shape[3] // 2], image, retain_graph=True)
+        columns = gradient.sum(dim=(0, 1, 2)).nonzero()
+        assert columns.max() - columns.min() + 1 == layer.receptive_field
+
+
+@pytest.mark.parametrize(
+    ("tags", "expected"),
+    [
+        ("B-A I-A O B-A B-A I-B", [(0, 2, "A"), (3, 4, "A"), (4, 5, "A"), (5, 6, "B")]),
+        ("I-A I-A O I-A", [(0, 2, "A"), (3, 4, "A")]),
+        ("S-A B-A E-A B-A I-A E-A", [(0, 1, "A"), (1, 3, "A"), (3, 6, "A")]),
+        ("PER_B PER_I - B-WORK-OF-ART", [(0, 2, "PER"), (3, 4, "WORK-OF-ART")]),
+    ],
+)
+def test_entities_are_conllevals(tags, expected):
+    assert list(entities(tags.split())) == expected
+
+
+def test_an_entity_counts_only_if_it_is_whole():
+    result = report([["B-A", "I-A", "O", "B-B"]], [["B-A", "O", "B-A", "B-B"]])
+    assert [result[name] for name in ("accuracy", "entity_precision", "entity_recall")] == [0.5, 1 / 3, 0.5]
+    assert result["entity_f1"] == 0.4 and "entity_f1" not in report([["B-A", "NOUN"]], [["B-A", "VERB"]])
