@@ -31,7 +31,7 @@ def client(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def few_rounds(monkeypatch):
-    monkeypatch.setattr(vectors, "_FEWEST_ROUNDS", 10)
+    monkeypatch.setattr(vectors, "_FEWEST_ROUNDS", 3)
 
 
 @pytest.mark.parametrize("sizes", [[3000], [1, 700, 2], [5] * 9, [0, 1]])

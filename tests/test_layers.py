@@ -13,6 +13,7 @@ from natmal.metrics.tagging import entities, report
 from natmal.nn import CRF, Block, Embedding, ImageEncoder
 from natmal.nn.convolutions import layers_of
 from natmal.nn.decoding import beam_search
+from natmal.nn.softmax import softmax_loss
 from natmal.nn.writing import END, UNKNOWN, Writer, WriterShape
 
 
@@ -131,3 +132,14 @@ def test_an_entity_counts_only_if_it_is_whole():
     result = report([["B-A", "I-A", "O", "B-B"]], [["B-A", "O", "B-A", "B-B"]])
     assert [result[name] for name in ("accuracy", "entity_precision", "entity_recall")] == [0.5, 1 / 3, 0.5]
     assert result["entity_f1"] == 0.4 and "entity_f1" not in report([["B-A", "NOUN"]], [["B-A", "VERB"]])
+
+
+@pytest.mark.parametrize(("words", "smoothing"), [(7, 0.0), (7, 0.2), (900, 0.1)])
+def test_the_fused_softmax_has_pytorchs_gradient(words, smoothing):
+    torch.manual_seed(0)
+    tensors = [torch.randn(size, dtype=torch.double, requires_grad=True) for size in ((700, 3), (words, 3), (words,))]
+    answers, scores = torch.randint(words, (700,)), torch.nn.functional.linear(*tensors)
+    ours, loss = softmax_loss(*tensors, answers, smoothing), torch.nn.functional.cross_entropy
+    torch.testing.assert_close(ours, loss(scores, answers, reduction="sum"))
+    theirs = loss(scores, answers, label_smoothing=smoothing)
+    torch.testing.assert_close(torch.autograd.grad(ours / 700, tensors), torch.autograd.grad(theirs, tensors))

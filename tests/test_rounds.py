@@ -131,7 +131,7 @@ class Breaking(natmal.models.callbacks.CallbackAny2Vec):
 @pytest.mark.parametrize("kind", [Word2Vec, FastText])
 def test_a_run_resumes_within_an_epoch(long_file, monkeypatch, tmp_path, kind):
     options, save, calls = SMALL | {"workers": 2, "hs": 1, "vector_size": 10}, vectors.Checkpoint.save, []
-    monkeypatch.setattr(vectors, "_ROUNDS_AT_A_TIME", 40)
+    monkeypatch.setattr(vectors, "_ROUNDS_AT_A_TIME", 16)
     monkeypatch.setattr(vectors, "CHECKPOINT_SECONDS", 0)
     kind(long_file, **options).save(tmp_path / "unbroken")
 
@@ -147,7 +147,7 @@ def test_a_run_resumes_within_an_epoch(long_file, monkeypatch, tmp_path, kind):
         with pytest.raises(KeyboardInterrupt):
             kind(long_file, **options)
     kind(long_file, **options).save(tmp_path / "resumed")
-    assert calls == [(0, 80), (0, 160), (1, 0), (1, 80), (1, 160), (2, 0)]
+    assert calls == [(0, 32), (0, 64), (1, 0), (1, 32), (1, 64), (2, 0)]
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "unbroken").read_bytes()
     with pytest.raises(NatmalError, match="other data or settings"):
         kind(long_file, **options | {"window": 3})

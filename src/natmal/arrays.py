@@ -1,5 +1,6 @@
 """Array types and the memory layout that the kernels expect."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -47,5 +48,14 @@ def packed(runs: list[bytes]) -> tuple[Array, Array]:
 
 def unit(vectors: Array) -> Array:
     """Scale the last axis to length one; zero vectors stay zero."""
-    norms = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return vectors / np.where(norms > 0, norms, 1)
+    floats = vectors if vectors.dtype.char in "fd" else vectors.astype(np.float64)
+    if vectors.ndim == 1:
+        return vectors / (math.sqrt(floats.dot(floats)) or 1)
+    norms = np.sqrt(np.einsum("...i,...i", floats, floats))[..., None]
+    return vectors / np.where(norms > 0, norms, 1).astype(np.result_type(vectors, 1.0))
+
+
+def highest(scores: Array, count: int) -> Array:
+    """The places of the ``count`` highest scores, from the highest down."""
+    best = np.argpartition(-scores, count - 1)[:count] if 0 < count < len(scores) else np.arange(len(scores))
+    return best[np.lexsort((best, -scores[best]))][:count]

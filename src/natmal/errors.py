@@ -86,4 +86,6 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingExtraError(f'This needs {module}. Install it with: pip install "natmal[{extra}]"') from error
+        raise MissingExtraError(
+            f'This needs {module}, from the {extra} extra. Install it with: pip install "natmal[{extra}]"'
+        ) from error

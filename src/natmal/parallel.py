@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import cache
 from numbers import Integral
 from pathlib import Path
 from typing import TypeVar
@@ -52,3 +53,19 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], worke
             yield result_of(pending.popleft())
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process: threads do not survive a fork."""
+    return ThreadPoolExecutor(usable_cores())
+
+
+def in_parts(work: Callable[[slice], None], start: int, stop: int) -> None:
+    """Divide a range among threads that are kept waiting, for work too short to start any for."""
+    parts = min(usable_cores(), 8)
+    mine, *others = (slice(*(start + (stop - start) * each // parts for each in (at, at + 1))) for at in range(parts))
+    helpers = [_pool(os.getpid()).submit(work, part) for part in others]
+    work(mine)
+    for helper in helpers:
+        helper.result()

@@ -39,9 +39,10 @@ def demo(
     print("Training. The first run also compiles natmal's kernels, which takes a few seconds.", file=sys.stderr)
     source = TextSource(data, text_column, encoding=encoding) if data else TextSource(SAMPLE, "text", "label")
     model = Word2Vec(sg=1, vector_size=64, window=3, tokenizer="auto")
-    size, _ = model.scan_vocab(source)
+    texts = iter(source)  # an iterator is read once, for both counting and training
+    size, _ = model.scan_vocab(texts)
     model.prepare_vocab(min_count=1 if size < 1000 else 3 if size < 100_000 else 5)
-    model.train(source, total_words=size, epochs=min(max(_TOKENS_TO_TRAIN_ON // (size + 1), 3), 100))
+    model.train(texts, total_words=size, epochs=min(max(_TOKENS_TO_TRAIN_ON // (size + 1), 3), 100))
 
     keys = model.wv.index_to_key
     content_words = [word for word in keys[min(len(keys) // 10, 50) :] if len(word) > 1 and word.isalpha()] or keys

@@ -8,7 +8,6 @@ import numpy as np
 
 from natmal.arrays import Array
 from natmal.errors import import_extra
-from natmal.files import writing
 
 _MAP_SIDE, _HEAT_SIDE = 56, 256  # pixels; smaller pictures are enlarged
 _HOT, _OPACITY = np.array([255, 40, 0]), 0.7
@@ -37,6 +36,5 @@ def write_activations(folder: Path, name: str, pixels: Array, maps: Mapping[str,
     pictures = {layer: _sheet(each) for layer, each in maps.items()} | {"heat": _glowing(pixels, heat)}
     paths = [folder / f"{name}.{layer}.png" for layer in pictures]
     for path, picture in zip(paths, pictures.values(), strict=True):
-        with writing(path) as stream:
-            import_extra("PIL.Image", "nn").fromarray(picture).save(stream, "PNG")
+        import_extra("PIL.Image", "nn").fromarray(picture).save(path, "PNG")
     return paths

@@ -1,6 +1,7 @@
 """Scoring word vectors on word pairs, analogies and sentence pairs."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,10 +25,16 @@ class Finder:
     def __init__(self, wv: "KeyedVectors", restrict_vocab: int | None, case_insensitive: bool) -> None:
         self.wv, self.size = wv, len(wv.index_to_key[:restrict_vocab])
         self.fold: Callable[[str], str] = (lambda word: normalise(word).upper()) if case_insensitive else normalise
-        self.spellings = [self.fold(str(key)) for key in wv.index_to_key[: self.size]]
-        self._rows: dict[str, list[int]] = {}
+        self.spellings = [*map(self.fold, map(str, wv.index_to_key[: self.size]))]
+        self._rows = dict(zip(reversed(self.spellings), range(self.size - 1, -1, -1), strict=True))
+
+    @cached_property
+    def _later_rows(self) -> dict[str, list[int]]:
+        later: dict[str, list[int]] = {}
         for row, spelling in enumerate(self.spellings):
-            self._rows.setdefault(spelling, []).append(row)
+            if self._rows[spelling] != row:
+                later.setdefault(spelling, []).append(row)
+        return later
 
     def knows(self, *words: str) -> bool:
         return all(self.fold(word) in self._rows for word in words)
@@ -37,8 +44,8 @@ class Finder:
         distinct = {word: at for at, word in enumerate(dict.fromkeys(words))}
         vectors = np.zeros((len(distinct), self.wv.vector_size), np.float32)
         for word, at in distinct.items():
-            if rows := self._rows.get(self.fold(word)):
-                vectors[at] = self.wv[self.wv.index_to_key[rows[0]]]
+            if (row := self._rows.get(self.fold(word))) is not None:
+                vectors[at] = self.wv[self.wv.index_to_key[row]]
             elif composed := self.wv.compose(word):
                 vectors[at] = composed.vector
         return unit(vectors)[np.array([distinct[word] for word in words], np.intp)]
@@ -66,7 +73,8 @@ class Finder:
             for *given, expected in run:
                 a, b, c = map(cosines.__getitem__, given)
                 scores = (1 + b) * (1 + c) / (1 + a + 2e-6) if multiply else b + c - a
-                scores[[row for word in given for row in self._rows.get(self.fold(word), ())]] = -np.inf
+                for spelling in self._rows.keys() & map(self.fold, given):
+                    scores[[self._rows[spelling], *self._later_rows.get(spelling, ())]] = -np.inf
                 best = scores.argmax()
                 solved.append(bool(scores[best] > -np.inf) and self.spellings[best] == self.fold(expected))
         return solved

@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import Array, owners, spans
+from natmal.arrays import Array, aligned_zeros, highest, padded, spans, starts_of
 from natmal.errors import TrainingError
+from natmal.kernels.records import SCORE_LANES, Paths
 from natmal.models.state import ModelState
+from natmal.parallel import ordered_map, usable_cores
+
+_SENTENCES_AT_A_TIME = 10_000
 
 
 def likeliest_words(model: ModelState, context: Sequence[Any], topn: int) -> list[tuple[Any, float]] | None:
@@ -20,30 +24,40 @@ def likeliest_words(model: ModelState, context: Sequence[Any], topn: int) -> lis
     scores = model.syn1neg @ (model.wv[known].sum(axis=0) / (len(known) if model.cbow_mean else 1))
     chances = np.exp(scores - scores.max())
     chances /= chances.sum()
-    return [(model.wv.index_to_key[row], float(chances[row])) for row in np.argsort(-chances, kind="stable")[:topn]]
+    return [(model.wv.index_to_key[row], float(chances[row])) for row in highest(chances, topn).tolist()]
+
+
+def _widened(matrix: Array, rows: Array) -> Array:
+    """Some rows, laid out as the kernels take them."""
+    wide = aligned_zeros(len(rows), padded(matrix.shape[1]))
+    wide[:, : matrix.shape[1]] = matrix[rows]
+    return wide
+
+
+def _scored(model: ModelState, paths: Paths, sentences: list[list[int]]) -> Array:
+    """Only the rows that these sentences touch are copied, so that a short call is quick on a large model."""
+    from natmal.kernels.likelihood import score_sentences
+
+    starts = starts_of(np.fromiter(map(len, sentences), np.int64, len(sentences)))
+    rows, words = np.unique(np.fromiter(itertools.chain.from_iterable(sentences), np.int64), return_inverse=True)
+    path_starts, places = spans(paths.starts, rows)
+    nodes, steps = np.unique(paths.nodes[places], return_inverse=True)
+    some = Paths(path_starts, steps.astype(np.int32), np.append(paths.turns[places], paths.turns[-SCORE_LANES:]))
+    inputs, tree = _widened(model.wv.vectors, rows), _widened(np.asarray(model.syn1), nodes)
+    window, totals = min(model.window, len(words)), np.zeros(len(sentences))
+    size = 2 * window + 2
+    space = np.zeros(size, np.int32), *np.ones((2, size), np.float32), aligned_zeros(1, inputs.shape[1])
+    options, scores = (window, bool(model.sg), bool(model.cbow_mean)), aligned_zeros(size, SCORE_LANES)
+    score_sentences(totals, words.astype(np.int32), starts, *options, inputs, tree, some, (*space, scores))  # type: ignore[arg-type]
+    return totals
 
 
 def log_probabilities(model: ModelState, sentences: Iterable[Any], limit: int) -> Array:
     if not model.hs or model.syn1 is None:
         raise TrainingError("score needs a model trained with hs=1")
-    paths, totals = model.tree.paths(), []
-    for sentence in itertools.islice(sentences, int(limit)):
-        tokens = model.tokenizer(sentence) if isinstance(sentence, str) and model.tokenizer else sentence
-        words = np.array([model.wv.key_to_index[token] for token in tokens if token in model.wv.key_to_index], np.intp)
-        total = 0.0
-        for start in range(0, len(words), 64):
-            centres = np.arange(start, min(start + 64, len(words)))
-            around = np.arange(max(start - model.window, 0), min(centres[-1] + model.window + 1, len(words)))
-            distance = np.abs(centres[:, None] - around)
-            near, hidden = (
-                ((distance > 0) & (distance <= model.window)).astype(np.float32),
-                model.wv.vectors[words[around]],
-            )
-            if not model.sg:
-                hidden = near @ hidden / (np.maximum(near.sum(axis=1, keepdims=True), 1) if model.cbow_mean else 1)
-                near = np.eye(len(centres), dtype=np.float32)
-            starts, steps = spans(paths.starts, words[centres])
-            scores = paths.turns[steps, None] * (model.syn1[paths.nodes[steps]] @ hidden.T)
-            total -= float((np.logaddexp(0, -scores) * near[owners(starts)]).sum())
-        totals.append(total)
-    return np.array(totals, np.float32)
+    paths, cut, numbers = model.tree.paths(), model.tokenizer, model.wv.key_to_index
+    tokens = (cut(each) if cut and isinstance(each, str) else each for each in itertools.islice(sentences, int(limit)))
+    known = ([numbers[token] for token in each if token in numbers] for each in tokens)
+    blocks = iter(lambda: list(itertools.islice(known, _SENTENCES_AT_A_TIME)), [])
+    parts = ordered_map(lambda block: _scored(model, paths, block), blocks, usable_cores())
+    return np.concatenate([np.zeros(0), *parts]).astype(np.float32)

@@ -1,5 +1,6 @@
 """Similarity and nearest words: the part of KeyedVectors that answers questions."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natmal.arrays import Array, unit
+from natmal.arrays import Array, highest, unit
 from natmal.errors import InputError, import_extra
 from natmal.models.store import KEY_TYPES, Key, VectorStore
 from natmal.progress import note
@@ -27,7 +28,8 @@ def _as_list(terms: Terms) -> list[Any]:
 
 
 def _cosine(first: Array, second: Array) -> np.float32:
-    return np.float32(unit(first.astype(np.float64)) @ unit(second.astype(np.float64)))
+    first, second = first.astype(np.float64), second.astype(np.float64)
+    return np.float32(first.dot(second) / (math.sqrt(first.dot(first) * second.dot(second)) or 1))
 
 
 class VectorQueries(VectorStore):
@@ -40,14 +42,14 @@ class VectorQueries(VectorStore):
         ignore_missing: bool = True,
     ) -> Array:
         """The weighted mean of keys and vectors. ``pre_normalize`` scales the keys' vectors only."""
-        shares = np.ones(len(keys), np.float32) if weights is None else np.asarray(weights, np.float32)
+        shares = [1.0] * len(keys) if weights is None else np.asarray(weights, np.float32).tolist()
         if len(keys) == 0 or len(shares) != len(keys):
             raise InputError("Give at least one word, and one weight for each")
         mean, total = np.zeros(self.vector_size, np.float32), 0.0
         for key, share in zip(keys, shares, strict=True):
             if isinstance(key, np.ndarray) or not ignore_missing or key in self:
-                mean = mean + share * (key if isinstance(key, np.ndarray) else self.get_vector(key, pre_normalize))
-                total += abs(float(share))
+                vector = key if isinstance(key, np.ndarray) else self.get_vector(key, pre_normalize)
+                mean, total = mean + (vector if share == 1 else share * vector), total + abs(share)
         return unit(mean).astype(np.float32) if post_normalize else mean / (total or 1)
 
     def _query(self, positive: Terms, negative: Terms = None) -> tuple[Array, set[int]]:
@@ -156,9 +158,7 @@ class VectorQueries(VectorStore):
         scores, left_out = (product(positive) / (product(negative) + 1e-6), self._rows_among(positive + negative))
         if topn is None:
             return scores
-        count = min(topn + len(left_out), len(scores))
-        best = np.argpartition(-scores, count - 1)[:count]
-        best = best[np.lexsort((best, -scores[best]))]
+        best = highest(scores, topn + len(left_out))
         return self._named(best, scores[best], left_out, topn)
 
     def similarity(self, w1: Key, w2: Key) -> np.float32:
@@ -174,7 +174,10 @@ class VectorQueries(VectorStore):
 
     @staticmethod
     def cosine_similarities(vector_1: Array, vectors_all: Array) -> Array:
-        return unit(np.asarray(vectors_all)) @ unit(np.asarray(vector_1))
+        others = np.asarray(vectors_all)
+        others = others if others.dtype.char in "fd" else others.astype(np.float64)
+        norms = np.sqrt(np.einsum("...i,...i", others, others))
+        return others @ unit(np.asarray(vector_1)) / np.where(norms > 0, norms, 1)
 
     def distances(self, word_or_vector: Key | Array, other_words: Iterable[Key] = ()) -> Array:
         """Cosine distances to ``other_words``, or to every key."""
@@ -185,14 +188,16 @@ class VectorQueries(VectorStore):
     def most_similar_to_given(self, key1: Key, keys_list: Sequence[Key]) -> Key:
         return keys_list[int(np.argmax(self.cosine_similarities(self[key1], self[keys_list])))]
 
+    def _closer(self, key1: Key, key2: Key) -> Array:
+        distances = self.distances(key1)
+        rows = np.flatnonzero(distances < distances[self.get_index(key2)])
+        return rows[rows != self._row(key1)]
+
     def closer_than(self, key1: Key, key2: Key) -> list[Any]:
-        distances, own = self.distances(key1), self._row(key1)
-        return [
-            self.index_to_key[row] for row in np.flatnonzero(distances < distances[self.get_index(key2)]) if row != own
-        ]
+        return [*map(self.index_to_key.__getitem__, self._closer(key1, key2).tolist())]
 
     def rank(self, key1: Key, key2: Key) -> int:
-        return len(self.closer_than(key1, key2)) + 1
+        return len(self._closer(key1, key2)) + 1
 
     def rank_by_centrality(self, words: Iterable[Key], use_norm: bool = True) -> list[tuple[float, Any]]:
         words = list(words)

@@ -17,6 +17,7 @@ from natmal.text import Tokenizer, TokenizerLike, restore_tokenizer
 
 Key = str | int | np.integer[Any]
 KEY_TYPES = (str, int, np.integer)
+_PLAIN_TYPES = {int: np.dtype(np.int64), float: np.dtype(np.float64)}
 _GENSIM_3_NAMES = {
     "vocab": "key_to_index, and get_vecattr(key, 'count') for counts",
     "index2word": "index_to_key",
@@ -117,6 +118,8 @@ class VectorStore(Saveable):
         return UnknownWordError(key, lambda: close_spellings(key, self.index_to_key))
 
     def get_index(self, key: Key, default: int | None = None) -> int:
+        if (row := self.key_to_index.get(key, -1)) >= 0:
+            return row
         row = self._row(key)
         if row < 0 and default is None:
             raise self.unknown(key)
@@ -126,7 +129,7 @@ class VectorStore(Saveable):
         return self._row(key) >= 0
 
     def __contains__(self, key: Key) -> bool:
-        return self._row(key) >= 0
+        return key in self.key_to_index or self._row(key) >= 0
 
     def __iter__(self) -> Iterator[Array]:
         return iter(self.vectors)
@@ -138,7 +141,7 @@ class VectorStore(Saveable):
         """Read-only; ``norm`` scales it to length one."""
         vector = self._matrix()[self.get_index(key)]
         vector = unit(vector) if norm else vector
-        vector.flags.writeable = False
+        vector.setflags(False)
         return vector
 
     def __getitem__(self, keys: Key | Iterable[Key]) -> Array:
@@ -156,6 +159,10 @@ class VectorStore(Saveable):
         return self.expandos[attr][self.get_index(key)]
 
     def set_vecattr(self, key: Key, attr: str, val: Any) -> None:
+        column = self.expandos.get(attr)
+        if column is not None and column.dtype is _PLAIN_TYPES.get(type(val)) and column.flags.writeable:
+            column[self.get_index(key)] = val
+            return
         dtype = np.asarray(val).dtype if isinstance(val, int | float | np.number) else np.dtype(object)
         column = self.counts if attr == "count" else self.expandos.get(attr, np.zeros(len(self), dtype))
         self.expandos[attr] = column.astype(np.result_type(column.dtype, dtype), copy=not column.flags.writeable)

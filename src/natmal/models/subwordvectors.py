@@ -141,7 +141,11 @@ class FastTextKeyedVectors(KeyedVectors):
         row = self._row(word)
         if row >= 0 and (self._vectors is not None or self._asked_often()):
             return super().get_vector(word, norm)
-        vector = self._stack([word])[0]
+        if row < 0 and self.bucket and isinstance(word, str):
+            rows, size = self.layout.rows_for(self.tokenizer.spelling(word) if self.tokenizer else word)
+            vector = self.table.take(rows, axis=0).sum(axis=0, dtype=np.float32) / size
+        else:
+            vector = self._stack([word])[0]
         return unit(vector) if norm else vector
 
     def _asked_often(self) -> bool:

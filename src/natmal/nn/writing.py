@@ -12,6 +12,7 @@ from natmal.nn.batches import Feed, Sequences, by_length, by_steps
 from natmal.nn.encoders import Pooling
 from natmal.nn.inputs import Embedding, drop_channels, drop_steps, padding_of
 from natmal.nn.network import Network, RecurrentShape
+from natmal.nn.softmax import softmax_loss
 
 END, UNKNOWN = 0, 1  # END also stands before a text's first token
 _VALIDATION_BATCH, _MOST_STEPS = 128, 1 << 12  # each step takes a score for every token of the vocabulary
@@ -120,8 +121,9 @@ class Writing:
         tokens, lengths = self.targets.padded(batch, END, network.device)
         vectors, _ = network(tokens[:, :-1], network.context(*self.feed.take(batch, network.device)))
         inside = ~padding_of(lengths - 1, vectors.shape[1])
-        scores, answers = network.scores(vectors[inside]), tokens[:, 1:][inside]
-        if not network.training and self.measure == "errors":
-            return (scores.argmax(dim=1) != answers).sum(), len(answers)
-        smoothing = self.smoothing * network.training
-        return nn.functional.cross_entropy(scores, answers, reduction="sum", label_smoothing=smoothing), len(answers)
+        vectors, answers = vectors[inside], tokens[:, 1:][inside]
+        if network.training:
+            return softmax_loss(vectors, network.tokens.weight, network.bias, answers, self.smoothing), len(answers)
+        if self.measure == "errors":
+            return (network.scores(vectors).argmax(dim=1) != answers).sum(), len(answers)
+        return nn.functional.cross_entropy(network.scores(vectors), answers, reduction="sum"), len(answers)

@@ -5,39 +5,17 @@ query gives the same answer alone and in a batch, whichever fast pass served it.
 """
 
 import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache, cached_property
-from os import getpid
+from functools import cached_property
 
 import numpy as np
 
 from natmal.arrays import Array, padded
-from natmal.parallel import usable_cores
+from natmal.parallel import in_parts
 
 _LARGE = 1 << 23  # numbers; a smaller matrix stays in the processor's cache, where BLAS is fast enough
 _ROUNDING = 1e-5
 _SCORES_AT_A_TIME, _QUERIES_AT_A_TIME = 1 << 22, 1024
 _GROUP = 256
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One for each process: threads do not survive a fork."""
-    return ThreadPoolExecutor(usable_cores())
-
-
-def _in_parts(work: Callable[[slice], None], start: int, stop: int) -> None:
-    edges = np.linspace(start, stop, min(usable_cores(), 8) + 1).astype(int).tolist()
-    mine, *others = map(slice, edges[:-1], edges[1:])
-    helpers = [_pool(getpid()).submit(work, part) for part in others]
-    work(mine)
-    for helper in helpers:
-        helper.result()
-
-
-def _bits(values: Array) -> Array:
-    return values.view(f"u{values.itemsize}")  # so that NaN equals itself
 
 
 def _norms(vectors: Array) -> Array:
@@ -69,10 +47,10 @@ class CosineIndex:
         vectors, (column, rows), same = self._source, self._probe, []
 
         def compare(part: slice) -> None:
-            same.append(np.array_equal(_bits(vectors[part, 0]), _bits(column[part])))
+            same.append(vectors[part, 0].tobytes() == column[part].tobytes())
 
         if vectors.size >= _LARGE:
-            _in_parts(compare, 0, len(vectors))
+            in_parts(compare, 0, len(vectors))
         else:
             compare(slice(None))
         return all(same) and vectors[:: len(vectors) // 4 + 1].tobytes() == rows.tobytes()
@@ -99,7 +77,7 @@ class CosineIndex:
             steps[part] = 127 * _inverse(np.maximum(vectors[part].max(axis=1), -vectors[part].min(axis=1)))
             encode_rows(vectors[part], steps[part], codes[part])
 
-        _in_parts(encode, 0, len(vectors))
+        in_parts(encode, 0, len(vectors))
         scales = _inverse(steps) * inverse_norms
         return codes, scales, float(scales.max()) / 2  # for each unit of the query's absolute sum
 
@@ -114,7 +92,7 @@ class CosineIndex:
             codes, scales, error = self._bytes
         wide, scores = np.zeros(codes.shape[1], np.float32), np.empty(stop, np.float32)
         wide[: len(query)] = query
-        _in_parts(lambda part: scan(codes[part], scales[part], wide, scores[part]), start, stop)
+        in_parts(lambda part: scan(codes[part], scales[part], wide, scores[part]), start, stop)
         slack = 2 * error * float(np.abs(query).sum()) + _ROUNDING
         rows = start + np.flatnonzero(scores[start:] >= _floor(scores[None, start:], count)[0] - slack)
         return np.zeros(len(rows), np.int64), rows
@@ -147,6 +125,17 @@ class CosineIndex:
             who, rows, values = who[kept], rows[kept], values[kept]
         return who, rows
 
+    def _exact(self, rows: Array, queries: Array) -> Array:
+        return self._inverse_norms[rows] * np.vecdot(self._vectors[rows], queries)
+
+    def _nearest_one(self, query: Array, count: int, start: int, stop: int) -> tuple[Array, Array]:
+        """The same steps in few calls, which for a small matrix are most of the time."""
+        scores = self.cosines(query, start, stop)
+        rows = start + (scores >= _floor(scores[None], count)[0] - _ROUNDING).nonzero()[0]
+        exact = self._exact(rows, query)
+        best = (-exact).argsort(kind="stable")[None, :count]
+        return rows[best], exact[best]
+
     def nearest(
         self, queries: Array, count: int, start: int = 0, stop: int | None = None, often: bool = False
     ) -> tuple[Array, Array]:
@@ -155,10 +144,11 @@ class CosineIndex:
         ``often`` says that single queries will keep coming, which repays keeping the rows as bytes too.
         """
         start, stop, _ = slice(start, stop).indices(len(self._vectors))
-        count, queries = (
-            max(min(count, stop - start), 0),
-            np.nan_to_num(queries.astype(np.float32), posinf=0, neginf=0),
-        )
+        count, queries = max(min(count, stop - start), 0), queries.astype(np.float32, copy=False)
+        if not np.isfinite(queries).all():
+            queries = np.nan_to_num(queries, posinf=0, neginf=0)
+        if len(queries) == 1 and count and not (often and (stop - start) * queries.shape[1] >= _LARGE):
+            return self._nearest_one(queries[0], count, start, stop)
         best, cosines = np.zeros((len(queries), count), np.int64), np.zeros((len(queries), count), np.float32)
         step = max(1, min(_QUERIES_AT_A_TIME, _SCORES_AT_A_TIME // (count * queries.shape[1] + 1)))
         for at in range(0, len(queries) if count else 0, step):
@@ -167,8 +157,7 @@ class CosineIndex:
                 who, rows = self._scan_bytes(some[0], count, start, stop)
             else:
                 who, rows = self._scan_floats(some, count, start, stop)
-            vectors = self._vectors[rows]
-            exact = np.einsum("ij,ij->i", vectors, some[who]) * _inverse(_norms(vectors))
+            exact = self._exact(rows, some[who])
             order = np.lexsort((rows, -exact, who))
             chosen = order[who[order].searchsorted(np.arange(len(some)))[:, None] + np.arange(count)]
             best[at : at + step], cosines[at : at + step] = rows[chosen], exact[chosen]

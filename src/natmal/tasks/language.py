@@ -23,7 +23,7 @@ from natmal.tasks.task import Task
 from natmal.text import Tokenizer, TokenizerLike
 
 MOST_LABELS, MOST_TEXTS = 20_000, 10_000_000
-_BUDGET = Budget(steps=2000, fewest_epochs=3, most_epochs=30, largest_batch=64, pace=2)
+_BUDGET = Budget(steps=2000, fewest_epochs=2, most_epochs=30, largest_batch=64, pace=2)
 _WINDOW = 512  # tokens; a longer text is read in parts, each from a fresh state
 _UNLABELLED_SHARE = 0.2  # of labelled texts, which teach the model to write without a label
 _TEXTS_AT_A_TIME = 256
@@ -65,12 +65,14 @@ class LanguageModel(Task, LanguageModelSettings):
         conditions[np.random.default_rng(self.seed).random(len(rows)) < _UNLABELLED_SHARE] = 0
         training, held_out = split_rows(len(rows), self)
         targets, encoded = Targets.learn(taken(rows, training), self.tokenizer, self._workers)
-        sizes = {"tokens": len(targets.tokens), "conditions": len(classes) + 1, "attention": False}
-        with self._seeded():
-            network = Writer(None, WriterShape.among(vars(self) | sizes | {"bidirectional": False}))
         windows, validation = _in_windows(encoded, conditions[training]), None
         count = len(windows[1].starts) - 1
-        size = _BUDGET.batch_size(self, count)
+        size, fixed = _BUDGET.batch_size(self, count), {"attention": False, "bidirectional": False}
+        sizes: dict[str, Any] = {"tokens": len(targets.tokens), "conditions": len(classes) + 1}
+        if self.dropout is None:  # in a few epochs nothing is learned by heart, and dropout only slows learning
+            sizes["dropout"] = 0.0 if _BUDGET.epochs(self, count) <= 3 else 0.2
+        with self._seeded():
+            network = Writer(None, WriterShape.among(vars(self) | sizes | fixed))
         if len(held_out):
             held = targets.encode(taken(rows, held_out), self._workers)
             validation = Writing(network, *_in_windows(held, conditions[held_out]), size)

@@ -70,9 +70,9 @@ class Seq2Seq(Task, Seq2SeqSettings):
         lengths = np.diff(answers.starts) - 2
         if lengths.max() > LONGEST_TARGET:
             raise RowError(f"Row {training[lengths.argmax()]} (from 0) has a target of over {LONGEST_TARGET:,} tokens")
-        sizes = {"tokens": len(vocabulary.tokens), "conditions": 0}
+        sizes: dict[str, Any] = {"tokens": len(vocabulary.tokens), "conditions": 0}
         if self.dropout is None:  # by how often each token is seen
-            sizes["dropout"] = 0.3 if lengths.sum() < 300 * len(vocabulary.tokens) else 0.1  # type: ignore[assignment]
+            sizes["dropout"] = 0.3 if lengths.sum() < 300 * len(vocabulary.tokens) else 0.1
         with self._seeded():
             source, feed = self._learn_source(rows, training, unlabelled)
             network = Writer(source.layer, WriterShape.among(vars(self) | sizes))

@@ -106,7 +106,7 @@ class TaggerSettings(EncoderSettings):
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class Seq2SeqSettings(EncoderSettings):
     hidden_size: int = 192
-    dropout: float | None = setting(None, "The chance of dropping a unit.", _NETWORK, float, least=0)  # type: ignore[assignment]
+    dropout: float | None = None  # type: ignore[assignment]
     target_tokenizer: TokenizerLike | None = setting(None, "How the targets are cut.", "Tokenising", str, local=True)
     attention: bool = setting(True, "Without it, the decoder is given one fixed vector.", _NETWORK)
     beam: int = setting(4, "Paths that the search keeps; 1 is greedy.", least=1)
@@ -114,8 +114,8 @@ class Seq2SeqSettings(EncoderSettings):
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class LanguageModelSettings(RecurrentSettings):
-    hidden_size: int = 512
-    dropout: float = 0.1
+    hidden_size: int = 384
+    dropout: float | None = None  # type: ignore[assignment]
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)

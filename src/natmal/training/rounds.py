@@ -18,7 +18,7 @@ from natmal.training.merging import ByMatrix, busyness, damping
 from natmal.training.threads import run_batches
 from natmal.training.worker import Batch, Outcome, Settings, Step, Tables, Weights, plan_batch, train_on
 
-_CURVATURE = 0.6  # of the loss along its steepest direction; with 16 replicas, 0.35 overshoots and 1 learns slowly
+_CURVATURE = 0.64  # of the loss along its steepest direction; with 16 replicas, 0.4 overshoots and 1 learns slowly
 _NO_HOT_ROWS = (np.zeros(0, np.float32),) * 3
 Rows = tuple[Array, Array, Array]  # of the inputs, the outputs and the tree
 
@@ -111,7 +111,7 @@ def make_replicas(
 ) -> list[Replica]:
     """For batches of about ``batch`` tokens."""
     hits, kept = busyness(counts, tables, settings)
-    settling = tuple(each * np.float32(batch * kept * _CURVATURE) for each in hits)
+    settling = tuple(each * np.float32(batch * kept * _CURVATURE * (1 - 1 / count)) for each in hits)
     return [Replica(weights, settling, count, parts) for _ in range(count)]
 
 

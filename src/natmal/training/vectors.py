@@ -25,9 +25,9 @@ from natmal.vocab.tree import Tree
 CHECKPOINT_SECONDS = 300
 _ROUNDS_AT_A_TIME = 1024  # between chances to write a checkpoint
 _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 64_000  # tokens; a smaller corpus is one batch, and so repeatable
-# Tokens in a round, over all replicas. A few replicas can take twice as many as a dozen can.
-_ROUND, _LONGEST_CLUSTER_ROUND = 50_000, 1 << 27
-_FEWEST_ROUNDS = 100  # in an epoch
+# Tokens in a round, over all replicas. Long rounds copy less, but only a few replicas can bear them.
+_ROUND, _ROUND_FOR_FEW, _LONGEST_CLUSTER_ROUND = 50_000, 2_000_000, 1 << 27
+_FEWEST_ROUNDS = 20  # in an epoch, for each replica
 _FEWEST_FOR_A_REPLICA = 200_000  # tokens
 _DIVERGED = 20  # times the loss of an untrained model
 
@@ -94,7 +94,7 @@ class VectorTrainer:
         self._shards = [corpus.extent]
         self._replicas = max(1, min(workers, corpus.size // _FEWEST_FOR_A_REPLICA)) if deterministic else 1
         if self._replicas > 1:
-            self._size = self._in_rounds(_ROUND + 2 * _ROUND // self._replicas)
+            self._size = self._in_rounds(_ROUND + _ROUND_FOR_FEW // self._replicas**2)
             self._runner = ThreadRounds(corpus, weights, tables, settings, self._replicas, self._size)
             return
         workers = 1 if deterministic else workers
@@ -106,7 +106,7 @@ class VectorTrainer:
     def _in_rounds(self, longest: int) -> int:
         """The tokens in a batch. A replica does not see the others' work during a round, which must so be short."""
         longest = min(longest, _SMALLEST_BATCH * self._replicas) if self._settings.softmax else longest
-        return max(min(self._corpus.size // _FEWEST_ROUNDS, longest) // self._replicas, CHUNK)
+        return max(min(self._corpus.size // (_FEWEST_ROUNDS * self._replicas), longest) // self._replicas, CHUNK)
 
     def _steps(self, epoch: int) -> list[Step]:
         """Each shard's chunks in a new order, in batches of about equal size, with the shards evenly interleaved."""

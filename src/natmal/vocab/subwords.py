@@ -1,8 +1,9 @@
 """Words as bags of character n-gram rows."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +19,7 @@ SUBWORDS = ("syllable", "jamo", "syllable+jamo")
 JAMO_BESIDE_SYLLABLES = (3, 5)
 MOST_BUCKETS, LONGEST_NGRAM = 2**31 - 1, 100
 FEW = 2000  # bytes or rows: for less, loading Numba would take longer than the work
+_look_ups = itertools.count()
 
 
 def encoded(word: Any, encoding: str) -> bytes:
@@ -54,16 +56,19 @@ class Ngrams:
         if not (0 <= self.bucket <= MOST_BUCKETS and self.min_n >= 0 and 0 <= self.max_n <= LONGEST_NGRAM):
             raise InputError(f"bucket must be 0 to {MOST_BUCKETS:,}, and min_n and max_n 0 to {LONGEST_NGRAM}")
 
+    @property
+    def _passes(self) -> list[tuple[bool, int, int]]:
+        """For each kind of n-gram: whether it is of jamo, and its shortest and longest length."""
+        first = self.subwords == "jamo", self.min_n, self.max_n
+        return [first, (True, *JAMO_BESIDE_SYLLABLES)] if "+" in self.subwords else [first]
+
+    def _bracketed(self, word: Any, spelled: bool) -> bytes:
+        text = "" if word == END_OF_LINE and not self.line_end_ngrams else f"<{word}>"
+        # An absent final keeps its place, so that 가나 and 간아 differ.
+        return encoded(to_jamo(text, "_") if spelled else text, self.encoding)
+
     def _hash(self, words: Sequence[Any], spelled: bool, min_n: int, max_n: int) -> tuple[Array, Array]:
-        bare = None if self.line_end_ngrams else END_OF_LINE
-        texts = ["" if word == bare else f"<{word}>" for word in words]
-        if spelled:  # an absent final keeps its place, so that 가나 and 간아 differ
-            texts = [to_jamo(text, "_") for text in texts]
-        try:
-            runs = [text.encode(self.encoding) for text in texts]
-        except UnicodeEncodeError:
-            runs = [encoded(text, self.encoding) for text in texts]
-        text, starts = packed(runs)
+        text, starts = packed([self._bracketed(word, spelled) for word in words])
         characters = np.count_nonzero(text & 0xC0 != 0x80)
         out, out_starts = (np.empty(characters * max(max_n - max(min_n, 1) + 1, 0), np.int32), np.zeros_like(starts))
         if self.bucket and len(text) < FEW:
@@ -74,8 +79,17 @@ class Ngrams:
 
     def buckets(self, words: Sequence[Any]) -> tuple[Array, Array]:
         """(starts, buckets): the n-grams of each word in turn."""
-        first = self._hash(words, self.subwords == "jamo", self.min_n, self.max_n)
-        return _interleaved(first, self._hash(words, True, *JAMO_BESIDE_SYLLABLES)) if "+" in self.subwords else first
+        return reduce(_interleaved, (self._hash(words, *each) for each in self._passes))
+
+    def buckets_of(self, word: str) -> Array:
+        """One word's, with little to set up. The kernel serves once look-ups have come often enough to repay it."""
+        hash_ngrams, parts = ngrams.compiled() if next(_look_ups) > FEW else ngrams.hash_ngrams, []
+        for spelled, min_n, max_n in self._passes:
+            text, ends = self._bracketed(word, spelled), np.zeros(2, np.int64)
+            out = np.empty(len(text) * max_n, np.int32)
+            hash_ngrams(text, (0, len(text)), min_n, max_n, self.bucket, out, ends)
+            parts.append(out[: ends[1]])
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +137,12 @@ class Layout:
 
             find_rows(rows, self.buckets, self.rows, *self._directory)
         return rows
+
+    def rows_for(self, unseen: str) -> tuple[Array, int]:
+        """The rows of an unseen word's bag, and what their sum is divided by."""
+        rows = self.rows_of(self.ngrams.buckets_of(unseen))
+        found = rows[rows >= 0]
+        return found, len(found if self.ngrams.pruned else rows) or 1
 
     def bags(self, words: Sequence[Any], own_rows: Array, freedom: Array | None = None) -> Bags:
         """Each word as the mean of its own row (-1 if it has none) and its n-grams' rows.

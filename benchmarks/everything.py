@@ -1,0 +1,261 @@
+"""Every command and public method at three sizes, to find what is slower than its peer or grows faster than its job.
+
+Usage: python benchmarks/everything.py [PART...]. The text is news headlines and KLUE's sentences.
+"""
+
+import contextlib
+import io
+import json
+import logging
+import os
+import time
+import tracemalloc
+
+from common import DATA, WORK, main, natmal_command, row, table, times
+
+# isort: split
+import gensim
+import numpy as np
+from PIL import Image
+
+import natmal
+
+FOLDER = WORK / "everything"
+FOLDER.mkdir(exist_ok=True)
+ROWS, NETWORK_ROWS, WORDS = (100, 4000, 40_000), (30, 500, 5000), (200, 10_000, 100_000)
+logging.getLogger("natmal").setLevel(logging.ERROR)
+logging.getLogger("gensim").setLevel(logging.ERROR)
+
+
+def headlines(count):
+    return [column[:count] for column in natmal.TextSource(DATA / "news-topics/train.csv").labelled()]
+
+
+def write_lines(name, lines):
+    (FOLDER / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+
+
+def run(command):
+    """(seconds, peak megabytes). A small process starts it, so that this one's memory is not counted."""
+    import subprocess
+    import sys
+
+    launcher = (
+        "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[1:], file=sys.stderr)"
+    )
+    start = time.perf_counter()
+    last = subprocess.run(
+        [sys.executable, "-Sc", launcher, *natmal_command(*command.split())], cwd=FOLDER, capture_output=True, text=True
+    ).stderr.splitlines()
+    assert last[-1].startswith("(0,"), (command, last)
+    return time.perf_counter() - start, int(last[-1].split("ru_maxrss=")[1].split(",")[0]) / 1024
+
+
+def commands():
+    (texts, labels), results = headlines(ROWS[-1]), {}
+    pictures, digits = natmal.read_images(DATA / "digits/mnist.npz")
+    tagged = natmal.read_tagged(DATA / "tagging/klue-ner.tsv")
+    for count, few in zip(ROWS, NETWORK_ROWS, strict=True):
+        records = [json.dumps({"text": text, "label": label}) for text, label in zip(texts, labels, strict=True)]
+        write_lines("all.jsonl", records[:count])
+        write_lines("few.jsonl", records[:few])
+        write_lines(
+            "tags.jsonl", (json.dumps({"tokens": a, "tags": b}) for a, b in list(zip(*tagged, strict=True))[:few])
+        )
+        write_lines("pairs.jsonl", (json.dumps({"source": text, "target": text[:12]}) for text in texts[:few]))
+        np.savez(FOLDER / "digits.npz", x=pictures[:few], y=digits[:few])
+        for command in [
+            "tokenize all.jsonl",
+            "train vectors all.jsonl -o v --min-count 1",
+            "train vectors all.jsonl -o f --model fasttext --epochs 2 --min-count 1",
+            "similar f 대통령",
+            "analogy f 남자 대통령 여자",
+            "info v",
+            f"eval f {DATA / 'sts/sts-dev.tsv'}",
+            "export v -o v.vec",
+            "compress f -o small",
+            "explore v -o page.html",
+            "demo all.jsonl",
+            "train classifier all.jsonl -o c",
+            "predict c all.jsonl",
+            "predict c few.jsonl --explain",
+            "eval c all.jsonl",
+            "explore c all.jsonl -o page.html",
+            "train classifier few.jsonl -o n --model lstm --epochs 1",
+            "predict n all.jsonl",
+            "train tagger tags.jsonl -o t --epochs 1",
+            "predict t few.jsonl",
+            "train seq2seq pairs.jsonl -o s --epochs 1",
+            "eval s pairs.jsonl",
+            "train lm few.jsonl -o l --epochs 1",
+            f"generate l --max-tokens 30 -n {few}",
+            "train images digits.npz -o i --epochs 1",
+            "predict i digits.npz",
+        ]:
+            results.setdefault(command.replace(f"{DATA}/", "").replace(f" -n {few}", ""), []).append(run(command))
+    table("Command: seconds; peak MB", "Tiny", "Usual", "Ten times that")
+    for command, cells in results.items():
+        row(f"`{command}`", *(f"{seconds:.1f}; {megabytes:.0f}" for seconds, megabytes in cells))
+
+
+def cost(function, *arguments):
+    """Seconds for one call, after one to warm up if it is short."""
+    with contextlib.redirect_stdout(io.StringIO()):
+        start = time.perf_counter()
+        function(*arguments)
+        if (first := time.perf_counter() - start) > 0.3:
+            return first
+        count, start = 0, time.perf_counter()
+        while (spent := time.perf_counter() - start) < 0.05 or not count:
+            function(*arguments)
+            count += 1
+    return spent / count
+
+
+def peak(function, *arguments):
+    tracemalloc.start()
+    function(*arguments)
+    megabytes = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    return megabytes
+
+
+def compare(title, cases, subjects):
+    """``subjects`` gives, for each size, natmal's arguments and gensim's. A name that ends in * has no peer."""
+    results = {name: [] for name in cases}
+    for ours, theirs in subjects:
+        for name, function in cases.items():
+            seconds = cost(function, *ours)
+            ratio = "" if name.endswith("*") else f" ({times(cost(function, *theirs), seconds)})"
+            results[name].append(f"{1000 * seconds:.3g}{ratio}")
+    table(f"{title}: ms (times gensim's speed)", "Tiny", "Usual", "Ten times that", "MB allocated")
+    for name, cells in results.items():
+        row(f"`{name.rstrip('*')}`", *cells, f"{peak(cases[name], *ours):.1f}")
+
+
+def vectors():
+    some, path = [f"w{at}" for at in range(20)], str(FOLDER / "vectors")
+    pairs, analogies = FOLDER / "pairs.tsv", FOLDER / "analogies.txt"
+    write_lines(pairs.name, (f"w{at}\tw{at + 1}\t{at % 7}" for at in range(150)))
+    write_lines(analogies.name, [": s", *(f"w{at} w{at + 1} w{at + 2} w{at + 3}" for at in range(50))])
+    cases = {
+        "wv[word]": lambda wv: wv["w7"],
+        "wv[words]": lambda wv: wv[some],
+        "word in wv": lambda wv: "w7" in wv,
+        "get_index": lambda wv: wv.get_index("w7"),
+        "get_vector(norm=True)": lambda wv: wv.get_vector("w7", norm=True),
+        "get_mean_vector": lambda wv: wv.get_mean_vector(some),
+        "get_normed_vectors": lambda wv: wv.get_normed_vectors(),
+        "set_vecattr": lambda wv: wv.set_vecattr("w7", "count", 3),
+        "get_vecattr": lambda wv: wv.get_vecattr("w7", "count"),
+        "similarity": lambda wv: wv.similarity("w1", "w2"),
+        "distance": lambda wv: wv.distance("w1", "w2"),
+        "distances": lambda wv: wv.distances("w1"),
+        "n_similarity": lambda wv: wv.n_similarity(some[:5], some[5:]),
+        "cosine_similarities": lambda wv: wv.cosine_similarities(wv["w1"], wv.vectors),
+        "most_similar": lambda wv: wv.most_similar("w1"),
+        "most_similar(analogy)": lambda wv: wv.most_similar(["w1", "w2"], ["w3"]),
+        "most_similar_cosmul": lambda wv: wv.most_similar_cosmul(["w1", "w2"], ["w3"]),
+        "similar_by_vector": lambda wv: wv.similar_by_vector(wv["w1"]),
+        "most_similar_to_given": lambda wv: wv.most_similar_to_given("w30", some),
+        "most_similar_batch*": lambda wv: wv.most_similar_batch(some),
+        "closer_than": lambda wv: wv.closer_than("w1", "w2"),
+        "rank": lambda wv: wv.rank("w1", "w2"),
+        "doesnt_match": lambda wv: wv.doesnt_match(some),
+        "rank_by_centrality": lambda wv: wv.rank_by_centrality(some),
+        "relative_cosine_similarity": lambda wv: wv.relative_cosine_similarity("w1", "w2"),
+        "wmdistance": lambda wv: wv.wmdistance(some[:9], some[9:]),
+        "vectors_for_all": lambda wv: wv.vectors_for_all(some),
+        "evaluate_word_pairs": lambda wv: wv.evaluate_word_pairs(str(pairs)),
+        "evaluate_word_analogies": lambda wv: wv.evaluate_word_analogies(str(analogies)),
+        "embed*": lambda wv: wv.embed([some] * 100),
+        "first*": lambda wv: wv.first(100),
+        "add_vectors": lambda wv: type(wv)(100).add_vectors(wv.index_to_key, wv.vectors),
+        "save, load": lambda wv: (wv.save(path), type(wv).load(path)),
+        "save_word2vec_format(binary=True)": lambda wv: wv.save_word2vec_format(path + ".bin", binary=True),
+        "load_word2vec_format(binary=True)": lambda wv: type(wv).load_word2vec_format(path + ".bin", binary=True),
+        "sort_by_descending_frequency": lambda wv: wv.sort_by_descending_frequency(),
+    }
+
+    def subjects():
+        for count in WORDS:
+            both = natmal.KeyedVectors(100), gensim.models.KeyedVectors(100)
+            for wv in both:
+                wv.add_vectors(
+                    [f"w{at}" for at in range(count)], np.random.default_rng(0).random((count, 100), "f") - 0.5
+                )
+                wv.expandos["count"] = np.arange(count, 0, -1)
+            yield [[wv] for wv in both]
+
+    compare("KeyedVectors", cases, subjects())
+
+
+def models():
+    def small(library, kind, text=None, **options):
+        buckets = {"bucket": 200_000} if kind == "FastText" else {}
+        return getattr(library.models, kind)(text, min_count=1, epochs=1, workers=os.cpu_count(), **buckets, **options)
+
+    def again(model, text):
+        return model.train(text, total_examples=len(text), epochs=1)
+
+    cases = {
+        "Word2Vec(text)": lambda library, text, *_: small(library, "Word2Vec", text),
+        "FastText(text)": lambda library, text, *_: small(library, "FastText", text),
+        "build_vocab": lambda library, text, *_: small(library, "Word2Vec").build_vocab(text),
+        "train": lambda _, text, model, *__: again(model, text),
+        "score": lambda _, text, model, *__: model.score(text),
+        "predict_output_word": lambda _, text, model, *__: model.predict_output_word(text[0]),
+        "FastText wv[word]": lambda _, text, __, subwords, ___: subwords.wv[text[0][0]],
+        "FastText wv[unseen]": lambda *all: all[3].wv["처음보는낱말"],
+        "FastText most_similar(unseen)": lambda *all: all[3].wv.most_similar("처음보는낱말"),
+        "get_sentence_vector": lambda *all: all[3].wv.get_sentence_vector(all[1][0]),
+        "Phrases(text)": lambda library, text, *_: library.models.Phrases(text),
+        "freeze": lambda *all: all[4].freeze(),
+        "phrases[text]": lambda *all: list(all[4][all[1]]),
+        "phrases[sentence]": lambda *all: all[4][all[1][0]],
+        "find_phrases": lambda *all: all[4].find_phrases(all[1]),
+        "export_phrases": lambda *all: all[4].export_phrases(),
+    }
+
+    def subjects():
+        for count in ROWS:
+            text = [each.split() for each in headlines(count)[0]]
+            yield [
+                (
+                    each,
+                    text,
+                    small(each, "Word2Vec", text, hs=1),
+                    small(each, "FastText", text),
+                    each.models.Phrases(text),
+                )
+                for each in (natmal, gensim)
+            ]
+
+    compare("Models", cases, subjects())
+
+
+def tasks():
+    texts, labels = headlines(500)
+    images = [Image.fromarray(each) for each in natmal.read_images(DATA / "digits/mnist.npz").texts[:500]]
+    linear, lstm = (natmal.Classifier(model, epochs=1).fit(texts, labels) for model in ("linear", "lstm"))
+    tagger = natmal.Tagger(epochs=1).fit(*(each[:200] for each in natmal.read_tagged(DATA / "tagging/klue-ner.tsv")))
+    translator, writer = natmal.Seq2Seq(epochs=1).fit(texts, labels), natmal.LanguageModel(epochs=1).fit(texts)
+    seer = natmal.ImageClassifier(epochs=1).fit(images, labels)
+    cases = {
+        "linear predict*": linear.predict,
+        "linear explain, all as one text*": lambda rows: linear.explain(" ".join(rows)),
+        "lstm predict*": lstm.predict,
+        "lstm predict, all as one text*": lambda rows: lstm.predict([" ".join(rows)]),
+        "Tagger.predict*": tagger.predict,
+        "Tagger.entities, all as one text*": lambda rows: tagger.entities(" ".join(rows)),
+        "Seq2Seq.predict*": translator.predict,
+        "Seq2Seq.predict, all as one text*": lambda rows: translator.predict([" ".join(rows)]),
+        "LanguageModel.perplexity*": writer.perplexity,
+        "LanguageModel.predict*": lambda rows: writer.predict(rows, max_tokens=5),
+        "ImageClassifier.predict*": lambda rows: seer.predict((images * 4)[: len(rows)]),
+    }
+    compare("Tasks on 1, 200 and 2,000 rows", cases, (([headlines(count)[0]], None) for count in (1, 200, 2000)))
+
+
+if __name__ == "__main__":
+    main(commands, vectors, models, tasks)

@@ -1,0 +1,96 @@
+"""Writes reference.md from the code. Usage: python docs/make_reference.py"""
+
+import inspect
+from collections import defaultdict
+from pathlib import Path
+
+import typer
+
+import natmal
+from natmal.cli import app
+
+PATH = Path(__file__).with_name("reference.md")
+
+
+def table(columns, rows):
+    lines = [columns, ["---"] * len(columns), *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
+
+
+def commands(group=None, prefix=""):
+    for name, command in (group or typer.main.get_command(app)).commands.items():
+        yield from commands(command, f"{name} ") if hasattr(command, "commands") else [(prefix + name, command)]
+
+
+def summary(text):
+    return " ".join((text or "").split("\n\n")[0].split()).replace("``", "`")
+
+
+def command_line():
+    usages, users = [], defaultdict(list)
+    for name, command in commands():
+        arguments = [each for each in command.params if each.param_type_name == "argument"]
+        written = [(each.metavar or each.name.upper()) + "..." * (each.nargs < 0) for each in arguments]
+        written = [text if each.required else f"[{text}]" for text, each in zip(written, arguments, strict=True)]
+        usages.append([f"`natmal {' '.join([name, *written])}`", summary(command.help)])
+        for option in (each for each in command.params if each not in arguments):
+            flags = ", ".join(f"`{flag}`" for flag in option.opts + option.secondary_opts)
+            users[flags, option.help or ""].append(name.removeprefix("train "))
+    options = [[flags, help, ", ".join(names)] for (flags, help), names in sorted(users.items())]
+    return table(["Command", "Purpose"], usages), table(["Option", "Meaning", "Commands"], options)
+
+
+def call(name, function):
+    parameters = [
+        each for each in inspect.signature(function).parameters.values() if each.name.strip("_") not in ("", "self")
+    ]
+    return f"`{name}({', '.join(str(each.replace(annotation=each.empty, default=each.empty)) for each in parameters)})`"
+
+
+def python():
+    named = {name: getattr(natmal, name) for name in natmal.__all__}
+    functions = [[call(name, each), summary(each.__doc__)] for name, each in named.items() if inspect.isfunction(each)]
+    yield table(["Function", "Purpose"], functions)
+    shown = {"to_record", "from_record", "check", "prepare", "rules", "plain_params", "opened", "blocks", "tables"}
+    shown |= {"text_columns", "as_source"}  # natmal's own parts use these
+    seen = set()
+    for name, kind in named.items():
+        if not inspect.isclass(kind) or issubclass(kind, Exception):
+            continue
+        methods = {
+            member: function
+            for member, function in inspect.getmembers(kind, inspect.isroutine)
+            if not member.startswith("_") and member not in shown
+        }
+        own = {member: each for member, each in methods.items() if each.__qualname__ not in seen}
+        seen |= {each.__qualname__ for each in own.values()}
+        yield f"### {name}\n\n{summary(kind.__doc__)}\n\n{call(name, kind)}"
+        if own:
+            yield table(
+                ["Method", "Purpose"], [[call(member, each), summary(each.__doc__)] for member, each in own.items()]
+            )
+        if inherited := methods.keys() - own.keys():
+            yield f"As above: {', '.join(f'`{member}`' for member in sorted(inherited))}."
+
+
+def reference():
+    usages, options = command_line()
+    parts = [
+        "# Reference",
+        "`docs/make_reference.py` writes this page from the code.",
+        "## Commands",
+        "Results go to standard output, and progress and notes to standard error. The exit status is 1 after an error, "
+        "and 2 for a wrong option. Each command's `--help` has its defaults and an example. `natmal --version` shows "
+        "the release, and `natmal --install-completion` sets up completion for your shell.",
+        usages,
+        options,
+        "## Python",
+        "Every error that a user can put right is a `natmal.NatmalError`. A method without a description here is "
+        "[gensim's](gensim.md) or scikit-learn's.",
+        *python(),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PATH.write_text(reference(), encoding="utf-8")
