@@ -3,7 +3,6 @@
 import json
 import time
 from collections import Counter
-from unittest import mock
 
 from common import DATA, RAW, WORK, main, process, row, table, timed, times
 
@@ -71,30 +70,38 @@ def linear():
         row(f"fastText, {name}", seconds, f"{accuracy:.2f}", *rest, "")
 
 
-def networks():
-    """`best` trains each network as it would be trained alone, so one run gives all four rows."""
-    from natmal.tasks.neural import Neural
-
-    (train, test), fit, seconds = reviews_table(), Neural.fit, []
-
-    def timed_fit(*arguments):
-        spent, member = timed(fit, *arguments)
-        seconds.append(spent)
-        return member
-
-    with mock.patch.object(Neural, "fit", timed_fit):
-        total, best = timed(natmal.Classifier("best").fit, *train, unlabelled=RAW["reviews"])
-    report("`best`", total, best, test)
-    for member, spent in zip(list(best._members), seconds, strict=False):
-        best._members, best._shares = [member], [1.0]
-        report(f"`{member.network.shape.model}`, before calibration", total - sum(seconds) + spent, best, test)
+def network(model):
+    train, test = reviews_table()
+    report(f"`{model}`", *timed(natmal.Classifier(model).fit, *train, unlabelled=RAW["reviews"]), test)
 
 
-def other_sets(model="linear"):
-    table(f"`{model}`, default settings", "Training, s", "Accuracy")
+def lstm():
+    network("lstm")
+
+
+def cnn():
+    network("cnn")
+
+
+def rnn():
+    network("rnn")
+
+
+def best():
+    network("best")
+
+
+def other_sets():
+    table("Default settings", "Model", "Training, s", "Accuracy")
     for name in ("news-topics/{}.csv", "sst2/{}.txt", "nli/klue-{}.jsonl"):
-        seconds, classifier = timed(natmal.Classifier(model).fit, *labelled(name.format("train")))
-        row(name.partition("/")[0], seconds, f"{100 * classifier.score(*labelled(name.format('test'))):.2f}")
+        for model in ("linear", "best") if name.startswith("news") else ("linear",):
+            seconds, classifier = timed(natmal.Classifier(model).fit, *labelled(name.format("train")))
+            row(
+                name.partition("/")[0],
+                f"`{model}`",
+                seconds,
+                f"{100 * classifier.score(*labelled(name.format('test'))):.2f}",
+            )
 
 
 def textbook():
@@ -158,4 +165,4 @@ def textbook():
 
 
 if __name__ == "__main__":
-    main(linear, other_sets, textbook, networks)
+    main(linear, other_sets, textbook, lstm, cnn, rnn, best)

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 
 import gensim
@@ -110,3 +111,10 @@ def test_errors_are_one_clear_line_and_lose_nothing(cli, write, tmp_path, argume
     run = cli(*arguments.split(), status=1)
     assert message in run.stderr and not run.stdout
     assert list(tmp_path.iterdir()) == [path] and path.read_text(encoding="utf-8") == "좋은 영화"
+
+
+def test_version_and_completion(cli):
+    assert cli("--version").stdout == f"natmal {natmal.__version__}\n"
+    asking = {"_NATMAL_COMPLETE": "complete_bash", "COMP_WORDS": "natmal train tagger --hi", "COMP_CWORD": "3"}
+    assert cli(env=os.environ | asking).stdout.split() == ["--hidden-size"]
+    assert "complete -o default" in cli(env=os.environ | {"_NATMAL_COMPLETE": "source_bash"}).stdout

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from test_classifier import QUICK, TEST, TRAIN
+from test_classifier import QUICK, TEST, TRAIN, rows
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 import natmal
@@ -56,6 +56,17 @@ def test_vectors_from_a_file_are_frozen_or_tuned(tmp_path):
 
 def test_unlabelled_text_adds_words():
     assert "낱말" in Classifier("cnn", **QUICK).fit(*TRAIN, unlabelled=iter(["낱말 최고"] * 9)).wv
+
+
+@pytest.mark.parametrize("model", ["lstm", "cnn", "best"])
+def test_a_lesson_on_unlabelled_text_comes_first_and_leaves_no_trace(model, tmp_path):
+    options = QUICK | {"epochs": 4, "checkpoint": tmp_path, "resume": True}
+    classifier = Classifier(model, **options).fit(*TRAIN, unlabelled=rows(900, seed=5)[0])
+    assert len(classifier.history_) == 5 and classifier.history_[0]["validation_loss"] < 0.6
+    classifier.save(tmp_path / "m")
+    assert natmal.load(tmp_path / "m").score(*TEST) > 0.95 and b"neighbours" not in (tmp_path / "m").read_bytes()
+    classifier.fit(*TRAIN, unlabelled=rows(900, seed=5)[0]).save(tmp_path / "resumed")
+    assert (tmp_path / "resumed").read_bytes() == (tmp_path / "m").read_bytes()
 
 
 @pytest.mark.parametrize(

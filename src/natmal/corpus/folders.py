@@ -65,7 +65,7 @@ def read_images(location: PathLike, split: str = "train", **table_options: Any) 
         return Labelled(list(images), labels.tolist())
     if not path.is_dir():
         cells, names = TextSource(path, **table_options).labelled()
-        return Labelled([cell if isinstance(cell, Path) else beside(str(path), str(cell)) for cell in cells], names)
+        return Labelled([beside(str(path), str(cell)) for cell in cells], names)
     if (path / "train").is_dir() and any(each.is_dir() for each in (path / "train").iterdir()):
         path /= split
     files = image_files(TextSource(path))

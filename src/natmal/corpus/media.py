@@ -5,19 +5,19 @@ from pathlib import Path
 from typing import Any
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".ppm", ".pgm", ".avif")
+FRAME_SUFFIXES = (".npy",)
+_SUFFIXES = IMAGE_SUFFIXES + FRAME_SUFFIXES
 
 
-def names_files(cells: Sequence[Any]) -> bool:
-    return bool(cells) and all(
-        isinstance(cell, str) and cell.strip().lower().endswith((*IMAGE_SUFFIXES, ".npy")) for cell in cells
-    )
+def names_files(cells: Sequence[Any], suffixes: tuple[str, ...] = _SUFFIXES) -> bool:
+    return bool(cells) and all(isinstance(cell, str) and cell.strip().lower().endswith(suffixes) for cell in cells)
 
 
 def beside(table: str, cell: str) -> Path:
     return Path(table).parent / cell.strip().replace("\\", "/")
 
 
-def as_paths(cells: list[Any], table: str) -> list[Any]:
+def as_paths(cells: list[Any], table: str = "", suffixes: tuple[str, ...] = _SUFFIXES) -> list[Any]:
     """Paths from the table's folder, if all cells name such files and the first is there; or else the cells."""
-    files = names_files(cells) and len(cells[0]) < 250 and beside(table, cells[0]).is_file()
+    files = names_files(cells, suffixes) and len(cells[0]) < 250 and beside(table, cells[0]).is_file()
     return [beside(table, cell) for cell in cells] if files else cells

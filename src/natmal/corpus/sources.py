@@ -15,7 +15,7 @@ from natmal.corpus.columns import choose_label, choose_sides, choose_texts, find
 from natmal.corpus.decoding import BLOCK, lines_of
 from natmal.corpus.headers import LANGUAGE_NAMES, SIDE_NAMES
 from natmal.corpus.labels import checked_rows, parse_labels
-from natmal.corpus.media import as_paths
+from natmal.corpus.media import FRAME_SUFFIXES, as_paths
 from natmal.corpus.tables import Prose, Table, open_data
 from natmal.errors import InputError, MissingFileError
 from natmal.files import Target
@@ -64,7 +64,7 @@ def joined_blocks(texts: Iterable[str]) -> Iterator[str]:
 
 
 class Labelled(NamedTuple):
-    """``texts`` holds strings, pairs of them, or paths of files. ``labels`` holds lists if any row has several."""
+    """``texts`` holds strings, pairs of them, or paths of frames. ``labels`` holds lists if any row has several."""
 
     texts: list[Any]
     labels: list[Any]
@@ -158,7 +158,7 @@ class TextSource:
             label_column = self._label_column(table, columns)
             pick = operator.itemgetter(*columns)
             rows = checked_rows([(line, pick(cells), cells[label_column]) for line, cells in table.rows], table.name)
-            texts += as_paths([text for _, text, _ in rows], table.name)
+            texts += as_paths([text for _, text, _ in rows], table.name, FRAME_SUFFIXES)
             cells_of_labels += [label for _, _, label in rows]
         if empty := sum(not "".join(text).strip() for text in texts if not isinstance(text, Path)):
             note(f"{empty:,} of {len(texts):,} texts are empty")

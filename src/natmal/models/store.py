@@ -141,7 +141,7 @@ class VectorStore(Saveable):
         """Read-only; ``norm`` scales it to length one."""
         vector = self._matrix()[self.get_index(key)]
         vector = unit(vector) if norm else vector
-        vector.setflags(False)
+        vector.setflags(write=False)
         return vector
 
     def __getitem__(self, keys: Key | Iterable[Key]) -> Array:

@@ -88,6 +88,7 @@ class Labelling:
     importance: Array
     batch_size: int
     guessing: float = 0.0  # the weight of the loss of guessing neighbours
+    tunes_vectors: bool | None = None  # None leaves the word vectors as frozen or free as they are
     measure = "loss"
 
     def batches(self, rng: np.random.Generator | None) -> list[Array]:
@@ -95,6 +96,8 @@ class Labelling:
 
     def loss(self, batch: Array) -> tuple[Tensor, float]:
         network, inputs, extra = self.network, self.feed.take(batch, self.network.device), 0.0
+        if self.tunes_vectors is not None:
+            network.embedding.weight.requires_grad_(self.tunes_vectors)
         if self.guessing:
             (vectors, states, *_, scores), lengths = network.stages(*inputs)
             extra = self.guessing * len(batch) * network.neighbours(vectors, states, lengths)

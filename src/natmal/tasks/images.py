@@ -72,7 +72,7 @@ class ImageClassifier(Labeller, ImageSettings):
     def _seen(self, image: Any) -> tuple[Array, dict[str, Array], Array]:
         member = self._fitted()[0]
         (pixels,) = member.source.pixels([image], 1)
-        maps, heat = member.network.activations(pixels)
+        maps, heat = member.network.to(choose_device(self.device)).activations(pixels)
         return pixels, dict(zip((layer.name for layer in member.network.shape.layers[1:]), maps, strict=True)), heat
 
     def activations(self, image: Any) -> dict[str, Array]:

@@ -106,7 +106,7 @@ class LanguageModel(Task, LanguageModelSettings):
     def _write(
         self, prompts: list[str], labels: Any, max_tokens: int, temperature: float, top_k: int, seed: int | None
     ) -> list[str]:
-        network = self._fitted()
+        network = self._on_device()
         feed = _conditions(self._numbered(labels, len(prompts), self.classes_))
         numbers, entropy = self._targets.bare(prompts, self._workers), np.random.SeedSequence(seed).entropy
 
@@ -149,7 +149,7 @@ class LanguageModel(Task, LanguageModelSettings):
 
     def evaluate(self, texts: Any, labels: Any = None) -> dict[str, Any]:
         """Perplexity, with each text's end counted as a token. Bits for a character do not depend on the tokens."""
-        network, rows = self._fitted(), checked_strings(rows_of(texts, "texts"))
+        network, rows = self._on_device(), checked_strings(rows_of(texts, "texts"))
         if not rows:
             raise InputError("Give at least one text")
         encoded, conditions = (

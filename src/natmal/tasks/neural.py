@@ -1,7 +1,7 @@
 """A network as a member of a classifier: inputs in, scores out."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,15 @@ from natmal.tasks.inputs import source_from_record
 from natmal.tasks.inputs.words import Lexicon, WordSource
 from natmal.tasks.settings import TrainingSettings
 from natmal.text import Tokenizer
+
+
+class Lesson(NamedTuple):
+    """Unlabelled examples with a teacher's chances for each, which a network learns before its own."""
+
+    feed: Feed
+    chances: Array
+    guessing: tuple[float, float] = (0, 0)  # how much guessing neighbours counts, in the lesson and after it
+    tunes_vectors: bool = False  # in the lesson only: a teacher's chances are too smooth to be learned by heart
 
 
 @dataclasses.dataclass(eq=False)
@@ -62,38 +71,26 @@ class Neural:
         settings: TrainingSettings,
         budget: Budget,
         name: str,
-        lesson: tuple[Feed, Array] | None = None,
-        guessing: tuple[float, float] = (0, 0),
+        lesson: Lesson | None = None,
     ) -> Self:
-        """``feed`` is ``part`` encoded. ``lesson`` is unlabelled examples, with a teacher's chances for each.
-
-        ``guessing`` is how much guessing neighbours counts, in the lesson and after it.
-        """
+        """``feed`` is ``part`` encoded."""
         size, several = budget.batch_size(settings, part.texts.size), part.labels.several
 
-        def objective(feed: Feed, some: Part, guessing: float = 0) -> Labelling:
+        def objective(feed: Feed, some: Part) -> Labelling:
             answers = some.labels.table() if several else some.labels.numbers
-            return Labelling(self.network, feed, answers, several, some.importance, size, guessing)
+            return Labelling(self.network, feed, answers, several, some.importance, size)
 
-        validation = taught = None
+        training, validation, taught = objective(feed, part), None, None
         if held_out.texts.size:
             validation = objective(self.feed(held_out.texts.flat, held_out.texts.sides, settings), held_out)
         if lesson:
-            taught = Labelling(
-                self.network, *lesson, several, np.ones(len(lesson[1]), np.float32), 2 * size, guessing[0]
-            )
+            even = np.ones(len(lesson.chances), np.float32)
+            taught = Labelling(self.network, lesson.feed, lesson.chances, several, even, 2 * size)
+            taught.guessing, training.guessing = lesson.guessing
+            if lesson.tunes_vectors:
+                taught.tunes_vectors, training.tunes_vectors = True, False
         data = *feed.sequences[:2], part.labels.numbers, part.importance
-        self.history = train(
-            self.network,
-            settings,
-            budget,
-            part.texts.size,
-            objective(feed, part, guessing[1]),
-            validation,
-            name,
-            data,
-            taught,
-        )
+        self.history = train(self.network, settings, budget, part.texts.size, training, validation, name, data, taught)
         return self
 
     def to_record(self) -> Record:
@@ -123,4 +120,5 @@ class Neural:
             source = WordSource(Lexicon(words, layer, composer), tokenizer)  # type: ignore[arg-type]
         network = (SequenceClassifier if source.layer else ImageNetwork).from_record(saved, source.layer)
         record.require(network.shape.classes == classes, "network")
+        record.require(source.layer or source.shape == network.shape.image, "image size")
         return cls(network, source, record.header["history"])

@@ -4,6 +4,7 @@ import copy
 import os
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from natmal.tasks.inputs.frames import FrameSource
 from natmal.tasks.inputs.words import WordSource
 from natmal.tasks.language import LanguageModel
 from natmal.tasks.linear import Linear
-from natmal.tasks.neural import Neural
+from natmal.tasks.neural import Lesson, Neural
 from natmal.tasks.pretraining import refuse_unused, rereadable, starting_vectors
 from natmal.tasks.settings import ClassifierSettings
 from natmal.text import Tokenizer, make_tokenizer
@@ -104,22 +105,20 @@ def _from_words(
     cut = tokenise(part.texts.flat, cutter, worker_count(settings.workers))
     linear = [Linear.fit(part, settings, tokenizer)] if texts or best else []
 
-    def source() -> WordSource:
-        return WordSource.learn(cut, cutter, widened.vector_size, start.vectors, start.freeze)
-
-    members, lesson = list[Neural](), None
+    members, taught = list[Neural](), None
     for model, width, guessing in plans:
+        # A CNN is short of room for what the teacher knows, unless it can keep some in its vectors.
+        tunes = bool(texts) and model == "cnn" and settings.freeze is None
+        source = partial(WordSource.learn, cut, cutter, widened.vector_size, start.vectors, start.freeze and not tunes)
         member = _built(part, settings, source, model=model, hidden_size=settings.hidden_size * width)
-        if texts and not lesson:  # the members number their words alike
-            lesson = member.feed(texts, 1, settings), _taught_by(linear[0], texts, held_out, settings)
-        network: Any = member.network
-        guesses = lesson and model != "cnn" and settings.layers == 1
+        if texts and not taught:  # the members number their words alike
+            taught = Lesson(member.feed(texts, 1, settings), _taught_by(linear[0], texts, held_out, settings))
+        guesses = bool(texts) and model != "cnn" and settings.layers == 1
+        lesson = taught and taught._replace(guessing=guessing if guesses else (0, 0), tunes_vectors=tunes)
         feed, budget = member.feed(cut, part.texts.sides, settings), _AFTER_A_LESSON if lesson else _BUDGET
-        name = model if width == 1 else f"wide-{model}"
+        network: Any = member.network
         with seeded(settings.seed, network.device), network.guessing_neighbours() if guesses else nullcontext():
-            members.append(
-                member.fit(feed, part, held_out, settings, budget, name, lesson, guessing if guesses else (0, 0))
-            )
+            members.append(member.fit(feed, part, held_out, settings, budget, "wide-" * (width > 1) + model, lesson))
     return [*members, *linear] if best else members
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from natmal.arrays import Array
 from natmal.errors import ArgumentError, InputError, RowError
-from natmal.files import plain_suffix
+from natmal.files import is_path, plain_suffix
 
 
 def rows_of(values: Any, what: str, count: int | None = None) -> list[Any]:
@@ -53,14 +53,14 @@ def checked_frames(rows: Sequence[Any], features: int | None = None) -> list[Arr
     """Each row as float32 ``[time, features]``. A row may also be a series of single numbers, or a ``.npy`` file."""
     checked = []
     for number, row in enumerate(rows):
-        name = str(row) if isinstance(row, os.PathLike) else f"Row {number} (from 0)"
+        name = f"{row!s:.200}" if is_path(row) else f"Row {number} (from 0)"
         try:
             with np.errstate(over="ignore"):
-                frames = np.asarray(np.load(row, "r") if isinstance(row, os.PathLike) else row).astype(np.float32)
-        except (EOFError, TypeError, ValueError):
+                frames = np.asarray(np.load(row, "r") if is_path(row) else row).astype(np.float32)
+        except (EOFError, OSError, TypeError, ValueError):
             frames = np.zeros((), np.float32)
         if frames.ndim not in (1, 2):
-            raise RowError(f"{name} is not an array of numbers as [time, features]")
+            raise RowError(f"{name} is not an array of numbers as [time, features], or a .npy file of one")
         if len(frames):
             frames = frames.reshape(len(frames), -1)
             features = features or frames.shape[1]

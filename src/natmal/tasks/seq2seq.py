@@ -6,6 +6,7 @@ import numpy as np
 
 from natmal.arrays import Array
 from natmal.corpus.batches import tokenise
+from natmal.corpus.media import as_paths
 from natmal.errors import InputError, RowError
 from natmal.formats.container import Record
 from natmal.metrics.writing import report
@@ -33,7 +34,7 @@ _PATHS_AT_A_TIME = 512
 class Seq2Seq(Task, Seq2SeqSettings):
     """An encoder and a decoder; docs/seq2seq.md has the settings.
 
-    A source is a string, a float array of frames, or an image: a ``Path``, a Pillow image or an array of bytes.
+    A source is a string, a float array of frames, or an image: a path, a Pillow image or an array of bytes.
     """
 
     kind = "seq2seq"
@@ -63,7 +64,7 @@ class Seq2Seq(Task, Seq2SeqSettings):
     def fit(self, sources: Any, targets: Any, unlabelled: Any = None) -> Self:
         """``unlabelled`` is raw text in the sources' language, on which their word vectors are pretrained."""
         self.prepare()
-        rows = rows_of(sources, "sources")
+        rows = as_paths(rows_of(sources, "sources"))
         texts = checked_strings(rows_of(targets, "targets", len(rows)))
         training, held_out = split_rows(len(rows), self)
         vocabulary, answers = Targets.learn(taken(texts, training), self.target_tokenizer, self._workers)
@@ -89,7 +90,7 @@ class Seq2Seq(Task, Seq2SeqSettings):
     def predict(self, sources: Any, max_tokens: int | None = None) -> list[str]:
         """A text for each source. It ends at the end token, or at twice the longest training target's length."""
         self.check()
-        network, rows = self._fitted(), rows_of(sources, "sources")
+        network, rows = self._on_device(), rows_of(sources, "sources")
         if not rows:
             return []
         feed = self._source.feed(checked_strings(rows) if self.takes == "text" else rows, self._workers)

@@ -107,7 +107,7 @@ class Tagger(Task, TaggerSettings):
     def predict(self, sentences: Any) -> list[list[Any]]:
         """A list of tags for each sentence. For raw text, they go with ``tokens(text)``."""
         rows = self._sentences(rows_of(sentences, "sentences"), self.takes == "frames", raw=True)
-        paths = self._fitted().tag(self._source.feed(rows, self._workers), self._workers)
+        paths = self._on_device().tag(self._source.feed(rows, self._workers), self._workers)
         return [taken(self.classes_, path) for path in paths]
 
     def tag(self, text: str | Sequence[str]) -> list[tuple[str, Any]]:
@@ -117,7 +117,8 @@ class Tagger(Task, TaggerSettings):
 
     def entities(self, text: str, tags: Sequence[Any] | None = None) -> list[dict[str, Any]]:
         """The entities in a raw text, with their places in its NFC form. ``tags`` are its tags, if they are known."""
-        if not tagging.marks_entities(self.classes_ if self._fitted() else ()):
+        self._fitted()
+        if not tagging.marks_entities(self.classes_):
             raise InputError("This tagger's tags mark no entities: they are not of the kind B-PER, I-PER, O")
         places, text = located(text, self._unit), normalise(text)
         found = tagging.entities(self.predict([text])[0] if tags is None else tags)

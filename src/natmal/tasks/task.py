@@ -32,7 +32,10 @@ class Task(Saveable, TrainingSettings):
     def _fitted(self) -> Any:
         if not hasattr(self, "network_"):
             raise NotFittedError(f"This {type(self).__name__} is not trained yet. Call fit, or use natmal.load")
-        return self.network_.to(choose_device(self.device))
+        return self.network_
+
+    def _on_device(self) -> Any:
+        return self._fitted().to(choose_device(self.device))
 
     @property
     def takes(self) -> str:
