@@ -36,9 +36,10 @@ def top_features(classifier: Any, texts: list[Any]) -> list[dict[str, Any]]:
     if not words:
         return []
     chances = classifier.predict_proba([("", word) if classifier.pairs_ else word for word in words])
+    odds = np.log(chances.clip(min=1e-15) / (1 - chances).clip(min=1e-15))
     return [
         {"label": label, "words": [[words[at], column[at]] for at in np.argsort(-column, kind="stable")[:_FEATURES]]}
-        for label, column in zip(classifier.classes_.tolist()[:_MOST_CLASSES], chances.T, strict=False)
+        for label, column in zip(classifier.classes_.tolist()[:_MOST_CLASSES], odds.T, strict=False)
     ]
 
 

@@ -32,7 +32,8 @@ def explore(model: Any, data: Any = None, *, max_words: int = 1500, **table_opti
     title, model = (Path(model).name, load(model)) if is_path(model) else (type(model).__name__, model)
     if model.kind not in KINDS and not hasattr(model, "wv"):
         raise WrongModelError(f"There is nothing to show of a {type(model).__name__}")
-    content: dict[str, Any] = {"facts": {"kind": model.kind.replace("_", " ")} | _simple(model.describe())}
+    facts = (model if model.kind in KINDS else model.wv).describe()
+    content: dict[str, Any] = {"facts": {"kind": model.kind.replace("_", " ")} | _simple(facts)}
     if model.kind not in KINDS:
         content |= {"curves": _curves(getattr(model, "history", [])), "vectors": vector_content(model.wv, max_words)}
         if data is not None:

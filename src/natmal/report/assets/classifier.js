@@ -38,11 +38,12 @@ function errorCards({ names, matrix, mistakes, examples }) {
 }
 
 function featureCard(features) {
-  const column = ({ label, words }) => element("div", {}, element("h3", { lang: "ko" }, `${label}`), rankedList(words));
+  const most = Math.max(1, ...features.map(({ words }) => words[0][1]));
+  const column = ({ label, words }) => element("div", {}, element("h3", { lang: "ko" }, `${label}`), rankedList(words, null, most));
   return card(
     "features",
     "The words that speak most for each label",
     element("div", { class: "labels" }, features.map(column)),
-    hint(features.length ? "Each word on its own, with the label’s probability." : "Give labelled data to see them, and the model’s mistakes."),
+    hint(features.length ? "Each word on its own, with the label’s log odds." : "Give labelled data to see them, and the model’s mistakes."),
   );
 }

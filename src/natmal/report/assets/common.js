@@ -23,13 +23,13 @@ function factList(facts) {
   return element("dl", { class: "facts" }, Object.entries(facts).map(item));
 }
 
-function rankedList(rows, choose) {
+function rankedList(rows, choose, fullBar = 1) {
   const item = ([word, value]) =>
     element(
       "li",
       {},
       choose ? element("button", { lang: "ko", click: () => choose(word) }, word) : element("span", { lang: "ko" }, word),
-      element("span", { class: "bar", style: `width: ${100 * Math.max(value, 0)}%` }),
+      element("span", { class: "bar", style: `width: ${100 * Math.max(value / fullBar, 0)}%` }),
       element("span", { class: "number" }, value.toFixed(2)),
     );
   return element("ol", { class: "ranked" }, rows.map(item));

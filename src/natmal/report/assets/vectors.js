@@ -32,6 +32,8 @@ function wordMap({ words, places }, choose) {
   const spans = () => [(canvas.clientWidth - 70) * view.zoom, (canvas.clientHeight - 40) * view.zoom];
 
   function draw() {
+    const margin = 0.5 / view.zoom; // the map always fills the view
+    [view.x, view.y] = [view.x, view.y].map((at) => Math.min(Math.max(at, margin), 1 - margin));
     const [width, height, style] = [canvas.clientWidth, canvas.clientHeight, getComputedStyle(canvas)];
     const [colour, [across, down]] = [(name) => style.getPropertyValue(name), spans()];
     [canvas.width, canvas.height] = [width * devicePixelRatio, height * devicePixelRatio];
@@ -56,7 +58,7 @@ function wordMap({ words, places }, choose) {
 
   function move(x, y) {
     const [across, down] = spans();
-    [view.x, view.y] = [view.x - x / across, view.y - y / down].map((at) => Math.min(Math.max(at, 0), 1));
+    [view.x, view.y] = [view.x - x / across, view.y - y / down];
   }
 
   function zoom(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
@@ -100,13 +102,13 @@ function wordMap({ words, places }, choose) {
   const buttons = [
     button("Zoom in", "+", () => zoom(1.6)),
     button("Zoom out", "−", () => zoom(1 / 1.6)),
-    button("Show all", "⌂", () => (Object.assign(view, { x: 0.5, y: 0.5, zoom: 1 }), draw())),
+    button("Show all", "⌂", () => zoom(0)),
   ];
   return {
     node: element("div", { class: "map" }, canvas, element("div", { class: "zoom" }, buttons)),
     show(rows) {
       chosen = rows.filter((row) => row < places.length);
-      if (chosen.length) Object.assign(view, { x: places[chosen[0]][0], y: places[chosen[0]][1], zoom: Math.max(view.zoom, 2.5) });
+      if (chosen.length) Object.assign(view, { x: places[chosen[0]][0], y: places[chosen[0]][1], zoom: Math.max(view.zoom, 1.6) });
       draw();
     },
   };
