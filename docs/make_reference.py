@@ -10,6 +10,8 @@ import natmal
 from natmal.cli import app
 
 PATH = Path(__file__).with_name("reference.md")
+INTERNAL = {"to_record", "from_record", "check", "prepare", "rules", "plain_params", "as_source"}
+INTERNAL |= {"opened", "blocks", "tables", "text_columns", "adopt", "locks", "unknown"}
 
 
 def table(columns, rows):
@@ -41,36 +43,34 @@ def command_line():
 
 
 def call(name, function):
-    parameters = [
-        each for each in inspect.signature(function).parameters.values() if each.name.strip("_") not in ("", "self")
-    ]
-    return f"`{name}({', '.join(str(each.replace(annotation=each.empty, default=each.empty)) for each in parameters)})`"
+    def bare(parameter):
+        simple = isinstance(parameter.default, str | int | float | tuple | None) or parameter.default is parameter.empty
+        return parameter.replace(annotation=parameter.empty, default=parameter.default if simple else ...)
+
+    parameters = inspect.signature(function).parameters.values()
+    kept = inspect.Signature([bare(each) for each in parameters if each.name.strip("_") not in ("", "self")])
+    return f"`{name}{kept}`".replace("Ellipsis", "...")
 
 
 def python():
-    named = {name: getattr(natmal, name) for name in natmal.__all__}
+    named, seen = {name: getattr(natmal, name) for name in natmal.__all__}, set()
     functions = [[call(name, each), summary(each.__doc__)] for name, each in named.items() if inspect.isfunction(each)]
     yield table(["Function", "Purpose"], functions)
-    shown = {"to_record", "from_record", "check", "prepare", "rules", "plain_params", "opened", "blocks", "tables"}
-    shown |= {"text_columns", "as_source"}  # natmal's own parts use these
-    seen = set()
-    for name, kind in named.items():
-        if not inspect.isclass(kind) or issubclass(kind, Exception):
+    for name in sorted(named, key=lambda name: name == "FastText"):  # which comes after what it inherits from
+        if not inspect.isclass(kind := named[name]) or issubclass(kind, Exception):
             continue
-        methods = {
-            member: function
-            for member, function in inspect.getmembers(kind, inspect.isroutine)
-            if not member.startswith("_") and member not in shown
+        members = inspect.getmembers(kind, lambda each: inspect.isfunction(each) or inspect.ismethod(each))
+        methods = {member: each for member, each in members if member[0] != "_" and member not in INTERNAL}
+        own = {
+            member: each for member, each in methods.items() if inspect.getdoc(each) and each.__qualname__ not in seen
         }
-        own = {member: each for member, each in methods.items() if each.__qualname__ not in seen}
         seen |= {each.__qualname__ for each in own.values()}
         yield f"### {name}\n\n{summary(kind.__doc__)}\n\n{call(name, kind)}"
-        if own:
-            yield table(
-                ["Method", "Purpose"], [[call(member, each), summary(each.__doc__)] for member, each in own.items()]
-            )
-        if inherited := methods.keys() - own.keys():
-            yield f"As above: {', '.join(f'`{member}`' for member in sorted(inherited))}."
+        yield table(
+            ["Method", "Purpose"], [[call(member, each), summary(inspect.getdoc(each))] for member, each in own.items()]
+        )
+        if others := methods.keys() - own.keys():
+            yield f"Also: {', '.join(f'`{member}`' for member in sorted(others))}."
 
 
 def reference():
@@ -85,7 +85,7 @@ def reference():
         usages,
         options,
         "## Python",
-        "Every error that a user can put right is a `natmal.NatmalError`. A method without a description here is "
+        "Every error that a user can put right is a `natmal.NatmalError`. A method that is only named is as in an earlier class, or is "
         "[gensim's](gensim.md) or scikit-learn's.",
         *python(),
     ]

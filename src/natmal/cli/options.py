@@ -26,7 +26,7 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Top = Annotated[int, Option("--top", "-n", min=1, help="How many to show.")]
 Workers = Annotated[int, Option(help="Threads and processes; -1 is all cores.")]
 Device = Annotated[str, Option(help="Where networks run: auto, cpu, cuda or mps.")]
-Beam = Annotated[int | None, Option(min=1, help="Paths that a Seq2Seq's search keeps; 1 is greedy.")]
+Beam = Annotated[int | None, Option(min=1, help="Paths that the search keeps; 1 is greedy.")]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers can read the same files.")
 ]
