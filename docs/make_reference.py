@@ -85,8 +85,8 @@ def reference():
         usages,
         options,
         "## Python",
-        "Every error that a user can put right is a `natmal.NatmalError`. A method that is only named is as in an earlier class, or is "
-        "[gensim's](gensim.md) or scikit-learn's.",
+        "Every error that a user can put right is a `natmal.NatmalError`. A method that is only named is "
+        "as in an earlier class, or is [gensim's](gensim.md) or scikit-learn's.",
         *python(),
     ]
     return "\n\n".join(parts) + "\n"

@@ -234,9 +234,9 @@ model.save_model("m.bin"); model.quantize(cutoff=400, qnorm=True); model.save_mo
 def test_the_command_line(cli, write, tmp_path):
     for name, (texts, labels) in {"train.csv": TRAIN, "test.csv": TEST}.items():
         pd.DataFrame({"리뷰": texts, "label": labels}).to_csv(tmp_path / name, encoding="cp949")
-    assert json.loads(cli("train", "classifier", "train.csv", "-o", "m", "--char-ngrams", "1-3", "--json").stdout)[
-        "classes"
-    ] == sorted(CUES)
+    assert json.loads(
+        cli("train", "classifier", "train.csv", "-o", "m", "--char-ngrams", "1-3", "--deterministic", "--json").stdout
+    )["classes"] == sorted(CUES)
     assert json.loads(cli("eval", "m", "test.csv", "--json").stdout)["accuracy"] > 0.95
     assert "confusion" in cli("eval", "m", "test.csv").stdout and "linear" in cli("info", "m").stdout
     lines = [

@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 
 import natmal
 from natmal.cli import app
+from natmal.tasks.fitting import Budget
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "README.ko.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -64,6 +65,7 @@ def files(tmp_path_factory, sample_file):
 )
 def test_the_examples_run(page, files, tmp_path, monkeypatch, request):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "files"))
+    monkeypatch.setattr(Budget, "epochs", lambda *_: 2)
     names, text = {}, page.read_text("utf-8")
     if CLUSTER in text:
         text = text.replace(CLUSTER, request.getfixturevalue("client").scheduler.address)

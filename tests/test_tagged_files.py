@@ -22,6 +22,8 @@ PLAIN = columns("{1}\t{2}")
 FORMS = {
     "tabs.txt": PLAIN,
     "spaces.txt": columns("{1}  {2} "),
+    "tags-first.txt": columns("{2}\t{1}\tchecked"),
+    "quoted.txt": columns('"{1}"\t"{2}"').replace('"""', '""""'),
     "windows.txt": PLAIN.replace("\n", "\r\n").rstrip(),
     "excel.tsv": "Token\tTag\n" + PLAIN.replace("\n\n", "\n\t\n\t\n"),
     "swapped.tsv": "개체명 자료\n\nNE tag\tWORD\n" + columns("{2}\t{1}"),

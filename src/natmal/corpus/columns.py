@@ -75,8 +75,8 @@ def choose_texts(table: Table, taken: Collection[int] = (), pairs: bool = False)
     return [_only(table, [_named(table, TEXT_NAMES, taken), sorted(prose), files, worded, alone], "text")]
 
 
-def choose_sides(table: Table) -> list[int]:
-    """The source and the target: by their names, or the first two columns that are not row numbers."""
+def _usual_sides(table: Table) -> list[int]:
+    """By their names, or the first two columns that are not row numbers."""
     for names in SIDE_NAMES:
         if len(sides := [column for name in names for column in _named(table, [name], ())]) == 2:
             return sides
@@ -85,6 +85,13 @@ def choose_sides(table: Table) -> list[int]:
     if len(sides := [at for at in range(len(table.columns)) if at not in counters][:2]) < 2:
         raise InputError(f"{table.name} needs a column of sources and one of targets. It has: {_listing(table)}")
     return sides
+
+
+def choose_sides(table: Table, source: Sequence[str], target: Sequence[str]) -> tuple[int, int]:
+    """The columns of the source and of the target. Each is the one named, or else a usual one that is left."""
+    given = [find_column(table, names[0]) for names in (source, target) if names]
+    usual = [at for at in _usual_sides(table) if at not in given] if len(given) < 2 else []
+    return given[0] if source else usual[0], given[-1] if target else usual[-1]
 
 
 def choose_label(table: Table, taken: Collection[int]) -> int:

@@ -17,7 +17,15 @@ PROSE_NAMES = frozenset(
     "question 리뷰 내용 본문 댓글 제목 후기 질문".split()
 )
 PAIR_NAMES = (("sentence1", "sentence2"), ("premise", "hypothesis"), ("text1", "text2"), ("question1", "question2"))
-SIDE_NAMES = (("source", "target"), ("src", "tgt"), ("input", "output"), ("question", "answer"), ("원문", "번역문"))
+SIDE_NAMES = (
+    ("source", "target"),
+    ("src", "tgt"),
+    ("input", "output"),
+    ("question", "answer"),
+    ("원문", "번역문"),
+    ("image", "caption"),
+    ("file", "caption"),
+)
 LANGUAGE_NAMES = ("ko", "kor", "korean", "한국어", "en", "eng", "english", "영어")
 LABEL_NAMES = frozenset({"label", "labels", "goldlabel", "class", "target", "라벨", "레이블", "정답"})
 CATEGORY_NAMES = frozenset(

@@ -172,12 +172,7 @@ class TextSource:
                 raise InputError(
                     f"{table.name} is not a table. Give each source and its target a line, with a tab between"
                 )
-            given = [
-                find_column(table, names[0]) if names else None
-                for names in map(_names, (self.text_column, self.label_column))
-            ]
-            usual = [at for at in ([] if None not in given else choose_sides(table)) if at not in given]
-            source, target = (usual[-side] if at is None else at for side, at in enumerate(given))
+            source, target = choose_sides(table, _names(self.text_column), _names(self.label_column))
             self._say(table, "source", [source])
             self._say(table, "target", [target])
             rows = [(line, cells[source], cells[target]) for line, cells in table.rows]

@@ -9,7 +9,7 @@ from typing import Any
 
 from natmal.corpus.columns import find_column
 from natmal.corpus.decoding import decoded_blocks, lines_of
-from natmal.corpus.headers import LABEL_SEPARATOR, Row, plain_name
+from natmal.corpus.headers import LABEL_NAMES, LABEL_SEPARATOR, Row, plain_name
 from natmal.corpus.media import as_paths
 from natmal.corpus.sources import Labelled, Location, TextSource
 from natmal.corpus.tables import Prose, Table
@@ -19,25 +19,13 @@ from natmal.text import normalise
 
 _CONLLU = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 _TOKEN_NAMES = {"token", "tokens", "word", "words", "form", "char", "토큰", "단어", "어절", "형태소"}
-_TAG_NAMES = {
-    "tag",
-    "tags",
-    "label",
-    "labels",
-    "ner",
-    "nertags",
-    "netag",
-    "pos",
-    "upos",
-    "태그",
-    "품사",
-    "개체명",
-    "라벨",
-}
+_TAG_NAMES = {"tag", "tags", "ner", "nertags", "netag", "pos", "upos", "태그", "품사", "개체명"} | LABEL_NAMES
 _COUNTER_NAMES = {"sentence", "sentence#", "sentenceid", "sentid", "문장", "문장번호"}
 _TABLE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".parquet", ".csv", ".xlsx", ".xls")
 _SAMPLE = 1000  # lines
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's ranges and empty nodes
+_BIO = re.compile(r"O|[BIES]-.+")
+_QUOTED = re.compile(r'"((?:[^"]|"")+)"')  # as a spreadsheet writes a cell; a quotation mark alone is a token
 Sentence = tuple[Any, list[str]]
 
 
@@ -53,6 +41,8 @@ def _split(lines: Iterator[str]) -> Iterator[Row]:
             token = len(cells) > 1 and " " not in cells[0] if separator else (len(cells), cells[-1]) in shapes
             if line[0] == "-" or not token:
                 continue
+        if '"' in line:
+            cells = [found[1].replace('""', '"') if (found := _QUOTED.fullmatch(cell)) else cell for cell in cells]
         yield number, [" ", *cells] if cells and line[0] == " " and not separator and len(cells) == 1 else cells
 
 
@@ -87,8 +77,9 @@ def _counts(sample: list[list[str]]) -> bool:
 
 def _sentences(table: Table, token_column: Any, tag_column: Any) -> Iterator[Sentence]:
     name, width, conllu = table.name, len(table.columns), table.columns is _CONLLU
-    token = _named(table, token_column, _TOKEN_NAMES, int(_counts(table.sample)))
-    tag = _named(table, tag_column, _TAG_NAMES, width - 1)
+    entities = [at for at in range(width) if all(_BIO.fullmatch(cells[at]) for cells in table.sample)]
+    tag = _named(table, tag_column, _TAG_NAMES, entities[-1] if entities else width - 1)
+    token = _named(table, token_column, _TOKEN_NAMES, int(tag == 0 or _counts(table.sample)))
     for filled, rows in itertools.groupby(table.rows, lambda row: bool(row[1])):
         words = [(line, cells) for line, cells in rows if filled and not (conllu and _NOT_A_WORD.fullmatch(cells[0]))]
         for line, cells in words:
@@ -145,7 +136,8 @@ def read_tagged(
 ) -> Labelled:
     """(sentences, their tags). A column is a number from 1, or a name such as CoNLL-U's ``xpos``.
 
-    Left out, they are CoNLL-U's form and UPOS, or else the first column that is no counter and the last.
+    Left out, they are CoNLL-U's form and UPOS, or else the first column that is no counter and the last of BIO
+    tags, or the last of all.
     """
     sentences: list[Sentence] = []
     for file in TextSource(location).files:

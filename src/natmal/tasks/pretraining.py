@@ -42,10 +42,12 @@ def _pretrain(texts: Iterator[str], settings: EncoderSettings, tokenizer: Tokeni
         tokenizer=tokenizer,
         seed=settings.seed,
         workers=settings.workers,
-        deterministic=getattr(settings, "deterministic", True),
+        deterministic=getattr(settings, "deterministic", False),
     )
     size, _ = model.scan_vocab(texts)  # it keeps what it read from an iterator, for train
     model.prepare_vocab(min_count=5 if size > 1_000_000 else 2 if size > 100_000 else 1)
+    if size < 1_000_000:  # quick anyway, and one thread gives the same vectors every time
+        model.workers = 1
     model.train(texts, total_words=size, epochs=min(max(_TOKENS_TO_TRAIN_ON // (size + 1), 3), 15))
     return model.wv
 

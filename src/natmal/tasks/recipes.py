@@ -129,8 +129,6 @@ def fit_members(
     if not part.texts.frames and settings.language_model is None:
         return _from_words(part, held_out, rereadable(unlabelled), settings, tokenizer)
     refuse_unused(settings, unlabelled, wanted=False)
-    return (
-        _from_frames(part, held_out, settings)
-        if part.texts.frames
-        else [_from_language_model(part, held_out, settings)]
-    )
+    if part.texts.frames:
+        return _from_frames(part, held_out, settings)
+    return [_from_language_model(part, held_out, settings)]

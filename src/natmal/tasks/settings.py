@@ -89,7 +89,7 @@ class ClassifierSettings(EncoderSettings, LabelSettings):
     widths: Sequence[int] = setting((2, 3, 5), "The CNN's filter widths.", _NETWORK, least=1)
     stride: int = setting(1, "The CNN's stride.", _NETWORK, least=1)
     dilation: int = setting(1, "The CNN's dilation.", _NETWORK, least=1)
-    deterministic: bool = setting(True, "Give the same bytes for the same data, seed and workers.")
+    deterministic: bool = setting(False, "Give the same bytes for the same data, seed and workers.")
     word_ngrams: Range | None = setting((1, 2), "Lengths; 0 for none.", _LINEAR, Range)
     char_ngrams: Range | None = setting((1, 4), "Lengths; 0 for none.", _LINEAR, Range)
     jamo_ngrams: Range | None = setting((3, 5), "Lengths; 0 for none.", _LINEAR, Range)

@@ -23,7 +23,7 @@ from natmal.vocab.chances import alias_table, keep_chances, noise_distribution
 from natmal.vocab.tree import Tree
 
 CHECKPOINT_SECONDS = 300
-_ROUNDS_AT_A_TIME = 1024  # between chances to write a checkpoint
+_ROUNDS_AT_A_TIME, _TOKENS_AT_A_TIME = 1024, 1 << 26  # at most, between chances to write a checkpoint
 _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 64_000  # tokens; a smaller corpus is one batch, and so repeatable
 # Tokens in a round, over all replicas. Long rounds copy less, but only a few replicas can bear them.
 _ROUND, _ROUND_FOR_FEW, _LONGEST_CLUSTER_ROUND = 50_000, 2_000_000, 1 << 27
@@ -142,7 +142,8 @@ class VectorTrainer:
     def _epoch(self, advance: Advance) -> None:
         finished, start, total = self._progress
         steps, limit, outcomes = self._steps(len(finished)), _DIVERGED * self._untrained_loss(), dict[int, Outcome]()
-        stretch, saved = _ROUNDS_AT_A_TIME * self._replicas, time.monotonic()
+        rounds = min(_ROUNDS_AT_A_TIME, _TOKENS_AT_A_TIME // (self._size * self._replicas) + 1)
+        stretch, saved = rounds * self._replicas, time.monotonic()
         title = f"epoch {len(finished) + 1}/{self._schedule.epochs}"
 
         def done(step: Step, outcome: Outcome) -> None:
