@@ -51,7 +51,7 @@ class Case:
             matrix[:, : self.dim] = start
         rows = (self.hot * self.tables.plain, self.hot * bool(self.negative), self.hot * self.hs)
         damping = tuple(np.ones(count, np.float32) for count in rows)
-        loss, predictions = train_on(self.plan(rate), weights, self.tables, damping, np.zeros(1, np.int32))
+        loss, predictions, _ = train_on(self.plan(rate), weights, self.tables, damping, np.zeros(1, np.int32))
         assert not any(matrix[:, self.dim :].any() for matrix in weights)
         return (
             loss,

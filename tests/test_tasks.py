@@ -86,7 +86,7 @@ CASES = {
         Seq2Seq(epochs=16, **SMALL), made(strip, named), [np.zeros((1, 1)), strip([1] * 2000), np.ones((50, 70, 4))]
     ),
     "language model": Case(
-        LanguageModel(epochs=8, layers=2, proj_size=16, tokenizer="whitespace", **SMALL),
+        LanguageModel(epochs=8, dropout=0, layers=2, proj_size=16, tokenizer="whitespace", **SMALL),
         lambda count, seed: ([f"{code[0]} 다음은 {NAMES[code[0]]}" for code in codes(count, seed)], None),
         ODD_TEXTS,
     ),

@@ -95,11 +95,11 @@ def test_mecab_on_several_processes_gives_mecabs_own_tokens(shared):
     import psutil
 
     texts = list(natmal.TextSource(shared / "reviews/test.tsv"))[:12_000]
-    plain = mecab_ko.Tagger("-Owakati")
+    plain, before = mecab_ko.Tagger("-Owakati"), psutil.Process().children()
     assert lists(tokenise(texts, Mecab(), 2)) == [
         plain.parse(unicodedata.normalize("NFC", text)).split() for text in texts
     ]
-    assert not psutil.Process().children()
+    assert set(psutil.Process().children()) <= set(before)
 
 
 def test_a_script_needs_no_main_guard(python, write, reviews):
