@@ -99,12 +99,9 @@ def commands():
 
 
 def cost(function, *arguments):
-    """Seconds for one call, after one to warm up if it is short."""
+    """Seconds for one call, after one to warm up."""
     with contextlib.redirect_stdout(io.StringIO()):
-        start = time.perf_counter()
         function(*arguments)
-        if (first := time.perf_counter() - start) > 0.3:
-            return first
         count, start = 0, time.perf_counter()
         while (spent := time.perf_counter() - start) < 0.05 or not count:
             function(*arguments)

@@ -81,7 +81,7 @@ class _Reader:
 
     def binary_rows(self, data: bytes) -> Iterator[Rows]:
         width = self.dtype.itemsize * self.dimensions
-        buffer, filled = bytearray(data) + bytes(_BLOCK + width), len(data)
+        buffer, filled = bytearray(data) + bytes(min(len(data), _BLOCK) + width), len(data)
         while True:
             keys, offsets, at, last = [], [], 0, filled - width
             while 0 <= (space := buffer.find(b" ", at, at + LONGEST_KEY)) < last:

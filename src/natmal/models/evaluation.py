@@ -25,7 +25,10 @@ class Finder:
     def __init__(self, wv: "KeyedVectors", restrict_vocab: int | None, case_insensitive: bool) -> None:
         self.wv, self.size = wv, len(wv.index_to_key[:restrict_vocab])
         self.fold: Callable[[str], str] = (lambda word: normalise(word).upper()) if case_insensitive else normalise
-        self.spellings = [*map(self.fold, map(str, wv.index_to_key[: self.size]))]
+        keys = [*map(str, wv.index_to_key[: self.size])]
+        self.spellings = self.fold("\n".join(keys)).split("\n")
+        if len(self.spellings) != self.size:  # a key holds a line break
+            self.spellings = [*map(self.fold, keys)]
         self._rows = dict(zip(reversed(self.spellings), range(self.size - 1, -1, -1), strict=True))
 
     @cached_property

@@ -41,8 +41,10 @@ def _scored(model: ModelState, paths: Paths, sentences: list[list[int]]) -> Arra
     starts = starts_of(np.fromiter(map(len, sentences), np.int64, len(sentences)))
     rows, words = np.unique(np.fromiter(itertools.chain.from_iterable(sentences), np.int64), return_inverse=True)
     path_starts, places = spans(paths.starts, rows)
-    nodes, steps = np.unique(paths.nodes[places], return_inverse=True)
-    some = Paths(path_starts, steps.astype(np.int32), np.append(paths.turns[places], paths.turns[-SCORE_LANES:]))
+    used = np.zeros(len(paths.starts), bool)
+    used[steps := paths.nodes[places]] = True
+    nodes, steps = np.flatnonzero(used), used.cumsum(dtype=np.int32)[steps] - 1
+    some = Paths(path_starts, steps, np.append(paths.turns[places], paths.turns[-SCORE_LANES:]))
     inputs, tree = _widened(model.wv.vectors, rows), _widened(np.asarray(model.syn1), nodes)
     window, totals = min(model.window, len(words)), np.zeros(len(sentences))
     size = 2 * window + 2

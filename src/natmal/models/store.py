@@ -1,7 +1,7 @@
 """Keys, their vectors and their attributes: the part of KeyedVectors that stores things."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -18,17 +18,26 @@ from natmal.text import Tokenizer, TokenizerLike, restore_tokenizer
 Key = str | int | np.integer[Any]
 KEY_TYPES = (str, int, np.integer)
 _PLAIN_TYPES = {int: np.dtype(np.int64), float: np.dtype(np.float64)}
-_GENSIM_3_NAMES = {
-    "vocab": "key_to_index, and get_vecattr(key, 'count') for counts",
-    "index2word": "index_to_key",
-    "index2entity": "index_to_key",
-    "vectors_norm": "get_normed_vectors()",
-    "syn0": "vectors",
-}
+
+
+class _Gone:
+    """A name of gensim 3's. A ``__getattr__`` could say the same, but would slow every other attribute."""
+
+    def __init__(self, successor: str) -> None:
+        self._successor = successor
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, *_: object) -> NoReturn:
+        raise AttributeError(f"{self._name} went with gensim 3. Use {self._successor}")
 
 
 class VectorStore(Saveable):
     kind = "vectors"
+    vocab = _Gone("key_to_index, and get_vecattr(key, 'count') for counts")
+    index2word, index2entity = _Gone("index_to_key"), _Gone("index_to_key")
+    vectors_norm, syn0 = _Gone("get_normed_vectors()"), _Gone("vectors")
 
     def __init__(
         self, vector_size: int, count: int = 0, dtype: DTypeLike = np.float32, mapfile_path: None = None
@@ -91,11 +100,6 @@ class VectorStore(Saveable):
     def _changed(self) -> None:
         self._cosines = None
 
-    def __getattr__(self, name: str) -> Any:
-        if name in _GENSIM_3_NAMES:
-            raise AttributeError(f"{name} went with gensim 3. Use {_GENSIM_3_NAMES[name]}")
-        return object.__getattribute__(self, name)
-
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_cosines": None, "_room": {}}
 
@@ -139,16 +143,18 @@ class VectorStore(Saveable):
 
     def get_vector(self, key: Key, norm: bool = False) -> Array:
         """Read-only; ``norm`` scales it to length one."""
-        vector = self._matrix()[self.get_index(key)]
+        row = self.key_to_index.get(key, -1)
+        vector = self._matrix()[row if row >= 0 else self.get_index(key)]
         vector = unit(vector) if norm else vector
-        vector.setflags(write=False)
+        vector.setflags(False)  # type: ignore[call-arg]  # write; as a keyword it costs more than all the rest
         return vector
 
     def __getitem__(self, keys: Key | Iterable[Key]) -> Array:
         return self.get_vector(keys) if isinstance(keys, KEY_TYPES) else self._stack(list(keys))
 
     def get_normed_vectors(self) -> Array:
-        return unit(self._matrix())
+        norms = self._index.norms
+        return self._matrix() / (norms if norms.all() else np.where(norms > 0, norms, 1))[:, None]
 
     def unit_normalize_all(self) -> None:
         self._overwrite(np.arange(len(self)), self.get_normed_vectors())
@@ -212,6 +218,11 @@ class VectorStore(Saveable):
             raise InputError(
                 f"Expected {len(keys)} vector(s) of {self.vector_size} numbers; got the shape {vectors.shape}"
             )
+        if not extras and self.key_to_index.keys().isdisjoint(keys) and len(set(keys)) == len(keys):
+            start = len(self.key_to_index)
+            self._append_keys(keys)
+            self._overwrite(np.arange(start, start + len(keys)), vectors.reshape(len(keys), self.vector_size))
+            return
         chosen: dict[Any, int] = {}
         for at, key in enumerate(keys):
             if replace or (key not in self.key_to_index and key not in chosen):

@@ -15,6 +15,7 @@ from natmal.kernels.records import Bags
 from natmal.models.keyedvectors import KeyedVectors
 from natmal.models.store import Key
 from natmal.parallel import ordered_map, usable_cores
+from natmal.text import Whitespace
 from natmal.training.matrices import check_memory
 from natmal.vocab.subwords import Layout, Ngrams, mix
 
@@ -120,6 +121,9 @@ class FastTextKeyedVectors(KeyedVectors):
         """True for any string if there are n-grams; ``key_to_index`` tells what was in the corpus."""
         return (self.bucket > 0 and isinstance(word, str)) or self.has_index_for(word)
 
+    def _spelled(self, word: str) -> str:
+        return self.tokenizer.spelling(word) if self.tokenizer else word
+
     def _stack(self, keys: Sequence[Key]) -> Array:
         words: list[Any] = list(keys)
         if self.tokenizer:
@@ -140,9 +144,9 @@ class FastTextKeyedVectors(KeyedVectors):
         """An unseen word is the mean of its n-grams; those that were never trained count as zeros."""
         row = self._row(word)
         if row >= 0 and (self._vectors is not None or self._asked_often()):
-            return super().get_vector(word, norm)
-        if row < 0 and self.bucket and isinstance(word, str):
-            rows, size = self.layout.rows_for(self.tokenizer.spelling(word) if self.tokenizer else word)
+            return KeyedVectors.get_vector(self, word, norm)
+        if self.bucket and isinstance(word, str):
+            rows, size = self.layout.rows_for(self.index_to_key[row] if row >= 0 else self._spelled(word), row)
             vector = self.table.take(rows, axis=0).sum(axis=0, dtype=np.float32) / size
         else:
             vector = self._stack([word])[0]
@@ -151,11 +155,14 @@ class FastTextKeyedVectors(KeyedVectors):
     def _asked_often(self) -> bool:
         """Whether single look-ups have now cost about as much as composing every word at once would."""
         self._asked += 1
-        return self._asked > len(self) // 20 + 1000
+        return self._asked > len(self) // 20 + 100
 
     def get_sentence_vector(self, sentence: str | Iterable[str]) -> Array:
         """The mean of the words' unit vectors, for a list of tokens or a raw text."""
-        return self.embed([sentence if isinstance(sentence, str) else list(sentence)])[0]
+        tokens = (self.tokenizer or Whitespace())(sentence) if isinstance(sentence, str) else sentence
+        vectors = np.array([self.get_vector(token) for token in tokens if token in self]).reshape(-1, self.vector_size)
+        norms = np.sqrt(np.vecdot(vectors, vectors))
+        return (1 / norms[norms > 0]) @ vectors[norms > 0] / max(int(np.count_nonzero(norms)), 1)
 
     def _make_room(self) -> None:
         if len(self) > self.layout.words:

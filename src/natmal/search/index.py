@@ -32,7 +32,10 @@ def _floor(scores: Array, count: int) -> Array:
     groups = scores.shape[1] // _GROUP
     if groups >= 2 * count:
         scores = scores[:, : groups * _GROUP].reshape(len(scores), _GROUP, groups).max(axis=1)
-    return np.partition(scores, -count, axis=1)[:, -count]
+    else:
+        scores = scores.copy()
+    scores.partition(-count, axis=1)
+    return scores[:, -count]
 
 
 class CosineIndex:
@@ -83,7 +86,7 @@ class CosineIndex:
 
     def cosines(self, query: Array, start: int = 0, stop: int | None = None) -> Array:
         """The cosine of a unit vector with each row."""
-        return self._inverse_norms[start:stop] * (self._vectors[start:stop] @ query.astype(np.float32))
+        return self._inverse_norms[start:stop] * (self._vectors[start:stop] @ query.astype(np.float32, copy=False))
 
     def _scan_bytes(self, query: Array, count: int, start: int, stop: int) -> tuple[Array, Array]:
         from natmal.kernels.scan import scan

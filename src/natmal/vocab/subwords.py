@@ -138,9 +138,10 @@ class Layout:
             find_rows(rows, self.buckets, self.rows, *self._directory)
         return rows
 
-    def rows_for(self, unseen: str) -> tuple[Array, int]:
-        """The rows of an unseen word's bag, and what their sum is divided by."""
-        rows = self.rows_of(self.ngrams.buckets_of(unseen))
+    def rows_for(self, word: str, own_row: int) -> tuple[Array, int]:
+        """The rows of one word's bag, and what their sum is divided by. An unseen word's own row is -1."""
+        rows = self.rows_of(self.ngrams.buckets_of(word))
+        rows = np.append(rows, own_row) if own_row >= 0 else rows
         found = rows[rows >= 0]
         return found, len(found if self.ngrams.pruned else rows) or 1
 
