@@ -8,6 +8,8 @@ import io
 import json
 import logging
 import os
+import subprocess
+import sys
 import time
 import tracemalloc
 
@@ -37,9 +39,6 @@ def write_lines(name, lines):
 
 def run(command):
     """(seconds, peak megabytes). A small process starts it, so that this one's memory is not counted."""
-    import subprocess
-    import sys
-
     launcher = (
         "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[1:], file=sys.stderr)"
     )

@@ -94,7 +94,7 @@ blocks = st.builds(
     st.sampled_from(["zeros", "reflect", "replicate", "circular"]),
 )
 def test_derived_shapes_are_pytorchs_and_what_it_refuses_is_refused(blocks, height, mode):
-    encoder, image = ImageEncoder(2, blocks, "max", mode).eval(), torch.zeros(1, 2, height, 30)
+    encoder, image = ImageEncoder(2, blocks, "max", mode).eval(), torch.randn(1, 2, height, 30)
     try:
         shapes = [tuple(each.shape[1:]) for each in encoder.maps(image)]
     except RuntimeError:
@@ -102,6 +102,8 @@ def test_derived_shapes_are_pytorchs_and_what_it_refuses_is_refused(blocks, heig
             layers_of(blocks, (2, height, 30), mode)
     else:
         assert [layer.shape for layer in layers_of(blocks, (2, height, 30), mode)[1:]] == shapes
+        with torch.inference_mode():
+            torch.testing.assert_close(encoder(image), [*encoder.maps(image)][-1])
 
 
 @given(st.lists(blocks, min_size=1, max_size=2))

@@ -3,7 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import torch
 from torch import Tensor, nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from natmal.errors import InputError
 from natmal.nn.inputs import padding_of
@@ -69,19 +71,23 @@ class ImageEncoder(nn.Module):
         )
         self.norms = nn.ModuleList(nn.BatchNorm2d(block.channels) for block in blocks)
 
-    def maps(self, images: Tensor, widths: Tensor | None = None) -> Iterator[Tensor]:
-        """Each layer's output. Beyond its width, if ``widths`` are given, an image is blank to every layer."""
-        full = images.shape[3]
+    def maps(self, images: Tensor) -> Iterator[Tensor]:
+        """Each layer's output."""
         for filters, norm, pool in zip(self.filters, self.norms, self.pools, strict=True):
-            if widths is not None:
-                images = images * ~padding_of(widths * images.shape[3] // full, images.shape[3])[:, None, None]
-            yield (images := norm(filters(images)).relu_())
+            yield (images := norm(filters(images)).relu())
             if pool.kernel_size != 1:
                 yield (images := pool(images))
 
     def forward(self, images: Tensor, widths: Tensor | None = None) -> Tensor:
-        *_, last = self.maps(images, widths)
-        return last
+        """The last of ``maps``, in fewer passes. Beyond its width, if ``widths`` are given, an image is blank."""
+        full = images.shape[3]
+        for filters, norm, pool in zip(self.filters, self.norms, self.pools, strict=True):
+            if widths is not None:
+                images = images * ~padding_of(widths * images.shape[3] // full, images.shape[3])[:, None, None]
+            settled = not (self.training or torch.is_grad_enabled())
+            images = fuse_conv_bn_eval(filters, norm)(images) if settled else norm(filters(images))
+            images = pool(images).relu_() if isinstance(pool, nn.MaxPool2d) else pool(images.relu_())
+        return images
 
 
 def as_images(pixels: Tensor) -> Tensor:

@@ -29,6 +29,12 @@ def drop_steps(sequences: Tensor, chance: float, training: bool) -> Tensor:
     return sequences * (torch.rand_like(sequences[..., :1]) >= chance)
 
 
+def _normal(rows: int, size: int, spread: float) -> Tensor:
+    """Drawing for a layer that is about to be loaded would import PyTorch's compiler, which takes a second."""
+    table = torch.empty(rows, size)
+    return table if table.is_meta else table.normal_(std=spread)
+
+
 class Embedding(nn.Module):
     """A row for each word. The output is standardised, so that any vectors suit the same learning rate.
 
@@ -41,7 +47,7 @@ class Embedding(nn.Module):
 
     def __init__(self, words: int, size: int, freeze: bool = False, sparse: bool = False) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.empty(words, size).normal_(std=0.2), requires_grad=not freeze)
+        self.weight = nn.Parameter(_normal(words, size, 0.2), requires_grad=not freeze)
         self.output_size, self.sparse = size, sparse
         self.register_buffer("centre", torch.zeros(size))
         self.register_buffer("scale", torch.ones(()))
@@ -98,7 +104,8 @@ class Spelling(nn.Module):
     def __init__(self, characters: int, size: int) -> None:
         super().__init__()
         self.output_size = size
-        self.characters = nn.Embedding(characters, size // 2, padding_idx=0)
+        self.characters = nn.Embedding.from_pretrained(_normal(characters, size // 2, 1), False, padding_idx=0)
+        self.characters.weight.data[0] = 0
         self.filters = nn.Linear(3 * (size // 2), size)
 
     def forward(self, words: Tensor, spellings: Tensor) -> Tensor:

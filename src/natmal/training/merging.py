@@ -18,8 +18,10 @@ def busyness(counts: Array, tables: Tables, settings: Settings) -> tuple[ByMatri
     (words, chances), bags, paths = tables.lookup.T, tables.bags, tables.paths
     kept = np.bincount(words, counts * (chances / 2**31), len(bags.sizes))
     hits = kept / max(kept.sum(), 1) * (settings.window + 1 if settings.skipgram else 1)
-    # All of a word's rows move together, so each is as settled as the word.
-    inputs = np.bincount(bags.rows, hits[owners(bags.starts)])
+    # A row has its share in every word that holds it. But a word's rows move together, so it is also as
+    # settled as the busiest of those words.
+    inputs = np.bincount(bags.rows, hits[owners(bags.starts)] * bags.weights)
+    np.maximum.at(inputs, bags.rows, hits[owners(bags.starts)])
     nodes = np.bincount(paths.nodes, hits[owners(paths.starts)]) if len(paths.nodes) else hits[:0]
     return tuple(each.astype(np.float32) for each in (inputs, hits, nodes)), kept.sum() / max(counts.sum(), 1)
 

@@ -111,7 +111,7 @@ def make_replicas(
 ) -> list[Replica]:
     """For batches of about ``batch`` tokens."""
     hits, kept = busyness(counts, tables, settings)
-    settling = tuple(each * np.float32(batch * kept * _CURVATURE * (1 - 1 / count)) for each in hits)
+    settling = tuple(each * np.float32(batch * kept * _CURVATURE * max(1 - 1.25 / count, 0)) for each in hits)
     return [Replica(weights, settling, count, parts) for _ in range(count)]
 
 

@@ -29,6 +29,7 @@ _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 64_000  # tokens; a smaller corpus is 
 _ROUND, _ROUND_FOR_FEW, _LONGEST_CLUSTER_ROUND = 50_000, 2_000_000, 1 << 27
 _FEWEST_ROUNDS = 20  # in an epoch, for each replica
 _FEWEST_FOR_A_REPLICA = 200_000  # tokens
+_FEW_REPLICAS = 4
 _DIVERGED = 20  # times the loss of an untrained model
 
 
@@ -92,9 +93,12 @@ class VectorTrainer:
             self._runner = ClusterRounds(corpus, weights, tables, settings, self._size)
             return
         self._shards = [corpus.extent]
-        self._replicas = max(1, min(workers, corpus.size // _FEWEST_FOR_A_REPLICA)) if deterministic else 1
+        # CBOW, the tree and n-grams have more rows that are always busy, which many replicas learn slowly.
+        tolerant = settings.skipgram and tables.plain and not len(weights.tree)
+        most = min(workers, corpus.size // _FEWEST_FOR_A_REPLICA, workers if tolerant else _FEW_REPLICAS)
+        self._replicas = max(1, most) if deterministic else 1
         if self._replicas > 1:
-            self._size = self._in_rounds(_ROUND + _ROUND_FOR_FEW // self._replicas**2)
+            self._size = self._in_rounds(_ROUND + (_ROUND_FOR_FEW // self._replicas**2 if tolerant else _ROUND // 2))
             self._runner = ThreadRounds(corpus, weights, tables, settings, self._replicas, self._size)
             return
         workers = 1 if deterministic else workers
