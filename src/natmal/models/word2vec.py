@@ -1,5 +1,6 @@
 """Word2Vec, with gensim's interface."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -118,7 +119,7 @@ class Word2Vec(ModelState):
         if self.hs and self.negative and (sentences is not None or corpus_file is not None):
             note("hs=1 with negative sampling trains both losses; for the tree alone, set negative=0")
         if vectors is not None:
-            self._start_from(load(vectors).wv if is_path(vectors) else vectors.wv, freeze)  # type: ignore[union-attr]
+            self._start_from((load(vectors) if isinstance(vectors, str | os.PathLike) else vectors).wv, freeze)
         if sentences is not None or corpus_file is not None:
             corpus = self._encode(sentences, corpus_file)
             self._count(corpus)

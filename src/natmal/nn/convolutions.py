@@ -84,8 +84,10 @@ class ImageEncoder(nn.Module):
         for filters, norm, pool in zip(self.filters, self.norms, self.pools, strict=True):
             if widths is not None:
                 images = images * ~padding_of(widths * images.shape[3] // full, images.shape[3])[:, None, None]
-            settled = not (self.training or torch.is_grad_enabled())
-            images = fuse_conv_bn_eval(filters, norm)(images) if settled else norm(filters(images))
+            if self.training or torch.is_grad_enabled():
+                images = norm(filters(images))
+            else:
+                images = fuse_conv_bn_eval(filters, norm)(images)  # type: ignore[arg-type, type-var]
             images = pool(images).relu_() if isinstance(pool, nn.MaxPool2d) else pool(images.relu_())
         return images
 
