@@ -56,7 +56,7 @@ class VectorQueries(VectorStore):
         """A unit vector, and the rows of the keys that it was made from."""
         terms = _as_list(positive)
         if negative is None and len(terms) == 1 and isinstance(terms[0], str):  # the usual case, with nothing to add
-            return self.get_vector(terms[0], True).astype(np.float32), self._rows_among(terms)
+            return unit(self.get_vector(terms[0], True).astype(np.float32)), self._rows_among(terms)
         signed = [(term, 1.0) for term in terms] + [(term, -1.0) for term in _as_list(negative)]
         weighted = [(term, sign) if isinstance(term, (*KEY_TYPES, np.ndarray)) else term for term, sign in signed]
         terms = [term for term, _ in weighted]

@@ -18,10 +18,9 @@ def busyness(counts: Array, tables: Tables, settings: Settings) -> tuple[ByMatri
     (words, chances), bags, paths = tables.lookup.T, tables.bags, tables.paths
     kept = np.bincount(words, counts * (chances / 2**31), len(bags.sizes))
     hits = kept / max(kept.sum(), 1) * (settings.window + 1 if settings.skipgram else 1)
-    # A row has its share in every word that holds it. But a word's rows move together, so it is also as
-    # settled as the busiest of those words.
-    inputs = np.bincount(bags.rows, hits[owners(bags.starts)] * bags.weights)
-    np.maximum.at(inputs, bags.rows, hits[owners(bags.starts)])
+    # A word's rows move together, as do those of words that occur together, so a row counts each hit in full.
+    # Counting only its share of each word makes replicas diverge.
+    inputs = np.bincount(bags.rows, hits[owners(bags.starts)])
     nodes = np.bincount(paths.nodes, hits[owners(paths.starts)]) if len(paths.nodes) else hits[:0]
     return tuple(each.astype(np.float32) for each in (inputs, hits, nodes)), kept.sum() / max(counts.sum(), 1)
 
