@@ -112,6 +112,8 @@ class VectorQueries(VectorStore):
         """
         if topn is not None and topn < 1:
             return []
+        if within is None:
+            self._matrix()  # composed now, so that the query is made of the very vectors that are searched
         query = self._query(positive, negative)
         start, stop = (0, restrict_vocab) if restrict_vocab else (clip_start, clip_end or None)
         if topn is None:
@@ -131,6 +133,8 @@ class VectorQueries(VectorStore):
         """``[most_similar(query) for query in queries]``, many times faster."""
         if isinstance(queries, str):
             raise InputError("most_similar_batch takes a list of queries; for one word, use most_similar")
+        if within is None:
+            self._matrix()  # as in most_similar
         return self._nearest(
             [self._query(query) for query in queries], max(topn, 0), 0, restrict_vocab, within, often=False
         )
