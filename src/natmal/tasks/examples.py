@@ -1,6 +1,6 @@
 """Checking a classifier's texts and labels, and splitting them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -72,6 +72,17 @@ def label_sets(labels: Any, rows: int) -> tuple[list[list[Any]], bool]:
                 f"Row {number} (from 0) repeats a label. Give each row's labels by name, not as a row of zeros and ones"
             )
     return sets, several
+
+
+def classes_among(rows: Iterable[Iterable[Any]]) -> list[Any]:
+    """The different labels in order, numbers before strings."""
+    return sorted({label for row in rows for label in row}, key=lambda label: (isinstance(label, str), label))
+
+
+def as_known(rows: Iterable[Iterable[Any]], classes: Sequence[Any]) -> list[list[Any]]:
+    """Each label as the class that is written like it, if there is one: a file cannot tell 1 from "1"."""
+    same = {str(name): name for name in classes} | {name: name for name in classes}
+    return [[same.get(label, same.get(str(label), label)) for label in row] for row in rows]
 
 
 class Labels(NamedTuple):

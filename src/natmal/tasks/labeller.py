@@ -13,7 +13,7 @@ from natmal.metrics.classification import report
 from natmal.progress import note
 from natmal.saving import Saveable
 from natmal.tasks.calibration import fit_shares, log_probabilities
-from natmal.tasks.examples import Labels, Part, Texts, label_sets
+from natmal.tasks.examples import Labels, Part, Texts, as_known, classes_among, label_sets
 from natmal.tasks.settings import LabelSettings
 
 MOST_CLASSES = 20_000
@@ -49,7 +49,7 @@ class Labeller(Saveable, LabelSettings):
     def _split(self, checked: Texts, labels: Any) -> tuple[list[Any], Part, tuple[Array, Array]]:
         """The classes, all examples, and the numbers of those to train on and to hold out."""
         sets, several = label_sets(labels, checked.size)
-        classes = sorted(set(itertools.chain.from_iterable(sets)), key=lambda label: (isinstance(label, str), label))
+        classes = classes_among(sets)
         if not 2 <= len(classes) <= MOST_CLASSES:
             found = f"only the label {classes[0]!r}" if len(classes) == 1 else f"{len(classes):,} different labels"
             raise InputError(f"A classifier needs 2 to {MOST_CLASSES:,} classes, and these rows have {found}")
@@ -125,8 +125,7 @@ class Labeller(Saveable, LabelSettings):
         sets, _ = label_sets(labels, len(probabilities))
         if not sets or (not self.multi_label_ and any(len(row) != 1 for row in sets)):
             raise InputError("Give at least one row, and for this model exactly one label on each")
-        same = {str(name): name for name in names} | {name: name for name in names}  # a file cannot tell 1 from "1"
-        sets = [[same.get(label, same.get(str(label), label)) for label in row] for row in sets]
+        sets = as_known(sets, names)
         if unseen := sorted(set(itertools.chain.from_iterable(sets)) - set(names), key=str):
             note(f"{len(unseen)} label(s) were never seen in training, and count as errors: {unseen[:10]}")
         truth, chosen = (Labels.numbered(sets, names + unseen, self.multi_label_).table(), self._chosen(probabilities))

@@ -13,7 +13,7 @@ from natmal.nn import Embedding
 from natmal.nn.batches import Feed, Sequences, by_length, infer, infer_each
 from natmal.nn.decoding import sample
 from natmal.nn.writing import Writer, WriterShape, Writing
-from natmal.tasks.examples import label_sets
+from natmal.tasks.examples import classes_among, label_sets
 from natmal.tasks.fitting import Budget, split_rows, train
 from natmal.tasks.inputs.words import Lexicon, WordSource
 from natmal.tasks.rows import checked_strings, rows_of, taken
@@ -58,7 +58,7 @@ class LanguageModel(Task, LanguageModelSettings):
         self.prepare()
         rows = checked_strings(rows_of(texts, "texts"))
         sets, several = ([], False) if labels is None else label_sets(labels, len(rows))
-        classes = sorted({label for row in sets for label in row}, key=lambda label: (isinstance(label, str), label))
+        classes = classes_among(sets)
         if several or len(classes) > MOST_LABELS:
             raise InputError(f"A language model takes one label for each text, of at most {MOST_LABELS:,} kinds")
         conditions = self._numbered(labels, len(rows), classes)

@@ -1,6 +1,5 @@
 """A label for each token, or for each frame."""
 
-import itertools
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -11,7 +10,7 @@ from natmal.formats.container import Record
 from natmal.metrics import tagging
 from natmal.nn.batches import Sequences
 from natmal.nn.tagging import SequenceTagger, TaggerShape, Tagging
-from natmal.tasks.examples import label_sets
+from natmal.tasks.examples import as_known, classes_among, label_sets
 from natmal.tasks.fitting import Budget, split_rows, train
 from natmal.tasks.inputs.frames import FrameSource
 from natmal.tasks.inputs.tokens import TokenSource
@@ -68,7 +67,7 @@ class Tagger(Task, TaggerSettings):
         rows = self._sentences(rows, frames, raw=False)
         answers = _checked_tags(tags, rows)
         rows, answers = ([each for each in column if len(each)] for column in (rows, answers))
-        classes = sorted(set(itertools.chain.from_iterable(answers)), key=lambda tag: (isinstance(tag, str), tag))
+        classes = classes_among(answers)
         if not 2 <= len(classes) <= (MOST_TAGS_WITH_CRF if self.crf else MOST_TAGS):
             raise InputError(
                 f"A tagger needs 2 to {MOST_TAGS_WITH_CRF} different tags, or up to {MOST_TAGS:,} without the CRF; "
@@ -129,8 +128,7 @@ class Tagger(Task, TaggerSettings):
         """Accuracy and a table by tag; for BIO tags, entity precision, recall and F1, and a table by type."""
         if not (predicted := self.predict(sentences)):
             raise InputError("Give at least one sentence")
-        same = {str(tag): tag for tag in self.classes_} | {tag: tag for tag in self.classes_}
-        truth = [[same.get(tag, same.get(str(tag), tag)) for tag in row] for row in _checked_tags(tags, predicted)]
+        truth = as_known(_checked_tags(tags, predicted), self.classes_)
         return tagging.report(truth, predicted)
 
     def score(self, sentences: Any, tags: Any) -> float:
