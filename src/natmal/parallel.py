@@ -1,5 +1,6 @@
 """Running work on several threads."""
 
+import itertools
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -40,12 +41,17 @@ def result_of(future: Future[Result]) -> Result:
     return future.result()
 
 
-def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], workers: int) -> Iterator[Result]:
+def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], workers: int = -1) -> Iterator[Result]:
     """``map`` on threads, reading only a little ahead. ``items`` is read by the calling thread."""
-    pool = ThreadPoolExecutor(workers)
+    items = iter(items)
+    head = list(itertools.islice(items, 2))
+    if len(head) < 2:  # a thread would take longer to start than many single items do
+        yield from map(function, head)
+        return
+    pool = ThreadPoolExecutor(workers := worker_count(workers))
     pending: deque[Future[Result]] = deque()
     try:
-        for item in items:
+        for item in itertools.chain(head, items):
             pending.append(pool.submit(function, item))
             while pending and (len(pending) > 2 * workers or pending[0].done()):
                 yield result_of(pending.popleft())

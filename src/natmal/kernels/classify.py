@@ -4,7 +4,7 @@ import numpy as np
 
 from natmal.arrays import Array
 from natmal.kernels.jit import kernel
-from natmal.kernels.losses import logistic_step, softmax_step
+from natmal.kernels.losses import fan_step, softmax_step
 from natmal.kernels.records import Examples, Scratch
 from natmal.kernels.rows import copy_row, mix, spread
 
@@ -35,13 +35,13 @@ def train_examples(
                 space.signs[label] = -1
             for label in examples.labels[bounds[0] : bounds[1]]:
                 space.signs[label] = 1
-            every = space.in_order[: len(outputs)]
-            loss += logistic_step(
-                space.hidden, space.in_order[:1], space.one, outputs, every, space.signs, rate, space.scores
+            firsts, lasts = space.in_order[:1], space.in_order[len(outputs) :]
+            loss += fan_step(
+                space.hidden, firsts, outputs, space.in_order, space.signs, firsts, lasts, rate, space.sheet
             )
         else:
             loss += softmax_step(
-                space.before, space.hidden, examples.labels, bounds, outputs, space.in_order, rate, space.scores
+                space.before, space.hidden, examples.labels, bounds, outputs, space.in_order, rate, space.sheet
             )
         spread(inputs, rows, space.weights, 0, len(rows), space.hidden, space.before, 0)
     return loss

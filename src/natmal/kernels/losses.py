@@ -7,33 +7,64 @@ from llvmlite import ir
 from numba import types
 
 from natmal.arrays import Array
+from natmal.kernels.fetching import fetch_rows
 from natmal.kernels.jit import helper
-from natmal.kernels.records import SCORE_LANES, TILE
+from natmal.kernels.records import QUESTIONS_AT_ONCE, SCORE_LANES, TILE, Sheet
+from natmal.kernels.rows import Rows
 from natmal.kernels.simd import Emitter, Index, Matrix, Variable, Vector, vectorised
-from natmal.kernels.tiles import exp_minus, logistic_steps, score_tile, update_tile
-
-TILES_AT_ONCE = 3
-Rows = Array | tuple[Array, Array]  # a matrix, or one with copies laid over its first rows
+from natmal.kernels.tiles import exp_minus, logistic_steps, score_fan, score_tile, stake_tile, update_fan, update_tile
 
 
 @helper
 def logistic_step(
-    hidden: Rows, slots: Array, weights: Array, output: Rows, targets: Array, signs: Array, rate: float, scores: Array
+    hidden: Rows, slots: Array, weights: Array, output: Rows, targets: Array, signs: Array, rate: float, sheet: Sheet
 ) -> float:
-    """Ask each ``hidden[slots[i]]`` the yes-or-no questions ``output[targets]``; return the loss."""
-    loss, weights = 0.0, weights[: len(slots)]
-    # One row gives the processor too little to overlap, so it takes each stage for several tiles at once.
-    span = TILE * (TILES_AT_ONCE if len(slots) == 1 else 1)
-    for start in range(0, len(targets), span):
-        some = targets[start : start + span]
-        tiles = (len(some) + TILE - 1) // TILE
-        for tile in range(tiles):
-            score_tile(scores[tile:], hidden, slots, output, some[tile * TILE : (tile + 1) * TILE])
-        for tile in range(tiles):
-            size = min(TILE, len(some) - tile * TILE)
-            loss += logistic_steps(scores[tile:], weights, signs[start + tile * TILE :], size, rate)
-        for tile in range(tiles):
-            update_tile(scores[tile:], hidden, hidden, slots, output, some[tile * TILE : (tile + 1) * TILE])
+    """Ask every ``hidden[slots[i]]`` the same yes-or-no questions ``output[targets]``; return the loss."""
+    (scores, stakes, queue), tiles = sheet, (len(targets) + TILE - 1) // TILE
+    for tile in range(tiles):
+        fetch_rows(queue, 3)
+        score_tile(scores, tile * len(slots), hidden, slots, output, targets, tile * TILE)
+        stake_tile(stakes, tile * len(slots), weights[: len(slots)], signs, tile * TILE, len(targets))
+    loss = logistic_steps(scores, stakes, tiles * len(slots), rate)
+    for tile in range(tiles):
+        fetch_rows(queue, 3)
+        update_tile(scores, tile * len(slots), hidden, hidden, slots, output, targets, tile * TILE)
+    return loss
+
+
+@helper
+def fan_step(
+    hidden: Rows,
+    slots: Array,
+    output: Rows,
+    targets: Array,
+    signs: Array,
+    firsts: Array,
+    lasts: Array,
+    rate: float,
+    sheet: Sheet,
+) -> float:
+    """Ask each ``hidden[slots[i]]`` its own questions, ``output[targets[firsts[i] : lasts[i]]]``; return the loss."""
+    scores, stakes, queue = sheet
+    loss, done, longest = 0.0, 0, 1
+    while done < longest:
+        at = 0
+        for i in range(len(slots)):
+            first, last = firsts[i] + done, min(lasts[i], firsts[i] + done + QUESTIONS_AT_ONCE)
+            longest = max(longest, lasts[i] - firsts[i])
+            while first < last:
+                fetch_rows(queue, 1)
+                score_fan(scores, stakes, at, hidden, slots[i], output, targets, signs, first, last)
+                first, at = first + TILE, at + 1
+        loss += logistic_steps(scores, stakes, at, rate)
+        at = 0
+        for i in range(len(slots)):
+            first, last = firsts[i] + done, min(lasts[i], firsts[i] + done + QUESTIONS_AT_ONCE)
+            while first < last:
+                fetch_rows(queue, 1)
+                update_fan(scores, at, hidden, slots[i], output, targets, first, last)
+                first, at = first + TILE, at + 1
+        done += QUESTIONS_AT_ONCE
     return loss
 
 
@@ -71,19 +102,17 @@ def softmax_step(
     output: Array,
     in_order: Array,
     rate: float,
-    scores: Array,
+    sheet: Sheet,
 ) -> float:
     """Train each ``hidden[i]`` towards all of ``answers[starts[i] : starts[i + 1]]``; return the loss.
 
     With n answers, the loss is n log Σ exp(score) - Σ score[answer], and its negative gradient is
     (times named as an answer) - n softmax(score). The hidden rows' changes are added to ``updated``.
     """
-    count, classes = len(starts) - 1, len(output)
+    count, classes, scores = len(starts) - 1, len(output), sheet.scores
     slots, tiles = in_order[:count], (classes + TILE - 1) // TILE
     for tile in range(tiles):
-        score_tile(
-            scores[tile * count :], hidden, slots, output, in_order[tile * TILE : min(classes, (tile + 1) * TILE)]
-        )
+        score_tile(scores, tile * count, hidden, slots, output, in_order[:classes], tile * TILE)
     loss = 0.0
     for i in range(count):
         named = answers[starts[i] : starts[i + 1]]
@@ -99,6 +128,5 @@ def softmax_step(
         for answer in named:
             scores[answer // TILE * count + i, answer % TILE] += rate
     for tile in range(tiles):
-        targets = in_order[tile * TILE : min(classes, (tile + 1) * TILE)]
-        update_tile(scores[tile * count :], hidden, updated, slots, output, targets)
+        update_tile(scores, tile * count, hidden, updated, slots, output, in_order[:classes], tile * TILE)
     return loss

@@ -4,6 +4,8 @@ from natmal.arrays import CACHE_LINE_FLOATS, Array
 from natmal.kernels.jit import kernel
 from natmal.kernels.simd import LANES, Emitter, Index, Matrix, Row, Variable, vectorised
 
+Rows = Array | tuple[Array, Array]  # a matrix, or one with copies laid over its first rows
+
 
 @vectorised()
 def mix(
@@ -52,6 +54,11 @@ def prefetch_rows(emit: Emitter, matrix: Matrix, rows: Row, start: Index, stop: 
         row = matrix[rows.index(i)]
         for column in emit.loop(0, matrix.width, CACHE_LINE_FLOATS):
             row.prefetch(column)
+
+
+@vectorised()
+def prefetch_row(emit: Emitter, matrix: Matrix, at: Index) -> None:
+    matrix.flat().prefetch(at * matrix.width, write=False)
 
 
 @vectorised()

@@ -5,7 +5,9 @@ import numpy as np
 from natmal.arrays import Array
 from natmal.kernels.jit import helper, kernel
 from natmal.kernels.records import SENTENCE_END, Windows
+from natmal.kernels.rows import prefetch_row
 
+_AHEAD = 24  # look-ups that are on their way from memory
 _HALF = np.uint64(32)
 _LOW = np.uint64(0xFFFFFFFF)
 
@@ -24,6 +26,20 @@ def _below(bits: np.uint64, limit: int) -> np.int64:
     return np.int64(((bits >> _HALF) * np.uint64(limit)) >> _HALF)
 
 
+@helper
+def _count_cover(first: Array, last: Array, seen: Array) -> None:
+    for i in range(len(first) + 1):
+        seen[i] = 0
+    for i in range(len(first)):
+        seen[np.uint32(first[i])] += 1
+    for i in range(len(first)):
+        seen[np.uint32(last[i] + 1)] -= 1
+    covering = 0
+    for i in range(len(first)):
+        covering += seen[i]
+        seen[i] = covering - 1
+
+
 @kernel
 def plan_windows(
     tokens: Array, lookup: Array, window: int, shrink: bool, seed: np.uint64, windows: Windows
@@ -36,35 +52,28 @@ def plan_windows(
     words, first, last, seen = windows
     count = begin = widest = 0
     for at in range(len(tokens)):
-        token = tokens[at]
-        if token != SENTENCE_END:
-            words[count] = lookup[token, 0]
-            count += _random(seed, at) >> np.uint64(33) < lookup[token, 1]
+        if tokens[at] == SENTENCE_END:
+            for i in range(max(begin, count - window), count):
+                last[i] = min(last[i], count - 1)
+            widest, begin = max(widest, min(window, count - begin - 1)), count
             continue
-        for i in range(begin, count + 1):
-            seen[i] = 0
-        for i in range(begin, count):
-            reach = 1 + _below(_random(seed, -1 - i), window) if shrink else window
-            first[i] = max(begin, i - reach)
-            last[i] = min(count - 1, i + reach)
-            seen[first[i]] += 1
-            seen[last[i] + 1] -= 1
-        covering = 0
-        for i in range(begin, count):
-            covering += seen[i]
-            seen[i] = covering - 1
-        widest = max(widest, min(window, count - begin - 1))
-        begin = count
+        prefetch_row(lookup, tokens[min(at + _AHEAD, len(tokens) - 1)])
+        bits, token, place = _random(seed, at), np.uint32(tokens[at]), np.uint64(count)
+        reach = window - _below(bits, window * shrink)
+        words[place], first[place], last[place] = lookup[token, 0], max(begin, count - reach), count + reach
+        count += (bits & _LOW) >> np.uint64(1) < lookup[token, 1]
+    _count_cover(first[:count], last, seen)
     return count, widest
 
 
 @kernel
 def draw(out: Array, alias: Array, seed: np.uint64) -> None:
-    for i in range(len(out)):
+    """The last item of ``out`` is spare: a choice of place, unlike a choice of value, never becomes a branch."""
+    for i in range(len(out) - 1):
+        prefetch_row(alias, _below(_random(seed, i + _AHEAD), len(alias)))
         bits = _random(seed, i)
-        column = _below(bits, len(alias))
-        other = np.int64(alias[column, 1])
-        out[i] = column + (other - column) * ((bits & _LOW) >= alias[column, 0])
+        column = out[i] = np.uint64(_below(bits, len(alias)))
+        out[np.uint64(i + ((bits & _LOW) < alias[column, 0]))] = alias[column, 1]
 
 
 @kernel

@@ -120,6 +120,10 @@ class Vector:
         second = (other or self).value
         return self._new(self.builder.shuffle_vector(self.value, second, _constant(_INT32, lanes)))
 
+    def padded(self, lanes: int) -> Vector:
+        """With zeros after its own lanes."""
+        return self.pick((min(lane, self.lanes) for lane in range(lanes)), self._new(self._operand(0.0)))
+
     def larger(self, other: Vector) -> Vector:
         return self.if_below(other, other, self)
 
@@ -178,16 +182,24 @@ class Row:
     def broadcast(self, at: Index | int, lanes: int = LANES) -> Vector:
         return self.load(at, 1).pick([0] * lanes)
 
+    def bits(self) -> Row:
+        """32-bit items as floats, for moving them unchanged."""
+        return Row(self._emit, self._builder.bitcast(self._data, _FLOAT.as_pointer()), self.length)
+
     def store(self, at: Index | int, vector: Vector) -> None:
         self._builder.store(vector.value, self._address(at, vector.lanes), align=1)
 
+    def put(self, at: Index | int, value: Index) -> None:
+        """Store into an array of int64."""
+        self._builder.store(value.value, self._builder.bitcast(self._address(at, 1), self._data.type))
+
+    @property
+    def address(self) -> Index:
+        return Index(self._builder, self._builder.ptrtoint(self._data, _INT64))
+
     def prefetch(self, at: Index | int, write: bool = True) -> None:
-        """Ask for the cache line. Any address is harmless."""
-        bytes_pointer = ir.IntType(8).as_pointer()
-        address = self._builder.bitcast(self._builder.gep(self._data, [_index(at)]), bytes_pointer)
-        signature = ir.FunctionType(ir.VoidType(), [bytes_pointer, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(self._builder.module, signature, "llvm.prefetch.p0")
-        self._builder.call(function, [address, _INT32(int(write)), _INT32(3), _INT32(1)])
+        element = self._builder.gep(self._data, [_index(at)])
+        self._emit.prefetch(Index(self._builder, self._builder.ptrtoint(element, _INT64)), write)
 
 
 class Matrix:
@@ -196,6 +208,9 @@ class Matrix:
     def __init__(self, emit: Emitter, data: ir.Value, height: Index, width: Index) -> None:
         self._emit, self._data, self.height, self.width = emit, data, height, width
         self.overlay: Matrix | None = None
+
+    def flat(self) -> Row:
+        return Row(self._emit, self._data, self.height * self.width)
 
     def __getitem__(self, row: Index | int) -> Row:
         builder, data = self._emit.builder, self._data
@@ -231,13 +246,20 @@ class Emitter:
         if self._context.enable_boundscheck:
             cgutils.do_boundscheck(self._context, self.builder, _index(at), length.value)
 
+    def prefetch(self, address: Index, write: bool = True) -> None:
+        """Ask for the cache line. Any address is harmless."""
+        pointer = self.builder.inttoptr(address.value, ir.IntType(8).as_pointer())
+        signature = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, "llvm.prefetch.p0")
+        self.builder.call(function, [pointer, _INT32(int(write)), _INT32(3), _INT32(1)])
+
     def zeros(self, lanes: int = LANES) -> Vector:
         return Vector(self.builder, _constant(_FLOAT, [0.0] * lanes))
 
-    def first_lanes(self, vector: Vector, count: Index, fill: float = 0.0) -> Vector:
+    def first_lanes(self, vector: Vector, count: Index | int, fill: Vector | float = 0.0) -> Vector:
         """The vector with ``fill`` from lane ``count`` on."""
         numbers = Vector(self.builder, _constant(_FLOAT, map(float, range(vector.lanes))))
-        limit = self.wrap(types.float32, self.builder.sitofp(count.value, _FLOAT))
+        limit = self.wrap(types.float32, self.builder.sitofp(_index(count), _FLOAT))
         return numbers.if_below(limit.pick([0] * vector.lanes), vector, fill)
 
     def loop(self, start: Index | int, stop: Index | int, step: int = 1) -> Iterator[Index]:
@@ -263,20 +285,10 @@ class Emitter:
                 yield column, lanes
             start = stop
 
-    def _equal(self, value: Index, constant: int) -> ir.Value:
-        return self.builder.icmp_signed("==", value.value, _INT64(constant))
-
-    def either(self, value: Index, equals: int) -> Iterator[bool]:
-        """Emit the body twice: for when ``value`` is ``equals``, and for when it is not."""
-        with self.builder.if_else(self._equal(value, equals)) as branches:
-            for outcome, branch in zip((True, False), branches, strict=True):
-                with branch:
-                    yield outcome
-
     def cases(self, value: Index, choices: Iterable[int]) -> Iterator[int]:
         """Emit the body once for each choice, with the choice as a compile-time constant."""
         for choice in choices:
-            with self.builder.if_then(self._equal(value, choice)):
+            with self.builder.if_then(self.builder.icmp_signed("==", value.value, _INT64(choice))):
                 yield choice
 
 

@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import Array, aligned_zeros, highest, padded, spans, starts_of
+from natmal.arrays import Array, aligned_zeros, highest, starts_of
 from natmal.errors import TrainingError
-from natmal.kernels.records import SCORE_LANES, Paths
+from natmal.kernels.records import Paths
 from natmal.models.state import ModelState
-from natmal.parallel import ordered_map, usable_cores
+from natmal.parallel import ordered_map
+from natmal.training.matrices import check_shape
+from natmal.training.sheets import make_sheet
 
-_SENTENCES_AT_A_TIME = 10_000
+_SENTENCES_AT_A_TIME = 2000
 
 
 def likeliest_words(model: ModelState, context: Sequence[Any], topn: int) -> list[tuple[Any, float]] | None:
@@ -27,39 +29,31 @@ def likeliest_words(model: ModelState, context: Sequence[Any], topn: int) -> lis
     return [(model.wv.index_to_key[row], float(chances[row])) for row in highest(chances, topn).tolist()]
 
 
-def _widened(matrix: Array, rows: Array) -> Array:
-    """Some rows, laid out as the kernels take them."""
-    wide = aligned_zeros(len(rows), padded(matrix.shape[1]))
-    wide[:, : matrix.shape[1]] = matrix[rows]
-    return wide
-
-
-def _scored(model: ModelState, paths: Paths, sentences: list[list[int]]) -> Array:
-    """Only the rows that these sentences touch are copied, so that a short call is quick on a large model."""
+def _scored(model: ModelState, matrices: tuple[Array, Array, Paths], sentences: list[Any]) -> Array:
     from natmal.kernels.likelihood import score_sentences
 
     starts = starts_of(np.fromiter(map(len, sentences), np.int64, len(sentences)))
-    rows, words = np.unique(np.fromiter(itertools.chain.from_iterable(sentences), np.int64), return_inverse=True)
-    path_starts, places = spans(paths.starts, rows)
-    used = np.zeros(len(paths.starts), bool)
-    used[steps := paths.nodes[places]] = True
-    nodes, steps = np.flatnonzero(used), used.cumsum(dtype=np.int32)[steps] - 1
-    some = Paths(path_starts, steps, np.append(paths.turns[places], paths.turns[-SCORE_LANES:]))
-    inputs, tree = _widened(model.wv.vectors, rows), _widened(np.asarray(model.syn1), nodes)
-    window, totals = min(model.window, len(words)), np.zeros(len(sentences))
-    size = 2 * window + 2
-    space = np.zeros(size, np.int32), *np.ones((2, size), np.float32), aligned_zeros(1, inputs.shape[1])
-    options, scores = (window, bool(model.sg), bool(model.cbow_mean)), aligned_zeros(size, SCORE_LANES)
-    score_sentences(totals, words.astype(np.int32), starts, *options, inputs, tree, some, (*space, scores))  # type: ignore[arg-type]
+    tokens = itertools.chain.from_iterable(sentences)
+    words = np.fromiter(map(model.wv.key_to_index.get, tokens, itertools.repeat(-1)), np.int32, starts[-1])
+    starts, words = starts_of(words >= 0)[starts], words[words >= 0]
+    if len(words) and words.max() >= len(matrices[2].starts) - 1:
+        raise TrainingError("Words were added to wv directly. Call build_vocab(..., update=True) before scoring")
+    window, totals = min(model.window, int(np.diff(starts).max())), np.zeros(len(sentences))
+    size, width = 2 * window + 2, model.wv.vector_size
+    space = np.zeros(size, np.int32), *np.ones((2, size), np.float32), aligned_zeros(1, width), make_sheet(size, width)
+    score_sentences(totals, words, starts, window, bool(model.sg), bool(model.cbow_mean), *matrices, space)  # type: ignore[arg-type]
     return totals
 
 
 def log_probabilities(model: ModelState, sentences: Iterable[Any], limit: int) -> Array:
     if not model.hs or model.syn1 is None:
         raise TrainingError("score needs a model trained with hs=1")
-    paths, cut, numbers = model.tree.paths(), model.tokenizer, model.wv.key_to_index
-    tokens = (cut(each) if cut and isinstance(each, str) else each for each in itertools.islice(sentences, int(limit)))
-    known = ([numbers[token] for token in each if token in numbers] for each in tokens)
-    blocks = iter(lambda: list(itertools.islice(known, _SENTENCES_AT_A_TIME)), [])
-    parts = ordered_map(lambda block: _scored(model, paths, block), blocks, usable_cores())
+    inputs, tree = (np.ascontiguousarray(each, np.float32) for each in (model.wv._matrix(), model.syn1))
+    check_shape(inputs, (len(model.wv), model.wv.vector_size), "vectors")
+    check_shape(tree, (len(model.tree.leaves), model.wv.vector_size), "syn1")
+    matrices, cut = (inputs, tree, model.tree.paths), model.tokenizer
+    given = itertools.islice(sentences, int(limit))
+    tokens = (each if type(each) is list else cut(each) if cut and isinstance(each, str) else [*each] for each in given)
+    blocks = iter(lambda: list(itertools.islice(tokens, _SENTENCES_AT_A_TIME)), [])
+    parts = ordered_map(lambda block: _scored(model, matrices, block), blocks)
     return np.concatenate([np.zeros(0), *parts]).astype(np.float32)

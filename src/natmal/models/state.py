@@ -207,7 +207,7 @@ class ModelState(Saveable):
         arrays = {name: getattr(self, name) for name in ("syn1neg", "syn1") if getattr(self, name) is not None}
         arrays |= {f"waiting.{name}": array for name, array in self._waiting._asdict().items()}
         if self._tree:
-            arrays |= {f"tree.{name}": array for name, array in self._tree._asdict().items()}
+            arrays |= {"tree.leaves": self._tree.leaves, "tree.nodes": self._tree.nodes}
         return Record(self.kind, {"settings": settings}, arrays).with_part("wv", self.wv.to_record())
 
     @classmethod

@@ -14,7 +14,7 @@ from natmal.formats.quantised import matrix_in
 from natmal.kernels.records import Bags
 from natmal.models.keyedvectors import KeyedVectors
 from natmal.models.store import Key
-from natmal.parallel import ordered_map, usable_cores
+from natmal.parallel import ordered_map
 from natmal.text import Whitespace
 from natmal.training.matrices import check_memory
 from natmal.vocab.subwords import Layout, Ngrams, mix
@@ -113,8 +113,7 @@ class FastTextKeyedVectors(KeyedVectors):
             some = slice(at, at + _WORDS_AT_A_TIME)
             mix(self.table, self.layout.bags(words[some], own_rows[some]), out[some])
 
-        starts = range(0, len(words), _WORDS_AT_A_TIME)
-        list(ordered_map(compose, starts, usable_cores()) if len(starts) > 1 else map(compose, starts))
+        list(ordered_map(compose, range(0, len(words), _WORDS_AT_A_TIME)))
         return out
 
     def __contains__(self, word: Key) -> bool:

@@ -83,7 +83,7 @@ class Facebook:
         scores = self._hidden(texts.flat) @ self.outputs.T
         if self.loss != facebook.HIERARCHICAL or len(self.outputs) < 2:
             return scores
-        starts, nodes, turns = Tree.huffman(self.label_counts).paths()
+        starts, nodes, turns = Tree.huffman(self.label_counts).paths
         return -np.add.reduceat(np.logaddexp(0, -scores[:, nodes] * turns[: len(nodes)]), starts[:-1], axis=1)
 
     def to_record(self) -> Record:

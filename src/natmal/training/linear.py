@@ -4,9 +4,10 @@ import numpy as np
 
 from natmal.arrays import Array, aligned_zeros, padded
 from natmal.errors import TrainingError
-from natmal.kernels.records import SCORE_LANES, TILE, Examples, Scratch
+from natmal.kernels.records import SCORE_LANES, Examples, Scratch
 from natmal.progress import progress_bar
 from natmal.training.matrices import check_memory
+from natmal.training.sheets import make_sheet
 from natmal.training.threads import run_batches
 
 MOST_DIMENSIONS = 64
@@ -53,10 +54,9 @@ def _scratch(blocks: list[Examples], outputs: Array) -> Scratch:
         hidden=aligned_zeros(1, width),
         before=aligned_zeros(1, width),
         weights=np.zeros(max(int(np.diff(block.starts).max()) for block in blocks), np.float32),
-        scores=aligned_zeros(labels // TILE + 4, SCORE_LANES),
+        sheet=make_sheet(1, width, labels),
         signs=np.zeros(labels + SCORE_LANES, np.int8),
         in_order=np.arange(labels + 1, dtype=np.int32),
-        one=np.ones(1, np.float32),
     )
 
 

@@ -1,5 +1,6 @@
 """Training word vectors over a corpus, an epoch at a time."""
 
+import itertools
 import math
 import time
 from collections.abc import Generator, Mapping
@@ -48,14 +49,12 @@ def make_tables(
     sample: float,
     exponent: float,
 ) -> Tables:
-    words = np.fromiter((numbers.get(word, -1) for word in corpus.words), np.int64, len(corpus.words))
+    words = np.fromiter(map(numbers.get, corpus.words, itertools.repeat(-1)), np.int64, len(corpus.words))
     if len(words) and words.max() >= len(counts):
         raise TrainingError("wv.key_to_index names rows that the model does not have")
     chances = np.append(keep_chances(counts, sample), 0)[words]
     lookup = np.stack([np.maximum(words, 0), np.ceil(chances * 2**31)], axis=1).astype(np.uint32)
-    paths = (
-        tree.paths() if tree else Paths(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(SCORE_LANES, np.int8))
-    )
+    paths = tree.paths if tree else Paths(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(SCORE_LANES, np.int8))
     plain = len(bags.rows) == len(counts) and bool((bags.freedom == 1).all() and (bags.sizes == 1).all())
     return Tables(lookup, alias_table(noise_distribution(counts, exponent)), bags, paths, plain)
 

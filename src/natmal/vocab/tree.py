@@ -1,7 +1,9 @@
 """The binary tree of hierarchical softmax."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +14,8 @@ ROOT_LINK = -1
 _DEEPEST = 1000
 
 
-class Tree(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Tree:
     """Each word and inner node links to its parent as ``2 * parent + side``.
 
     Inner node n trains output row n, whose sigmoid is the chance of side 1. The root is node 0.
@@ -20,6 +23,9 @@ class Tree(NamedTuple):
 
     leaves: Array
     nodes: Array
+
+    def __iter__(self) -> Iterator[Array]:
+        return iter((self.leaves, self.nodes))
 
     @classmethod
     def huffman(cls, counts: Array) -> Self:
@@ -51,6 +57,7 @@ class Tree(NamedTuple):
             depths[words] += 1
         return depths
 
+    @cached_property
     def paths(self) -> Paths:
         starts = starts_of(self.depths())
         nodes, turns = np.zeros(starts[-1], np.int32), np.zeros(starts[-1] + SCORE_LANES, np.int8)
