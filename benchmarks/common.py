@@ -42,6 +42,13 @@ def every(step, name):
     return str(path)
 
 
+def headlines(count):
+    """(texts, labels)"""
+    import natmal
+
+    return [column[:count] for column in natmal.TextSource(DATA / "news-topics/train.csv", "title", "topic").labelled()]
+
+
 def timed(function, *arguments, **options):
     """(seconds, result)"""
     start = time.perf_counter()

@@ -7,7 +7,7 @@ from pathlib import Path
 import typer
 
 import natmal
-from natmal.cli import app
+from natmal.cli.commands import app
 
 PATH = Path(__file__).with_name("reference.md")
 INTERNAL = {"to_record", "from_record", "check", "prepare", "rules", "plain_params", "as_source"}

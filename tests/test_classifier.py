@@ -16,6 +16,8 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import natmal
 from natmal import Classifier, NatmalError
+from natmal.tasks.calibration import fit_shares
+from natmal.tasks.examples import Labels, Part, Texts
 from natmal.text.hangul import to_jamo
 from natmal.vocab.features import Features
 
@@ -274,3 +276,26 @@ def test_a_missing_torch_names_the_extra(python):
         status=1,
     )
     assert 'pip install "natmal[nn]"' in run.stderr
+
+
+@given(st.integers(1, 4), st.integers(2, 6), st.booleans(), st.floats(-0.5, 2), st.integers(0, 99))
+def test_shares_are_as_good_as_scipys(models, classes, several, size, seed):
+    from scipy.optimize import minimize
+    from scipy.special import log_expit, log_softmax
+
+    rng = np.random.default_rng(seed)
+    numbers = rng.integers(0, classes, count := rng.integers(10, 200))
+    truth, importance = np.eye(classes)[numbers], rng.random(count) * 2
+    scores = [10**size * (rng.uniform(-1, 6) * (truth - 0.5) + rng.normal(size=truth.shape)) for _ in range(models)]
+    part = Part(Texts([""] * count, 1), Labels(np.arange(count + 1), numbers, classes, several), importance)
+    targets = (truth * count + (0.5 if several else 1 / classes)) / (count + 1)
+
+    def loss(logs):
+        summed = np.stack(scores, axis=-1) @ np.exp(logs)
+        likelihood = targets * log_softmax(summed, axis=1)
+        if several:
+            likelihood = targets * log_expit(summed) + (1 - targets) * log_expit(-summed)
+        return np.sum((logs + np.log(models)) ** 2) / 2 - importance @ likelihood.sum(axis=1)
+
+    best = minimize(loss, np.zeros(models), method="L-BFGS-B", bounds=[(-12, 12)] * models)
+    assert loss(np.log(fit_shares(scores, part))) <= best.fun + 0.01 * count

@@ -15,7 +15,7 @@ from test_cluster import client  # noqa: F401
 from typer.testing import CliRunner
 
 import natmal
-from natmal.cli import app
+from natmal.cli.commands import app
 from natmal.tasks.fitting import Budget
 
 ROOT = Path(__file__).parents[1]

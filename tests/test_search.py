@@ -62,7 +62,7 @@ def test_both_scans_are_exact(rows, dim, queries, count, coarse):
         patch.setattr(index, "_GROUP", 4)
         np.testing.assert_allclose(index.CosineIndex(vectors).nearest(asked, count)[1], expected, atol=1e-5)
         np.testing.assert_allclose(
-            index.CosineIndex(vectors).nearest(asked[:1], count, often=True)[1], expected[:1], atol=1e-5
+            index.CosineIndex(vectors).nearest_one(asked[0].astype("f"), count)[1], expected[0], atol=1e-5
         )
 
 

@@ -22,6 +22,13 @@ def aligned_zeros(rows: int, columns: int) -> Array:
     return memory[skip : skip + rows * columns].reshape(rows, columns)
 
 
+def aligned_copy(matrix: Array) -> Array:
+    """As the training kernels take it: float32, with zeros that fill each row to whole cache lines."""
+    copy = aligned_zeros(len(matrix), padded(matrix.shape[1]))
+    copy[:, : matrix.shape[1]] = matrix
+    return copy
+
+
 def starts_of(lengths: Array) -> Array:
     """Offsets of runs laid end to end: run i is ``[starts[i], starts[i + 1])``."""
     starts = np.zeros(len(lengths) + 1, np.int64)
@@ -46,12 +53,17 @@ def packed(runs: list[bytes]) -> tuple[Array, Array]:
     return np.frombuffer(b"".join(runs), np.uint8), starts_of(np.fromiter(map(len, runs), np.int64, len(runs)))
 
 
+def norms_of(vectors: Array) -> Array:
+    """Along the last axis."""
+    floats = vectors if vectors.dtype.char in "fd" else vectors.astype(np.float64)
+    return np.sqrt(np.einsum("...i,...i", floats, floats))
+
+
 def unit(vectors: Array) -> Array:
     """Scale the last axis to length one; zero vectors stay zero."""
-    floats = vectors if vectors.dtype.char in "fd" else vectors.astype(np.float64)
-    if vectors.ndim == 1:
-        return vectors / (math.sqrt(floats.dot(floats)) or 1)
-    norms = np.sqrt(np.einsum("...i,...i", floats, floats))[..., None]
+    if vectors.ndim == 1 and vectors.dtype.char in "fd":
+        return vectors / (math.sqrt(vectors.dot(vectors)) or 1)
+    norms = norms_of(vectors)[..., None]
     return vectors / np.where(norms > 0, norms, 1).astype(np.result_type(vectors, 1.0))
 
 

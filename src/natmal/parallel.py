@@ -16,14 +16,19 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def usable_cores() -> int:
-    """The cores that this process may run on, within its container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+@cache
+def _quota() -> int | None:
     try:
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
     except (OSError, ValueError):  # no such file, or "max"
-        return cores
-    return min(cores, -(-quota // period))
+        return None
+    return -(-quota // period)
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, within its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _quota() or cores)
 
 
 def worker_count(workers: int | None) -> int:
@@ -67,8 +72,11 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(usable_cores())
 
 
-def in_parts(work: Callable[[slice], None], start: int, stop: int) -> None:
+def in_parts(work: Callable[[slice], object], start: int, stop: int, divide: bool = True) -> None:
     """Divide a range among threads that are kept waiting, for work too short to start any for."""
+    if not divide:
+        work(slice(start, stop))
+        return
     parts = min(usable_cores(), 8)
     mine, *others = (slice(*(start + (stop - start) * each // parts for each in (at, at + 1))) for at in range(parts))
     helpers = [_pool(os.getpid()).submit(work, part) for part in others]

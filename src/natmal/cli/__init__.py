@@ -1,54 +1,14 @@
 """The command line: parse, call one public function, print. Heavy imports stay inside the commands."""
 
+import gc
 import os
 import signal
 import sys
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
-
-from natmal import __version__
-from natmal.cli import convert, demo, inspect, predict, query, tasks, train
 from natmal.errors import NatmalError
 
-app = typer.Typer(
-    help="Word vectors and text models from raw text, Korean first. Start with: natmal demo",
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for trainer in (tasks.classifier, tasks.tagger, tasks.seq2seq, tasks.lm, tasks.images):
-    train.app.command()(trainer)
-app.add_typer(train.app, name="train")
-for command in (
-    demo.demo,
-    predict.predict,
-    predict.generate,
-    query.similar,
-    query.analogy,
-    inspect.info,
-    inspect.explore,
-    convert.export,
-    convert.compress,
-    convert.tokenize,
-):
-    app.command()(command)
-app.command("eval")(inspect.evaluate)
-
-
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"natmal {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
-    pass
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def _leave(status: int, message: str = "") -> NoReturn:
@@ -67,14 +27,19 @@ def _stop(number: int, _: object) -> None:
 
 
 def main() -> None:
+    # Imports and rows make many objects and little garbage. Looking for it is a fifth of a short command's time.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
     # Pipes get UTF-8 whatever the locale; a terminal keeps its own encoding.
     sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
         try:
+            from natmal.cli.commands import app
+
             app(prog_name="natmal")
         finally:
+            gc.freeze()  # or Python looks again as it exits
             sys.stdout.flush()
     except _Stopped as stopped:
         _leave(128 + stopped.args[0], "stopped")

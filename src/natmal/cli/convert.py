@@ -109,13 +109,13 @@ def tokenize(
 
     Example: natmal tokenize reviews.csv --keep-pos NN,VV,VA -o tokens.txt
     """
-    from natmal import TextSource, load
+    import natmal
     from natmal.corpus.writing import write_tokens
     from natmal.files import writing
 
-    source = TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose)
+    source = natmal.TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose)
     if model:
-        cutter = getattr(loaded := load(model), "tokenizer_", getattr(loaded, "tokenizer", None))
+        cutter = getattr(loaded := natmal.load(model), "tokenizer_", getattr(loaded, "tokenizer", None))
     else:
         cutter = shared.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words)
     if cutter is None:

@@ -18,6 +18,7 @@ from natmal.progress import note
 
 SAMPLE_ROWS = 1000
 LARGEST_DOCUMENT = 1 << 31  # bytes of an unpacked workbook or of a JSON array, which are read whole
+_DECODER = json.JSONDecoder(strict=False)
 _FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)[ \t]?")
 
 
@@ -96,7 +97,7 @@ def _records(name: str, records: Iterator[tuple[int, Any]]) -> Table:
 
 def _json(text: str, name: str, line: int) -> Any:
     try:
-        return json.loads(text, strict=False)
+        return _DECODER.decode(text)
     except (ValueError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
         raise InputError(f"{name}, line {line}: not valid JSON ({getattr(error, 'msg', error)})") from None

@@ -16,9 +16,9 @@ _ODD = re.compile(rb"[\x00- ]|\xef\xbb\xbf")
 _NEVER = re.compile(rb"\A\s|\s\Z|\A\Z|[\n\r\x00-\x08\x0e-\x1b]|\A\xef\xbb\xbf")
 
 
-def encode_keys(keys: Sequence[Any], spaces: bool) -> list[bytes]:
+def encode_keys(keys: Sequence[str], spaces: bool) -> list[bytes]:
     """Keys as bytes, or a refusal if one would not be read back as it is."""
-    encoded = [str(key).encode(errors="surrogateescape") for key in keys]
+    encoded = [key.encode("utf-8", "surrogateescape") for key in keys]
     for key in encoded if not all(encoded) or _ODD.search(b"".join(encoded)) else ():
         if _NEVER.search(key) or STRAY_NUMBER.search(key) or (not spaces and len(key.split()) > 1):
             raise InputError(
@@ -56,11 +56,11 @@ def write_text(stream: IO[bytes], keys: list[bytes], vectors: Array, separator: 
 
 
 def write_binary(stream: IO[bytes], keys: list[bytes], vectors: Array) -> None:
+    row = np.dtype((np.void, 4 * vectors.shape[1]))
     for rows in _blocks(vectors):
-        block = np.ascontiguousarray(vectors[rows], "<f4")
-        stream.write(
-            b"".join(part for key, row in zip(keys[rows], block, strict=True) for part in (key, b" ", row.data))
-        )
+        parts: list[Any] = [b" "] * (3 * len(some := keys[rows]))
+        parts[::3], parts[2::3] = some, np.ascontiguousarray(vectors[rows], "<f4").view(row).ravel().tolist()
+        stream.write(b"".join(parts))
 
 
 def write_projector_labels(stream: IO[bytes], keys: Sequence[Any]) -> None:

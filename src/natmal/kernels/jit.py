@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -42,3 +43,8 @@ def kernel(function: Function) -> Function:
 def helper(function: Function) -> Function:
     """A piece of a kernel, inlined into its callers and not callable from Python."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def also_in_kernels(function: Callable[..., Any]) -> None:
+    """Let kernels call a function that stays plain Python for everyone else."""
+    register_jitable(forceinline=True, _nrt=False)(function)

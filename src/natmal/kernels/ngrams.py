@@ -4,11 +4,19 @@ This is plain Python, so that looking up a few words does not load Numba; ``comp
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
-FNV_START, FNV_PRIME = 2166136261, 16777619
-SIGN_EXTENSION = 0xFFFFFF00  # fastText reads bytes as signed, which changes the hash of all non-ASCII text
+_FNV_START, _FNV_PRIME = 2166136261, 16777619
+_SIGN_EXTENSION = 0xFFFFFF00  # fastText reads bytes as signed, which changes the hash of all non-ASCII text
+
+
+def hashed(state: int, byte: int) -> int:
+    return ((state ^ (byte | _SIGN_EXTENSION * (byte >> 7))) * _FNV_PRIME) & 0xFFFFFFFF
+
+
+def hash_bytes(text: bytes) -> int:
+    return reduce(hashed, text, _FNV_START)
 
 
 def hash_ngrams(text: Any, starts: Any, min_n: int, max_n: int, bucket: int, out: Any, out_starts: Any) -> None:
@@ -22,10 +30,9 @@ def hash_ngrams(text: Any, starts: Any, min_n: int, max_n: int, bucket: int, out
         for first in range(begin, end):
             if text[first] & 0xC0 == 0x80:
                 continue
-            state, length = FNV_START, 0
+            state, length = _FNV_START, 0
             for at in range(first, end):
-                byte = text[at]
-                state = ((state ^ (byte | SIGN_EXTENSION * (byte >> 7))) * FNV_PRIME) & 0xFFFFFFFF
+                state = hashed(state, text[at])
                 if at + 1 < end and text[at + 1] & 0xC0 == 0x80:
                     continue
                 length += 1
@@ -39,6 +46,7 @@ def hash_ngrams(text: Any, starts: Any, min_n: int, max_n: int, bucket: int, out
 
 @cache
 def compiled() -> Callable[..., None]:
-    from natmal.kernels.jit import kernel
+    from natmal.kernels.jit import also_in_kernels, kernel
 
+    also_in_kernels(hashed)
     return kernel(hash_ngrams)

@@ -13,6 +13,7 @@ from natmal.files import PathLike
 from natmal.progress import note
 
 Question = tuple[str, str, str, str]
+_SAMPLE = 50  # lines that show the separator
 _SCORE_NAMES = ("score", "similarity", "label", "simlex999", "점수")
 
 
@@ -22,7 +23,13 @@ class Pair(NamedTuple):
     score: float
 
 
-def _lines(path: PathLike, encoding: str | None) -> list[tuple[int, str]]:
+class SetFile(NamedTuple):
+    path: PathLike
+    encoding: str | None
+    lines: list[tuple[int, str]]  # those that are not blank, with their numbers
+
+
+def read_set(path: PathLike, encoding: str | None = None) -> SetFile:
     """A workbook's or Parquet file's cells are joined with tabs."""
     lines: list[tuple[int, str]] = []
     for data in TextSource(path, encoding=encoding, prose=True).opened():
@@ -30,29 +37,29 @@ def _lines(path: PathLike, encoding: str | None) -> list[tuple[int, str]]:
             lines += [(number, "\t".join(cells)) for number, cells in data.rows]
         else:
             lines += enumerate(lines_of(data.blocks, data.name), 1)
-    return [(number, line.strip()) for number, line in lines if line.strip(" \t,;")]
+    return SetFile(path, encoding, [(number, line.strip()) for number, line in lines if line.strip(" \t,;")])
 
 
 def _question(line: str) -> list[str]:
     return [word for word in re.split(r"[\s,;]+" if len(line.split()) != 4 else r"\s+", line) if word]
 
 
-def holds_analogies(path: PathLike, encoding: str | None = None) -> bool:
-    rows = [_question(line) for _, line in _lines(path, encoding)[:100] if line[0] not in ":#"]
+def holds_analogies(file: SetFile) -> bool:
+    rows = [_question(line) for _, line in file.lines[:100] if line[0] not in ":#"]
     return sum(len(row) == 4 and not any(map(is_number, row)) for row in rows) > len(rows) / 2
 
 
-def read_analogies(path: PathLike, encoding: str | None = None) -> dict[str, list[Question]]:
+def analogies_in(file: SetFile) -> dict[str, list[Question]]:
     """Lines of four words, a is to b as c is to d, in sections that start with ``:`` or ``#``."""
     sections: dict[str, list[Question]] = {}
     name = "questions"
-    for number, line in _lines(path, encoding):
+    for number, line in file.lines:
         if line[0] in ":#":
             name = line[1:].strip()
         elif len(words := _question(line)) == 4:
             sections.setdefault(name, []).append((words[0], words[1], words[2], words[3]))
         else:
-            raise InputError(f"{path}, line {number}: an analogy has four words, not {len(words)}")
+            raise InputError(f"{file.path}, line {number}: an analogy has four words, not {len(words)}")
     return sections
 
 
@@ -63,23 +70,23 @@ def _named_columns(table: Table) -> list[int] | None:
     return [find_column(table, name) for name in (*pair, score)] if pair and score else None
 
 
-def _rows(path: PathLike, delimiter: str | None, encoding: str | None) -> list[tuple[int, list[str]]]:
-    lines = [(number, line.rstrip(",;")) for number, line in _lines(path, encoding) if not line.startswith("#")]
-    marks = (delimiter or "\t", "\t", ";", "|", ",", None)
-    mark = max(marks, key=lambda mark: sum(len(line.split(mark)) == 3 for _, line in lines))
+def _rows(file: SetFile, delimiter: str | None) -> list[tuple[int, list[str]]]:
+    lines = [(number, line.rstrip(",;")) for number, line in file.lines if not line.startswith("#")]
+    marks = dict.fromkeys((delimiter or "\t", "\t", ";", "|", ",", None))
+    mark = max(marks, key=lambda mark: sum(len(line.split(mark)) == 3 for _, line in lines[:_SAMPLE]))
     rows = [(number, line.split(mark)) for number, line in lines]
     if all(len(cells) == 3 and not cells[0].startswith('"') for _, cells in rows):
         return rows
-    for table in TextSource(path, encoding=encoding).opened():  # more columns, titles or quoted fields
+    for table in TextSource(file.path, encoding=file.encoding).opened():  # more columns, titles or quoted fields
         if isinstance(table, Table) and (columns := _named_columns(table) or (len(table.columns) == 3 and [0, 1, 2])):
             return [(line, [cells[at] for at in columns]) for line, cells in table.rows]
     return rows
 
 
-def read_pairs(path: PathLike, delimiter: str | None = None, encoding: str | None = None) -> list[Pair]:
+def pairs_in(file: SetFile, delimiter: str | None = None) -> list[Pair]:
     """Two words or sentences and a score on each row, or a wider table with columns named for them."""
-    pairs, above = [], []
-    for line, cells in _rows(path, delimiter, encoding):
+    path, pairs, above = file.path, [], []
+    for line, cells in _rows(file, delimiter):
         cells = [cell.strip() for cell in cells]
         if len(cells) == 3 and all(cells) and is_number(cells[2]) and cells[2].count(".") + cells[2].count(",") < 2:
             pairs.append(Pair(cells[0], cells[1], float(cells[2].replace(",", "."))))

@@ -1,7 +1,7 @@
 """Scoring word vectors on word pairs, analogies and sentence pairs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,11 +24,12 @@ class Finder:
 
     def __init__(self, wv: "KeyedVectors", restrict_vocab: int | None, case_insensitive: bool) -> None:
         self.wv, self.size = wv, len(wv.index_to_key[:restrict_vocab])
-        self.fold: Callable[[str], str] = (lambda word: normalise(word).upper()) if case_insensitive else normalise
+        fold: Callable[[str], str] = (lambda word: normalise(word).upper()) if case_insensitive else normalise
+        self.fold = cache(fold)
         keys = [*map(str, wv.index_to_key[: self.size])]
-        self.spellings = self.fold("\n".join(keys)).split("\n")
+        self.spellings = fold("\n".join(keys)).split("\n")
         if len(self.spellings) != self.size:  # a key holds a line break
-            self.spellings = [*map(self.fold, keys)]
+            self.spellings = [*map(fold, keys)]
         self._rows = dict(zip(reversed(self.spellings), range(self.size - 1, -1, -1), strict=True))
 
     @cached_property
@@ -40,21 +41,24 @@ class Finder:
         return later
 
     def knows(self, *words: str) -> bool:
-        return all(self.fold(word) in self._rows for word in words)
+        return all(map(self._rows.__contains__, map(self.fold, words)))
 
     def units(self, words: Sequence[str]) -> Array:
         """Unit vectors: composed for a word that is not known, and zeros if that cannot be done."""
         distinct = {word: at for at, word in enumerate(dict.fromkeys(words))}
         vectors = np.zeros((len(distinct), self.wv.vector_size), np.float32)
+        rows = {
+            at: self._rows[spelling] for at, spelling in enumerate(map(self.fold, distinct)) if spelling in self._rows
+        }
+        vectors[[*rows]] = self.wv[[self.wv.index_to_key[row] for row in rows.values()]]
         for word, at in distinct.items():
-            if (row := self._rows.get(self.fold(word))) is not None:
-                vectors[at] = self.wv[self.wv.index_to_key[row]]
-            elif composed := self.wv.compose(word):
+            if at not in rows and (composed := self.wv.compose(word)):
                 vectors[at] = composed.vector
         return unit(vectors)[np.array([distinct[word] for word in words], np.intp)]
 
     def cosines(self, pairs: Sequence[Pair]) -> Array:
-        return (self.units([pair.first for pair in pairs]) * self.units([pair.second for pair in pairs])).sum(axis=1)
+        units = self.units([word for pair in pairs for word in pair[:2]])
+        return np.vecdot(units[::2], units[1::2])
 
     def _groups(self, questions: Sequence[Question]) -> Iterator[tuple[list[Question], list[str]]]:
         """Runs of questions, each with its distinct given words, whose cosines with all keys fit in memory."""
@@ -70,9 +74,9 @@ class Finder:
 
     def solves(self, questions: Sequence[Question], multiply: bool = False) -> list[bool]:
         """Questions repeat a few words, so each word's cosines are worked out once and then combined."""
-        keys, solved = np.nan_to_num(unit(self.wv.vectors[: self.size].astype(np.float32, copy=False)), copy=False), []
+        index, solved = self.wv._index, []
         for run, words in self._groups(questions):
-            cosines = dict(zip(words, self.units(words) @ keys.T, strict=True))
+            cosines = dict(zip(words, index.cosines(self.units(words), 0, self.size), strict=True))
             for *given, expected in run:
                 a, b, c = map(cosines.__getitem__, given)
                 scores = (1 + b) * (1 + c) / (1 + a + 2e-6) if multiply else b + c - a
@@ -83,15 +87,17 @@ class Finder:
         return solved
 
 
-def correlations(scores: Sequence[float], cosines: Array) -> tuple[Any, Any]:
-    from scipy import stats
-
-    return stats.pearsonr(scores, cosines.astype(np.float64)), stats.spearmanr(scores, cosines)
+def _ranks(values: Array) -> Array:
+    """Equal values share their mean rank. SciPy's statistics would take a second to import."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (counts.cumsum() - counts / 2)[places]
 
 
 def _spearman(pairs: Sequence[Pair], cosines: Array) -> float | None:
-    scores = [pair.score for pair in pairs]
-    return float(correlations(scores, cosines)[1][0]) if len(set(scores)) > 1 and np.ptp(cosines) else None
+    scores = np.array([pair.score for pair in pairs])
+    if len(set(scores)) < 2 or not np.ptp(cosines) > 0:
+        return None
+    return float(np.corrcoef(_ranks(scores), _ranks(cosines))[0, 1])
 
 
 def _share(outcomes: Sequence[bool]) -> float | None:
@@ -143,9 +149,9 @@ def _sentence_pairs(wv: "KeyedVectors", pairs: list[Pair]) -> dict[str, Any]:
 
 
 def evaluate(wv: "KeyedVectors", path: PathLike, restrict_vocab: int | None, encoding: str | None) -> dict[str, Any]:
-    if wordsets.holds_analogies(path, encoding):
-        return _analogies(Finder(wv, restrict_vocab, True), wordsets.read_analogies(path, encoding))
-    pairs = wordsets.read_pairs(path, encoding=encoding)
+    if wordsets.holds_analogies(file := wordsets.read_set(path, encoding)):
+        return _analogies(Finder(wv, restrict_vocab, True), wordsets.analogies_in(file))
+    pairs = wordsets.pairs_in(file)
     if sum(" " in pair.first for pair in pairs) > len(pairs) / 2:
         return _sentence_pairs(wv, pairs)
     return _word_pairs(Finder(wv, restrict_vocab, True), pairs)
@@ -156,7 +162,7 @@ def gensim_analogies(
 ) -> tuple[float, list[dict[str, Any]]]:
     if function not in ("most_similar", "most_similar_cosmul"):
         raise InputError(f"similarity_function must be 'most_similar' or 'most_similar_cosmul'; got {function!r}")
-    sections = wordsets.read_analogies(path)
+    sections = wordsets.analogies_in(wordsets.read_set(path))
     known = [question for section in sections.values() for question in section if finder.knows(*question)]
     solved = dict(zip(known, finder.solves(known, function.endswith("cosmul")), strict=True))
     results: list[dict[str, Any]] = []
@@ -179,5 +185,7 @@ def gensim_word_pairs(finder: Finder, pairs: list[Pair], dummy4unknown: bool) ->
     unknown = [pair for pair in pairs if not finder.knows(pair.first, pair.second)] if dummy4unknown else []
     if len(known) + len(unknown) < 2:
         raise InputError(f"Only {len(known)} of the {len(pairs)} pairs are in the vocabulary")
-    cosines = np.append(finder.cosines(known), np.zeros(len(unknown)))
-    return *correlations([pair.score for pair in known + unknown], cosines), 100 * (1 - len(known) / len(pairs))
+    from scipy import stats  # gensim's results hold p-values too
+
+    sides = np.array([pair.score for pair in known + unknown]), np.append(finder.cosines(known), np.zeros(len(unknown)))
+    return stats.pearsonr(*sides), stats.spearmanr(*sides), 100 * (1 - len(known) / len(pairs))

@@ -12,7 +12,7 @@ from natmal.files import PathLike, Target, name_of, writing
 from natmal.formats import facebook
 from natmal.formats.container import Record
 from natmal.formats.recognise import read_record
-from natmal.kernels.ngrams import FNV_PRIME, FNV_START, SIGN_EXTENSION
+from natmal.kernels.ngrams import hash_bytes
 from natmal.kernels.records import Bags
 from natmal.models.callbacks import CallbackAny2Vec
 from natmal.models.keyedvectors import KeyedVectors
@@ -226,10 +226,7 @@ def save_facebook_model(
 
 
 def ft_hash_bytes(bytez: bytes) -> int:
-    state = FNV_START
-    for byte in bytez:
-        state = (state ^ (byte | SIGN_EXTENSION * (byte >> 7))) * FNV_PRIME % 2**32
-    return state
+    return hash_bytes(bytez)
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:

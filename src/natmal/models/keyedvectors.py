@@ -16,7 +16,7 @@ from natmal.files import PathLike, Target, name_of, reading, writing
 from natmal.formats import exporting
 from natmal.formats.recognise import read_record
 from natmal.kernels.records import Bags
-from natmal.metrics.wordsets import read_pairs
+from natmal.metrics.wordsets import pairs_in, read_set
 from natmal.models import evaluation
 from natmal.models.queries import VectorQueries
 from natmal.models.store import Key
@@ -136,7 +136,7 @@ class KeyedVectors(VectorQueries):
     ) -> tuple[Any, Any, float]:
         """(Pearson, Spearman, percent of pairs with an unknown word), as gensim gives them."""
         finder = evaluation.Finder(self, restrict_vocab, case_insensitive)
-        return evaluation.gensim_word_pairs(finder, read_pairs(pairs, delimiter, encoding), dummy4unknown)
+        return evaluation.gensim_word_pairs(finder, pairs_in(read_set(pairs, encoding), delimiter), dummy4unknown)
 
     @classmethod
     def _accept(cls, loaded: Any) -> Any:
@@ -196,9 +196,8 @@ class KeyedVectors(VectorQueries):
         values = self.expandos.get(sort_attr, self.counts)[: len(self.key_to_index)]
         order = np.argsort(-values, kind="stable")
         vectors = self._matrix()[slice(len(order)) if (np.diff(order) > 0).all() else order]
-        keys = exporting.encode_keys(
-            [f"{prefix}{self.index_to_key[row]}" for row in order.tolist()], write_header and not binary
-        )
+        words = map(self.index_to_key.__getitem__, order.tolist())
+        keys = exporting.encode_keys([f"{prefix}{word}" for word in words], write_header and not binary)
         with writing(fname, append) as stream:
             if write_header:
                 stream.write(b"%d %d\n" % (len(keys) if total_vec is None else total_vec, self.vector_size))

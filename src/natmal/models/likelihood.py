@@ -24,9 +24,10 @@ def likeliest_words(model: ModelState, context: Sequence[Any], topn: int) -> lis
     if not known:
         return None
     scores = model.syn1neg @ (model.wv[known].sum(axis=0) / (len(known) if model.cbow_mean else 1))
-    chances = np.exp(scores - scores.max())
-    chances /= chances.sum()
-    return [(model.wv.index_to_key[row], float(chances[row])) for row in highest(chances, topn).tolist()]
+    best = highest(scores, topn)
+    scores -= scores[best[:1]].sum()
+    chances = np.exp(scores, out=scores)[best] / scores.sum()
+    return [(model.wv.index_to_key[row], chance) for row, chance in zip(best.tolist(), chances.tolist(), strict=True)]
 
 
 def _scored(model: ModelState, matrices: tuple[Array, Array, Paths], sentences: list[Any]) -> Array:

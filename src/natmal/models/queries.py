@@ -1,14 +1,16 @@
 """Similarity and nearest words: the part of KeyedVectors that answers questions."""
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natmal.arrays import Array, highest, unit
+from natmal.arrays import Array, highest, norms_of, unit
 from natmal.errors import InputError, import_extra
 from natmal.models.store import KEY_TYPES, Key, VectorStore
 from natmal.progress import note
@@ -16,6 +18,7 @@ from natmal.search.index import CosineIndex
 
 Terms = Any  # a key, a vector, or several of them, each perhaps as (term, weight)
 Neighbours = list[tuple[Any, float]]
+_TERM_TYPES = (*KEY_TYPES, np.ndarray)
 
 
 def _as_list(terms: Terms) -> list[Any]:
@@ -45,25 +48,32 @@ class VectorQueries(VectorStore):
         shares = [1.0] * len(keys) if weights is None else np.asarray(weights, np.float32).tolist()
         if len(keys) == 0 or len(shares) != len(keys):
             raise InputError("Give at least one word, and one weight for each")
-        mean, total = np.zeros(self.vector_size, np.float32), 0.0
+        vectors, factors, total = [], [], 0.0
         for key, share in zip(keys, shares, strict=True):
-            if isinstance(key, np.ndarray) or not ignore_missing or key in self:
-                vector = key if isinstance(key, np.ndarray) else self.get_vector(key, pre_normalize)
-                mean, total = mean + (vector if share == 1 else share * vector), total + abs(share)
-        return unit(mean).astype(np.float32) if post_normalize else mean / (total or 1)
+            if isinstance(key, np.ndarray):
+                vector, length = key, 1.0
+            elif ignore_missing and key not in self:
+                continue
+            else:
+                vector = self.get_vector(key).astype(np.float32, copy=False)
+                length = math.sqrt(vector.dot(vector)) if pre_normalize else 1.0
+            vectors.append(vector)
+            factors.append(share / (length or 1))
+            total += abs(share)
+        summed = np.array(factors, np.float32).dot(
+            np.array(vectors, np.float32).reshape(len(vectors), self.vector_size)
+        )
+        return unit(summed) if post_normalize else summed / (total or 1)
 
     def _query(self, positive: Terms, negative: Terms = None) -> tuple[Array, set[int]]:
-        """A unit vector, and the rows of the keys that it was made from."""
+        """A unit vector of float32, and the rows of the keys that it was made from."""
         terms = _as_list(positive)
         if negative is None and len(terms) == 1 and isinstance(terms[0], str):  # the usual case, with nothing to add
-            return unit(self.get_vector(terms[0], True).astype(np.float32)), self._rows_among(terms)
+            return unit(self.get_vector(terms[0]).astype(np.float32, copy=False)), self._rows_among(terms)
         signed = [(term, 1.0) for term in terms] + [(term, -1.0) for term in _as_list(negative)]
-        weighted = [(term, sign) if isinstance(term, (*KEY_TYPES, np.ndarray)) else term for term, sign in signed]
-        terms = [term for term, _ in weighted]
-        mean = self.get_mean_vector(
-            terms, [weight for _, weight in weighted], post_normalize=True, ignore_missing=False
-        )
-        return mean, self._rows_among(terms)
+        weighted = [(term, sign) if isinstance(term, _TERM_TYPES) else term for term, sign in signed]
+        terms, weights = [term for term, _ in weighted], [weight for _, weight in weighted]
+        return self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False), self._rows_among(terms)
 
     def _rows_among(self, terms: list[Any]) -> set[int]:
         return {self._row(term) for term in terms if isinstance(term, KEY_TYPES)} - {-1}
@@ -79,12 +89,11 @@ class VectorQueries(VectorStore):
         start: int,
         stop: int | None,
         within: Iterable[Key] | None,
-        often: bool,
     ) -> list[Neighbours]:
         vectors = np.array([vector for vector, _ in queries], np.float32).reshape(len(queries), self.vector_size)
         count = topn + max((len(rows) for _, rows in queries), default=0)
         if within is None:
-            rows, scores = self._index.nearest(vectors, count, start, stop or len(self.key_to_index) or None, often)
+            rows, scores = self._index.nearest(vectors, count, start, stop or len(self.key_to_index) or None)
         else:
             allowed = np.array(
                 sorted(row for row in self._rows_among(list(within)) if start <= row < (stop or len(self))), np.intp
@@ -120,7 +129,10 @@ class VectorQueries(VectorStore):
             return self._index.cosines(query[0], start, stop)
         if indexer is not None:
             return indexer.most_similar(query[0], topn)
-        return self._nearest([query], int(topn), start, stop, within, often=True)[0]
+        if within is not None:
+            return self._nearest([query], int(topn), start, stop, within)[0]
+        stop = stop or len(self.key_to_index) or None
+        return self._named(*self._index.nearest_one(query[0], int(topn) + len(query[1]), start, stop), query[1], topn)
 
     def most_similar_batch(
         self,
@@ -135,9 +147,7 @@ class VectorQueries(VectorStore):
             raise InputError("most_similar_batch takes a list of queries; for one word, use most_similar")
         if within is None:
             self._matrix()  # as in most_similar
-        return self._nearest(
-            [self._query(query) for query in queries], max(topn, 0), 0, restrict_vocab, within, often=False
-        )
+        return self._nearest([self._query(query) for query in queries], max(topn, 0), 0, restrict_vocab, within)
 
     def similar_by_key(self, key: Key, topn: int | None = 10, restrict_vocab: int | None = None) -> Any:
         return self.most_similar([key], topn=topn, restrict_vocab=restrict_vocab)
@@ -158,11 +168,14 @@ class VectorQueries(VectorStore):
         if not positive:
             raise InputError("Give at least one positive word")
 
-        def product(terms: list[Any]) -> Any:
-            vectors = (term if isinstance(term, np.ndarray) else self.get_vector(term, True) for term in terms)
-            return np.prod([(1 + index.cosines(vector, 0, restrict_vocab)) / 2 for vector in vectors], axis=0)
+        def shifted(term: Any) -> Array:
+            vector = term if isinstance(term, np.ndarray) else self.get_vector(term, True)
+            halves = index.cosines(vector / 2, 0, restrict_vocab)
+            return np.add(halves, 0.5, out=halves)
 
-        scores, left_out = (product(positive) / (product(negative) + 1e-6), self._rows_among(positive + negative))
+        above: Any
+        above, below = (reduce(operator.imul, map(shifted, terms)) if terms else 1.0 for terms in (positive, negative))
+        scores, left_out = np.divide(above, below + 1e-6, out=above), self._rows_among(positive + negative)
         if topn is None:
             return scores
         best = highest(scores, topn + len(left_out))
@@ -181,9 +194,7 @@ class VectorQueries(VectorStore):
 
     @staticmethod
     def cosine_similarities(vector_1: Array, vectors_all: Array) -> Array:
-        others = np.asarray(vectors_all)
-        others = others if others.dtype.char in "fd" else others.astype(np.float64)
-        norms = np.sqrt(np.einsum("...i,...i", others, others))
+        norms = norms_of(others := np.asarray(vectors_all))
         return others @ unit(np.asarray(vector_1)) / np.where(norms > 0, norms, 1)
 
     def distances(self, word_or_vector: Key | Array, other_words: Iterable[Key] = ()) -> Array:

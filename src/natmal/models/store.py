@@ -122,8 +122,8 @@ class VectorStore(Saveable):
         return UnknownWordError(key, lambda: close_spellings(key, self.index_to_key))
 
     def get_index(self, key: Key, default: int | None = None) -> int:
-        if (row := self.key_to_index.get(key, -1)) >= 0:
-            return row
+        if (known := self.key_to_index.get(key)) is not None:
+            return known
         row = self._row(key)
         if row < 0 and default is None:
             raise self.unknown(key)
@@ -153,14 +153,13 @@ class VectorStore(Saveable):
         return self.get_vector(keys) if isinstance(keys, KEY_TYPES) else self._stack(list(keys))
 
     def get_normed_vectors(self) -> Array:
-        norms = self._index.norms
-        return self._matrix() / (norms if norms.all() else np.where(norms > 0, norms, 1))[:, None]
+        return self._index.units()
 
     def unit_normalize_all(self) -> None:
         self._overwrite(np.arange(len(self)), self.get_normed_vectors())
 
     def get_vecattr(self, key: Key, attr: str) -> Any:
-        if attr == "count" and attr not in self.expandos:  # as in gensim, file order stands in for counts
+        if attr not in self.expandos and attr == "count":  # as in gensim, file order stands in for counts
             return len(self) - self.get_index(key)
         return self.expandos[attr][self.get_index(key)]
 
@@ -250,12 +249,12 @@ class VectorStore(Saveable):
     def _keep_rows(self, rows: Array) -> None:
         """Keep these words, in this order."""
         self._keep_vectors(rows)
-        self._set_keys([self.index_to_key[row] for row in rows.tolist()])
+        self._set_keys([*map(self.index_to_key.__getitem__, rows.tolist())])
         self.expandos = {name: column[rows] for name, column in self.expandos.items()}
         self.vectors_lockf = self.vectors_lockf[rows] if len(self.vectors_lockf) > 1 else self.vectors_lockf
 
     def _keep_vectors(self, rows: Array) -> None:
-        self._replace(self._matrix()[rows])
+        self._replace(self._matrix().take(rows, axis=0))
 
     def sort_by_descending_frequency(self) -> None:
         self._keep_rows(np.argsort(-self.counts, kind="stable"))

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from natmal.arrays import Array, aligned_zeros, unit
+from natmal.arrays import Array, aligned_zeros, norms_of, unit
 from natmal.errors import InputError
 from natmal.formats.container import Record
 from natmal.formats.quantised import matrix_in
@@ -160,7 +160,7 @@ class FastTextKeyedVectors(KeyedVectors):
         """The mean of the words' unit vectors, for a list of tokens or a raw text."""
         tokens = (self.tokenizer or Whitespace())(sentence) if isinstance(sentence, str) else sentence
         vectors = np.array([self.get_vector(token) for token in tokens if token in self]).reshape(-1, self.vector_size)
-        norms = np.sqrt(np.vecdot(vectors, vectors))
+        norms = norms_of(vectors)
         return (1 / norms[norms > 0]) @ vectors[norms > 0] / max(int(np.count_nonzero(norms)), 1)
 
     def _make_room(self) -> None:

@@ -9,17 +9,15 @@ from functools import cached_property
 
 import numpy as np
 
-from natmal.arrays import Array, padded
+from natmal.arrays import Array, norms_of, padded
 from natmal.parallel import in_parts
 
-_LARGE = 1 << 23  # numbers; a smaller matrix stays in the processor's cache, where BLAS is fast enough
+# Numbers in a matrix. A small one stays in a core's own cache, where BLAS is as fast; a large one is worth threads.
+_CACHED, _LARGE = 1 << 18, 1 << 23
+_WORTH_A_KERNEL = 1 << 29  # floats that take about as long to read as a kernel does to load
 _ROUNDING = 1e-5
 _SCORES_AT_A_TIME, _QUERIES_AT_A_TIME = 1 << 22, 1024
-_GROUP = 256
-
-
-def _norms(vectors: Array) -> Array:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+_GROUP = 64
 
 
 def _inverse(values: Array) -> Array:
@@ -28,22 +26,22 @@ def _inverse(values: Array) -> Array:
 
 
 def _floor(scores: Array, count: int) -> Array:
-    """For each row, a value that at least ``count`` of its scores reach."""
-    groups = scores.shape[1] // _GROUP
-    if groups >= 2 * count:
-        scores = scores[:, : groups * _GROUP].reshape(len(scores), _GROUP, groups).max(axis=1)
+    """Along the last axis, a value that at least ``count`` of the scores reach."""
+    groups = scores.shape[-1] // _GROUP
+    if groups >= 8 * count:
+        scores = scores[..., : groups * _GROUP].reshape(*scores.shape[:-1], _GROUP, groups).max(axis=-2)
     else:
         scores = scores.copy()
-    scores.partition(-count, axis=1)
-    return scores[:, -count]
+    scores.partition(-count)
+    return scores[..., -count]
 
 
 class CosineIndex:
     def __init__(self, vectors: Array) -> None:
         self._source = vectors
-        self._probe = vectors[:, 0].copy(), vectors[:: len(vectors) // 4 + 1].copy()
+        self._probe = vectors[:, 0].copy(), vectors[:: len(vectors) // 4 + 1].tobytes()
         self._vectors = np.ascontiguousarray(vectors, np.float32)
-        self._lock = threading.Lock()
+        self._lock, self._floats_read = threading.Lock(), 0
 
     def is_current(self) -> bool:
         """Whether the matrix is unchanged: one column shows a changed row, and a few rows a changed column."""
@@ -52,15 +50,12 @@ class CosineIndex:
         def compare(part: slice) -> None:
             same.append(vectors[part, 0].tobytes() == column[part].tobytes())
 
-        if vectors.size >= _LARGE:
-            in_parts(compare, 0, len(vectors))
-        else:
-            compare(slice(None))
-        return all(same) and vectors[:: len(vectors) // 4 + 1].tobytes() == rows.tobytes()
+        in_parts(compare, 0, len(vectors), vectors.size >= _LARGE)
+        return all(same) and vectors[:: len(vectors) // 4 + 1].tobytes() == rows
 
     @cached_property
     def norms(self) -> Array:
-        return _norms(self._vectors)
+        return norms_of(self._vectors)
 
     @cached_property
     def _inverse_norms(self) -> Array:
@@ -84,21 +79,36 @@ class CosineIndex:
         scales = _inverse(steps) * inverse_norms
         return codes, scales, float(scales.max()) / 2  # for each unit of the query's absolute sum
 
-    def cosines(self, query: Array, start: int = 0, stop: int | None = None) -> Array:
-        """The cosine of a unit vector with each row."""
-        return self._inverse_norms[start:stop] * (self._vectors[start:stop] @ query.astype(np.float32, copy=False))
+    def units(self) -> Array:
+        """Each row at length one, in the matrix's own precision if that is higher."""
+        scale, vectors = self._inverse_norms[:, None], self._source
+        out = np.empty(vectors.shape, np.promote_types(vectors.dtype, np.float32))
+        in_parts(lambda part: np.multiply(vectors[part], scale[part], out[part]), 0, len(out), out.size >= _LARGE)
+        return out
 
-    def _scan_bytes(self, query: Array, count: int, start: int, stop: int) -> tuple[Array, Array]:
+    def cosines(self, queries: Array, start: int = 0, stop: int | None = None) -> Array:
+        """The cosine of a unit vector, or of each of several, with each row."""
+        scale = self._inverse_norms[start:stop]
+        scores = queries.astype(np.float32, copy=False).dot(self._vectors[start:stop].T)
+        scores *= scale
+        return scores
+
+    def _repays_bytes(self, rows: int) -> bool:
+        """Whether single queries have now read so many floats that keeping the rows as bytes too would pay."""
+        numbers = rows * self._vectors.shape[1]
+        self._floats_read += numbers
+        return numbers >= _LARGE or (numbers >= _CACHED and self._floats_read > _WORTH_A_KERNEL)
+
+    def _scan_bytes(self, query: Array, start: int, stop: int) -> tuple[Array, float]:
+        """Rough cosines, and how far apart two of them can be whose exact values are equal."""
         from natmal.kernels.scan import scan
 
         with self._lock:
             codes, scales, error = self._bytes
         wide, scores = np.zeros(codes.shape[1], np.float32), np.empty(stop, np.float32)
         wide[: len(query)] = query
-        in_parts(lambda part: scan(codes[part], scales[part], wide, scores[part]), start, stop)
-        slack = 2 * error * float(np.abs(query).sum()) + _ROUNDING
-        rows = start + np.flatnonzero(scores[start:] >= _floor(scores[None, start:], count)[0] - slack)
-        return np.zeros(len(rows), np.int64), rows
+        in_parts(lambda part: scan(codes[part], scales[part], wide, scores[part]), start, stop, codes.size >= _LARGE)
+        return scores[start:], 2 * error * float(np.abs(query).sum()) + _ROUNDING
 
     def _scan_floats(self, queries: Array, count: int, start: int, stop: int) -> tuple[Array, Array]:
         """Candidates as (query, row). Each block's must beat the ``count``-th best of the blocks before."""
@@ -129,37 +139,38 @@ class CosineIndex:
         return who, rows
 
     def _exact(self, rows: Array, queries: Array) -> Array:
-        return self._inverse_norms[rows] * np.vecdot(self._vectors[rows], queries)
+        return self._inverse_norms[rows] * np.vecdot(self._vectors.take(rows, 0), queries)
 
-    def _nearest_one(self, query: Array, count: int, start: int, stop: int) -> tuple[Array, Array]:
-        """The same steps in few calls, which for a small matrix are most of the time."""
-        scores = self.cosines(query, start, stop)
-        rows = start + (scores >= _floor(scores[None], count)[0] - _ROUNDING).nonzero()[0]
+    def _bounds(self, count: int, start: int, stop: int | None) -> tuple[int, int, int]:
+        start, stop, _ = slice(start, stop).indices(len(self._vectors))
+        return max(min(count, stop - start), 0), start, stop
+
+    def nearest_one(self, query: Array, count: int, start: int = 0, stop: int | None = None) -> tuple[Array, Array]:
+        """As ``nearest``, for one float32 query of a program that may ask many more."""
+        count, start, stop = self._bounds(count, start, stop)
+        if not count or not query.dot(query) < np.inf:
+            rows, scores = self.nearest(query[None], count, start, stop)
+            return rows[0], scores[0]
+        if self._repays_bytes(stop - start):
+            scores, slack = self._scan_bytes(query, start, stop)
+        else:
+            scores, slack = self.cosines(query, start, stop), _ROUNDING
+        rows = (scores >= float(_floor(scores, count)) - slack).nonzero()[0]
+        if start:
+            rows += start
         exact = self._exact(rows, query)
-        best = (-exact).argsort(kind="stable")[None, :count]
+        best = (-exact).argsort(kind="stable")[:count]
         return rows[best], exact[best]
 
-    def nearest(
-        self, queries: Array, count: int, start: int = 0, stop: int | None = None, often: bool = False
-    ) -> tuple[Array, Array]:
-        """The best ``count`` rows of ``[start, stop)`` for each unit query, and their cosines.
-
-        ``often`` says that single queries will keep coming, which repays keeping the rows as bytes too.
-        """
-        start, stop, _ = slice(start, stop).indices(len(self._vectors))
-        count, queries = max(min(count, stop - start), 0), queries.astype(np.float32, copy=False)
-        if not np.isfinite(queries).all():
-            queries = np.nan_to_num(queries, posinf=0, neginf=0)
-        if len(queries) == 1 and count and not (often and (stop - start) * queries.shape[1] >= _LARGE):
-            return self._nearest_one(queries[0], count, start, stop)
+    def nearest(self, queries: Array, count: int, start: int = 0, stop: int | None = None) -> tuple[Array, Array]:
+        """The best ``count`` rows of ``[start, stop)`` for each unit query, and their cosines."""
+        count, start, stop = self._bounds(count, start, stop)
+        queries = np.nan_to_num(queries.astype(np.float32), copy=False, posinf=0, neginf=0)
         best, cosines = np.zeros((len(queries), count), np.int64), np.zeros((len(queries), count), np.float32)
         step = max(1, min(_QUERIES_AT_A_TIME, _SCORES_AT_A_TIME // (count * queries.shape[1] + 1)))
         for at in range(0, len(queries) if count else 0, step):
             some = queries[at : at + step]
-            if often and len(queries) == 1 and (stop - start) * queries.shape[1] >= _LARGE:
-                who, rows = self._scan_bytes(some[0], count, start, stop)
-            else:
-                who, rows = self._scan_floats(some, count, start, stop)
+            who, rows = self._scan_floats(some, count, start, stop)
             exact = self._exact(rows, some[who])
             order = np.lexsort((rows, -exact, who))
             chosen = order[who[order].searchsorted(np.arange(len(some)))[:, None] + np.arange(count)]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import Array, aligned_zeros
+from natmal.arrays import aligned_copy
 from natmal.corpus.encoded import Corpus
 from natmal.corpus.shards import Shards
 from natmal.progress import logger
@@ -27,15 +27,9 @@ def _rows_of(job: Job) -> Rows:
     return job.rows
 
 
-def _aligned(matrix: Array) -> Array:
-    """A copy: what arrives may be read-only, and a task that is run again must find its arguments unchanged."""
-    copy = aligned_zeros(*matrix.shape)
-    copy[:] = matrix
-    return copy
-
-
 def _train(job: Job, rows: Weights) -> tuple[Weights, Outcome]:
-    copy = Weights(*map(_aligned, rows))
+    """On a copy: what arrives may be read-only, and a task that is run again must find its arguments unchanged."""
+    copy = Weights(*map(aligned_copy, rows))
     return copy, train_copy(job, copy, np.zeros(1, np.int32))
 
 

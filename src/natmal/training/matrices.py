@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import Array, aligned_zeros, padded
+from natmal.arrays import Array, aligned_copy, padded
 from natmal.errors import TrainingError
 
 _ROWS_AT_A_TIME = 4096
@@ -57,8 +57,7 @@ def lent(owner: object, name: str) -> Iterator[Array]:
     if usable and columns == padded(columns) and matrix.ctypes.data % 64 == 0:
         yield matrix
         return
-    wide = aligned_zeros(rows, padded(columns))
-    wide[:, :columns] = matrix
+    wide = aligned_copy(matrix)
     del matrix
     setattr(owner, name, wide[:, :columns])
     try:

@@ -1,19 +1,16 @@
-"""Every command and public method at three sizes, to find what is slower than its peer or grows faster than its job.
+"""Every public method at three sizes, to find what is slower than its peer or grows faster than its job.
 
-Usage: python benchmarks/everything.py [PART...]. The text is news headlines and KLUE's sentences.
+Usage: python benchmarks/methods.py [PART...]. The text is news headlines and KLUE's sentences.
 """
 
 import contextlib
 import io
-import json
 import logging
 import os
-import subprocess
-import sys
 import time
 import tracemalloc
 
-from common import DATA, WORK, main, natmal_command, row, table, times
+from common import DATA, WORK, headlines, main, row, table, times
 
 # isort: split
 import gensim
@@ -22,90 +19,34 @@ from PIL import Image
 
 import natmal
 
-FOLDER = WORK / "everything"
+FOLDER = WORK / "methods"
 FOLDER.mkdir(exist_ok=True)
-ROWS, NETWORK_ROWS, WORDS = (100, 4000, 40_000), (30, 500, 5000), (200, 10_000, 100_000)
+ROWS, WORDS = (100, 4000, 40_000), (200, 10_000, 100_000)
 logging.getLogger("natmal").setLevel(logging.ERROR)
 logging.getLogger("gensim").setLevel(logging.ERROR)
-
-
-def headlines(count):
-    return [column[:count] for column in natmal.TextSource(DATA / "news-topics/train.csv").labelled()]
 
 
 def write_lines(name, lines):
     (FOLDER / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
 
 
-def run(command):
-    """(seconds, peak megabytes). A small process starts it, so that this one's memory is not counted."""
-    launcher = (
-        "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[1:], file=sys.stderr)"
-    )
-    start = time.perf_counter()
-    last = subprocess.run(
-        [sys.executable, "-Sc", launcher, *natmal_command(*command.split())], cwd=FOLDER, capture_output=True, text=True
-    ).stderr.splitlines()
-    assert last[-1].startswith("(0,"), (command, last)
-    return time.perf_counter() - start, int(last[-1].split("ru_maxrss=")[1].split(",")[0]) / 1024
-
-
-def commands():
-    (texts, labels), results = headlines(ROWS[-1]), {}
-    pictures, digits = natmal.read_images(DATA / "digits/mnist.npz")
-    tagged = natmal.read_tagged(DATA / "tagging/klue-ner.tsv")
-    for count, few in zip(ROWS, NETWORK_ROWS, strict=True):
-        records = [json.dumps({"text": text, "label": label}) for text, label in zip(texts, labels, strict=True)]
-        write_lines("all.jsonl", records[:count])
-        write_lines("few.jsonl", records[:few])
-        write_lines(
-            "tags.jsonl", (json.dumps({"tokens": a, "tags": b}) for a, b in list(zip(*tagged, strict=True))[:few])
-        )
-        write_lines("pairs.jsonl", (json.dumps({"source": text, "target": text[:12]}) for text in texts[:few]))
-        np.savez(FOLDER / "digits.npz", x=pictures[:few], y=digits[:few])
-        for command in [
-            "tokenize all.jsonl",
-            "train vectors all.jsonl -o v --min-count 1",
-            "train vectors all.jsonl -o f --model fasttext --epochs 2 --min-count 1",
-            "similar f 대통령",
-            "analogy f 남자 대통령 여자",
-            "info v",
-            f"eval f {DATA / 'sts/sts-dev.tsv'}",
-            "export v -o v.vec",
-            "compress f -o small",
-            "explore v -o page.html",
-            "demo all.jsonl",
-            "train classifier all.jsonl -o c",
-            "predict c all.jsonl",
-            "predict c few.jsonl --explain",
-            "eval c all.jsonl",
-            "explore c all.jsonl -o page.html",
-            "train classifier few.jsonl -o n --model lstm --epochs 1",
-            "predict n all.jsonl",
-            "train tagger tags.jsonl -o t --epochs 1",
-            "predict t few.jsonl",
-            "train seq2seq pairs.jsonl -o s --epochs 1",
-            "eval s pairs.jsonl",
-            "train lm few.jsonl -o l --epochs 1",
-            f"generate l --max-tokens 30 -n {few}",
-            "train images digits.npz -o i --epochs 1",
-            "predict i digits.npz",
-        ]:
-            results.setdefault(command.replace(f"{DATA}/", "").replace(f" -n {few}", ""), []).append(run(command))
-    table("Command: seconds; peak MB", "Tiny", "Usual", "Ten times that")
-    for command, cells in results.items():
-        row(f"`{command}`", *(f"{seconds:.1f}; {megabytes:.0f}" for seconds, megabytes in cells))
-
-
-def cost(function, *arguments):
-    """Seconds for one call, after one to warm up."""
-    with contextlib.redirect_stdout(io.StringIO()):
-        function(*arguments)
-        count, start = 0, time.perf_counter()
-        while (spent := time.perf_counter() - start) < 0.05 or not count:
+def repeated(seconds, function, arguments):
+    """Seconds for one call, of as many as fit in about this time."""
+    time.sleep(0.03)  # until the other side's BLAS threads stop spinning
+    count, start = 0, time.perf_counter()
+    while (spent := time.perf_counter() - start) < seconds or not count:
+        for _ in range(count // 4 + 1):
             function(*arguments)
-            count += 1
+        count += count // 4 + 1
     return spent / count
+
+
+def costs(function, *sides):
+    """Each side's median seconds for a call. The sides take turns, after each has warmed up."""
+    with contextlib.redirect_stdout(io.StringIO()):
+        slowest = max(repeated(0.15, function, arguments) for arguments in sides)
+        turns = [[repeated(0.02, function, each) for each in sides] for _ in range(5 if slowest < 0.3 else 3)]
+    return np.median(turns, axis=0)
 
 
 def peak(function, *arguments):
@@ -121,8 +62,8 @@ def compare(title, cases, subjects):
     results = {name: [] for name in cases}
     for ours, theirs in subjects:
         for name, function in cases.items():
-            seconds = cost(function, *ours)
-            ratio = "" if name.endswith("*") else f" ({times(cost(function, *theirs), seconds)})"
+            seconds, *peer = costs(function, ours, *[theirs] * (not name.endswith("*")))
+            ratio = f" ({times(peer[0], seconds)})" if peer else ""
             results[name].append(f"{1000 * seconds:.3g}{ratio}")
     table(f"{title}: ms (times gensim's speed)", "Tiny", "Usual", "Ten times that", "MB allocated")
     for name, cells in results.items():
@@ -254,4 +195,4 @@ def tasks():
 
 
 if __name__ == "__main__":
-    main(commands, vectors, models, tasks)
+    main(vectors, models, tasks)

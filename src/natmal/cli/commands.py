@@ -1,0 +1,47 @@
+"""The tree of commands."""
+
+from typing import Annotated
+
+import typer
+
+from natmal import __version__
+from natmal.cli import convert, demo, inspect, predict, query, tasks, train
+
+app = typer.Typer(
+    help="Word vectors and text models from raw text, Korean first. Start with: natmal demo",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for trainer in (tasks.classifier, tasks.tagger, tasks.seq2seq, tasks.lm, tasks.images):
+    train.app.command()(trainer)
+app.add_typer(train.app, name="train")
+for command in (
+    demo.demo,
+    predict.predict,
+    predict.generate,
+    query.similar,
+    query.analogy,
+    inspect.info,
+    inspect.explore,
+    convert.export,
+    convert.compress,
+    convert.tokenize,
+):
+    app.command()(command)
+app.command("eval")(inspect.evaluate)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"natmal {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
