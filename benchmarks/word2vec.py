@@ -65,9 +65,9 @@ def epoch():
             row(mode, name, *cells)
 
 
-def whole_call(cases=()):
+def whole_call():
     table("Skip-gram, whole call, 5 epochs", "natmal, s", "gensim, s", "Ratio")
-    for name, dim in cases or itertools.product(CORPORA, DIMENSIONS):
+    for name, dim in (("reviews", 100), ("reviews", 300)):
         options = {"corpus_file": corpus(name), "sg": 1, "vector_size": dim, "workers": WORKERS}
         ours, theirs = (timed(library.models.Word2Vec, **options)[0] for library in (natmal, gensim))
         row(f"{name}, {dim}", ours, theirs, times(theirs, ours))

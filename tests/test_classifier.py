@@ -27,7 +27,7 @@ QUICK = {"hidden_size": 24, "vector_size": 16, "epochs": 10, "learning_rate": 0.
 MODELS = {
     "linear": {},
     "rnn": {**QUICK, "nonlinearity": "relu", "pooling": "attention"},
-    "lstm": {**QUICK, "layers": 2, "proj_size": 12, "pooling": "last"},
+    "lstm": {**QUICK, "epochs": 20, "layers": 2, "proj_size": 12, "pooling": "last"},
     "gru": {**QUICK, "bidirectional": False},
     "cnn": {**QUICK, "widths": (3, 4, 5)},
     "best": QUICK,

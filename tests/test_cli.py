@@ -95,6 +95,7 @@ def test_tokenize(cli, write, reviews, model):
         ("train vectors missing.txt -o m", "No file at missing.txt"),
         ("train vectors a.txt -o no/such/m", "Cannot write"),
         ("train vectors a.txt -o a.txt", "would be lost"),
+        ("train vectors words.txt --vectors a.txt -o a.txt", "would be lost"),
         ("train vectors a.txt -o m", "min_count=5"),
         ("train vectors a.txt -o m --tokenizer okt", "Choose one of"),
         ("train vectors a.txt -o m --tokenizer words --tags", "no option tags"),
@@ -106,9 +107,9 @@ def test_tokenize(cli, write, reviews, model):
         ("export a.txt -o v.bin", "--format"),
     ],
 )
-def test_errors_are_one_clear_line_and_lose_nothing(cli, write, tmp_path, arguments, message):
+def test_errors_are_one_clear_line_and_lose_nothing(cli, write, tmp_path, sample_file, arguments, message):
     path = write("a.txt", "좋은 영화")
-    run = cli(*arguments.split(), status=1)
+    run = cli(*arguments.replace("words.txt", str(sample_file)).split(), status=1)
     assert message in run.stderr and not run.stdout
     assert list(tmp_path.iterdir()) == [path] and path.read_text(encoding="utf-8") == "좋은 영화"
 

@@ -17,7 +17,8 @@ from natmal.models.fasttext import (
     load_facebook_vectors,
     save_facebook_model,
 )
-from natmal.vocab.subwords import Layout, Ngrams
+from natmal.vocab.layout import Layout
+from natmal.vocab.subwords import Ngrams
 
 UNSEEN = ["사랑해요", "재밋었어욬", "배우님", "x", "👍🏻", ""]
 

@@ -17,7 +17,8 @@ import natmal
 from natmal import FastText, NatmalError, Word2Vec
 from natmal.arrays import aligned_zeros
 from natmal.training import rounds, vectors
-from natmal.training.worker import Step, Weights, plan_batch, train_on
+from natmal.training.plans import Step, plan_batch
+from natmal.training.worker import Weights, train_on
 
 MODES = {
     "skipgram": {"sg": 1},

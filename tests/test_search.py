@@ -179,3 +179,12 @@ def test_evaluation_on_known_answers(write):
 def test_the_published_korean_sets(shared, reviews, name, task, total):
     result = natmal.FastText(reviews, tokenizer="auto", min_count=1).wv.evaluate(shared / name)
     assert (result["task"], result["total"]) == (task, total) and 0 <= result["coverage"] < 1
+
+
+def test_queries_keep_their_answers_when_they_come_often(monkeypatch):
+    monkeypatch.setattr(index, "_WORTH_A_KERNEL", 3_000_000)
+    wv = natmal.KeyedVectors(64)
+    wv.add_vectors(range(5000), np.random.default_rng(0).normal(size=(5000, 64)))
+    first, *_, last = (wv.most_similar(7, clip_start=100) for _ in range(20))
+    assert first == last and "_bytes" in vars(wv._index)
+    assert first[0][0] == 100 + (unit(wv.vectors[100:]) @ wv[7]).argmax()

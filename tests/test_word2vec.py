@@ -316,3 +316,26 @@ print(len(link_nodes.stats.cache_hits), "scipy.linalg" in sys.modules)"""
     assert [python("-c", program, env=environment).stdout for _ in range(2)] == ["0 True\n", "1 False\n"]
     nowhere = environment | {"XDG_CACHE_HOME": str(tmp_path / "natmal/kernels/__pycache__")}
     assert python("-c", program, env=nowhere).stdout.startswith("0") or sys.platform != "linux"
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, FastText])
+@pytest.mark.parametrize("options", [{"alpha": 0.1}, {"alpha": 0.05, "window": 20}, {"alpha": 0.05, "negative": 25}])
+def test_skipgram_bears_the_rates_that_gensim_does(topics, kind, options):
+    long_rows = [[word for row in topics[at : at + 40 : 10] for word in row] for at in range(3000)]
+    wv = kind(long_rows, sg=1, epochs=2, workers=1, **options).wv
+    nearest = wv.most_similar_batch(wv.index_to_key, 1)
+    assert np.mean([near[0][0][:2] == word[:2] for word, near in zip(wv.index_to_key, nearest, strict=True)]) > 0.95
+
+
+@pytest.mark.parametrize(("sg", "size"), [(1, 3), (1, 37), (0, 3), (0, 100)])
+def test_score_is_the_log_probability_down_the_tree(topics, sg, size):
+    model = Word2Vec(topics[:500], sg=sg, loss="hs", vector_size=size, window=2, min_count=1, workers=1)
+    (starts, nodes, turns), rows = model.tree.paths, [model.wv.key_to_index[word] for word in topics[0]]
+    expected = 0
+    for at, word in enumerate(rows):
+        around = model.wv.vectors[rows[max(at - 2, 0) : at] + rows[at + 1 : at + 3]]
+        path = slice(starts[word], starts[word + 1])
+        scores = (around if sg else around.mean(axis=0)) @ model.syn1[nodes[path]].T
+        expected -= np.logaddexp(0, -scores * turns[path]).sum()
+    given = [(*topics[0][:3], "unknown", *topics[0][3:]), [], ["unknown"]]
+    np.testing.assert_allclose(model.score(given), [expected, 0, 0], rtol=1e-4)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from natmal.cli import options as shared
+from natmal.cli.opening import check_output, vectors_in, vectors_of
 from natmal.cli.printing import print_result
 from natmal.errors import InputError
 
@@ -47,16 +48,16 @@ def export(
     format = format or _BY_SUFFIX.get(plain_suffix(output.name))
     if format is None:
         raise InputError(f"Choose a --format for {output}: {', '.join(Format)}")
-    shared.check_output(output, [model])
+    check_output(output, [model])
     loaded, written = load(model, encoding=encoding or "utf-8"), [output]
     if format is Format.natmal:
         loaded.save(output)
     elif format is Format.fasttext:
-        save_facebook_model(loaded if isinstance(loaded, Word2Vec) else shared.vectors_in(loaded, model), output)
+        save_facebook_model(loaded if isinstance(loaded, Word2Vec) else vectors_in(loaded, model), output)
     elif format is Format.projector:
-        written = list(shared.vectors_in(loaded, model).save_projector_format(output))
+        written = list(vectors_in(loaded, model).save_projector_format(output))
     else:
-        shared.vectors_in(loaded, model).save_word2vec_format(
+        vectors_in(loaded, model).save_word2vec_format(
             output, binary=format is Format.binary, write_header=format is not Format.glove
         )
     print_result({"format": format.value, "files": list(map(str, written))}, json)
@@ -76,14 +77,14 @@ def compress(
     """
     import natmal
 
-    shared.check_output(output, [model, test])
-    wv = shared.vectors_of(model)
+    check_output(output, [model, test])
+    wv = vectors_of(model)
     before: dict[str, Any] = wv.evaluate(test) if test else {}
     result = natmal.compress(wv, output, bits, max_words)
     result |= {"original_bytes": model.stat().st_size, "times_smaller": model.stat().st_size / result["bytes"]}
     if test:
         score = "accuracy" if "accuracy" in before else "spearman"
-        result |= {f"{score}_before": before[score], f"{score}_after": shared.vectors_of(output).evaluate(test)[score]}
+        result |= {f"{score}_before": before[score], f"{score}_after": vectors_of(output).evaluate(test)[score]}
     print_result(result, json)
 
 
@@ -121,6 +122,6 @@ def tokenize(
     if cutter is None:
         raise InputError(f"{model} has no tokenizer: it was trained without one")
     if output:
-        shared.check_output(output, [*source.files, model, user_words])
+        check_output(output, [*source.files, model, user_words])
     with writing(output or sys.stdout.buffer) as stream:
         write_tokens(source, cutter, stream, workers, json)

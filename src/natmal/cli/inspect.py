@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from natmal.cli import options as shared
+from natmal.cli.opening import check_output, task_in, vectors_in
 from natmal.cli.printing import print_result
 
 
@@ -47,11 +48,10 @@ def evaluate(
 
     loaded = load(model)
     if loaded.kind not in KINDS:
-        print_result(shared.vectors_in(loaded, model).evaluate(data, max_words, encoding), json)
+        print_result(vectors_in(loaded, model).evaluate(data, max_words, encoding), json)
         return
-    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
-    rows = examples_in(data, loaded, "test", label_separator, **table)
-    print_result(shared.task_in(loaded, model, KINDS, device=device, beam=beam).evaluate(*rows), json)
+    rows = examples_in(data, loaded, "test", **shared.reading_options(locals()))
+    print_result(task_in(loaded, model, KINDS, device=device, beam=beam).evaluate(*rows), json)
 
 
 def explore(
@@ -72,7 +72,6 @@ def explore(
     """
     import natmal
 
-    shared.check_output(output, [model, *(natmal.TextSource(data).files if data else ())])
-    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
-    natmal.explore(model, data, max_words=max_words, label_separator=label_separator, **table).save(output)
+    check_output(output, [model, *(natmal.TextSource(data).files if data else ())])
+    natmal.explore(model, data, max_words=max_words, **shared.reading_options(locals())).save(output)
     print_result({"file": str(output), "bytes": output.stat().st_size}, json)

@@ -1,15 +1,12 @@
 """Options that several commands share, and what they turn into."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from natmal.errors import InputError, WrongModelError
-
 if TYPE_CHECKING:
-    from natmal import KeyedVectors
     from natmal.text import Tokenizer
 
 _INPUT, TOKENS = "Reading", "Tokenising"
@@ -82,28 +79,7 @@ def tokenizer_from(name: str, tags: bool, keep: str, drop: str, user_words: Path
     return make_tokenizer(name, **{option: value for option, value in options.items() if value})
 
 
-def check_output(output: Path, inputs: Iterable[Any]) -> None:
-    from natmal.files import check_writable
-
-    check_writable(output)
-    if output.exists() and any(isinstance(each, Path) and each.exists() and output.samefile(each) for each in inputs):
-        raise InputError(f"{output} is also an input, and would be lost. Name another output")
-
-
-def task_in(model: Any, path: Path, kinds: Sequence[str], **options: Any) -> Any:
-    """The model, with those of ``options`` set that were given."""
-    if model.kind not in kinds:
-        raise WrongModelError(f"{path} holds a {type(model).__name__}, not a {' or '.join(kinds).replace('_', ' ')}")
-    return model.set_params(**{name: value for name, value in options.items() if value is not None})
-
-
-def vectors_in(model: Any, path: Path) -> "KeyedVectors":
-    if not hasattr(model, "wv"):
-        raise WrongModelError(f"{path} holds a {type(model).__name__}, which has no word vectors")
-    return model.wv
-
-
-def vectors_of(path: Path, encoding: str | None = None) -> "KeyedVectors":
-    from natmal import load
-
-    return vectors_in(load(path, encoding=encoding or "utf-8"), path)
+def reading_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Those among a command's ``locals()`` that say how its data is read."""
+    names = "text_column", "label_column", "label_separator", "encoding", "sheet", "prose"
+    return {name: given[name] for name in names if name in given}

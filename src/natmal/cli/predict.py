@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import natmal
 from natmal.cli import options as shared
+from natmal.cli.opening import check_output, task_in
 from natmal.cli.printing import print_json, shown
 from natmal.errors import InputError
 
@@ -42,10 +43,10 @@ def predict(
 
     source = natmal.TextSource(data or "-", text_column, encoding=encoding, sheet=sheet, prose=prose)
     if output:
-        shared.check_output(output, [*source.files, model])
+        check_output(output, [*source.files, model])
     if (suffix := plain_suffix(str(output))) in (".xlsx", ".xls", ".parquet"):
         raise InputError(f"predict writes .csv, .tsv or .jsonl, not {suffix}")
-    loaded = shared.task_in(natmal.load(model), model, KINDS, device=device, workers=workers, beam=beam)
+    loaded = task_in(natmal.load(model), model, KINDS, device=device, workers=workers, beam=beam)
     for option, given, kind in (("explain", explain, "classifier"), ("activations", activations, "image_classifier")):
         if given and loaded.kind != kind:
             raise InputError(f"--{option} is not for a {type(loaded).__name__}")
@@ -72,7 +73,7 @@ def generate(
 
     Example: natmal generate writer.natmal "이 영화는" --label 1 -n 5
     """
-    writer = shared.task_in(natmal.load(model), model, ["language_model"], device=device)
+    writer = task_in(natmal.load(model), model, ["language_model"], device=device)
     options = {"temperature": temperature, "top_k": top_k, "max_tokens": max_tokens, "seed": seed}
     texts = writer.generate(prompt, label, count=count, **options)
     print_json(texts) if json else print(*map(shown, texts), sep="\n")

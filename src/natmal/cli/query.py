@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from natmal.cli import options as shared
+from natmal.cli.opening import vectors_of
 from natmal.cli.printing import print_json, print_table, shown
 from natmal.errors import InputError, UnknownWordError
 from natmal.progress import note
@@ -81,9 +82,7 @@ def similar(
     asked = [*(words or []), *(shared.read_words(file) if file else [])]
     if not asked:
         raise InputError("Give at least one word, or --file")
-    results = show_similar(
-        shared.vectors_of(model, encoding), asked, top, shared.read_words(within) if within else None, json
-    )
+    results = show_similar(vectors_of(model, encoding), asked, top, shared.read_words(within) if within else None, json)
     if json:
         print_json(results)
     failures = [result["error"] for result in results if "error" in result]
@@ -106,7 +105,7 @@ def analogy(
 
     Example: natmal analogy wiki.natmal 남자 왕 여자
     """
-    wv = shared.vectors_of(model, encoding)
+    wv = vectors_of(model, encoding)
     terms, makings = zip(*(_term(wv, word) for word in (a, b, c)), strict=True)
     allowed = shared.read_words(within) if within else None
     (answers,) = wv.most_similar_batch([list(zip(terms, (-1, 1, 1), strict=True))], top, within=allowed)

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 import natmal
 from natmal.cli import options as shared
+from natmal.cli.opening import check_output
 from natmal.cli.printing import print_result
 from natmal.cli.settings import with_settings
 from natmal.tasks import settings as of
@@ -24,7 +25,7 @@ def _train(task: Any, data: Any, output: Path, json: bool, unlabelled: Any = Non
     started, more = time.perf_counter(), [natmal.TextSource(unlabelled)] if unlabelled else []
     task.prepare()
     starts = (Path(each) for name in ("vectors", "language_model") if (each := getattr(task, name, None)))
-    shared.check_output(output, [*starts, *(file for each in (natmal.TextSource(data), *more) for file in each.files)])
+    check_output(output, [*starts, *(file for each in (natmal.TextSource(data), *more) for file in each.files)])
     rows, answers = examples_in(data, task, "train", **reading)
     task.fit(rows, answers, *more).save(output)
     print_result(
@@ -58,9 +59,8 @@ def classifier(
     if tokenizer or tags or keep_pos or drop_pos or user_words:
         settings["tokenizer"] = shared.tokenizer_from(tokenizer or "auto", tags, keep_pos, drop_pos, user_words)
     task = natmal.Classifier(**settings, class_weight="balanced" if balanced else None)
-    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
-    shared.check_output(output, [user_words])
-    _train(task, data, output, json, unlabelled, label_separator=label_separator, **table)
+    check_output(output, [user_words])
+    _train(task, data, output, json, unlabelled, **shared.reading_options(locals()))
 
 
 @with_settings(of.TaggerSettings)
@@ -79,8 +79,14 @@ def tagger(
 
     Example: natmal train tagger train.conllu -o pos.natmal
     """
-    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding}
-    _train(natmal.Tagger(**settings, tokenizer=tokenizer), data, output, json, unlabelled, **table)
+    _train(
+        natmal.Tagger(**settings, tokenizer=tokenizer),
+        data,
+        output,
+        json,
+        unlabelled,
+        **shared.reading_options(locals()),
+    )
 
 
 @with_settings(of.Seq2SeqSettings)
@@ -100,8 +106,14 @@ def seq2seq(
 
     Example: natmal train seq2seq pairs.tsv -o translator.natmal
     """
-    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
-    _train(natmal.Seq2Seq(**settings, tokenizer=tokenizer), data, output, json, unlabelled, **table)
+    _train(
+        natmal.Seq2Seq(**settings, tokenizer=tokenizer),
+        data,
+        output,
+        json,
+        unlabelled,
+        **shared.reading_options(locals()),
+    )
 
 
 @with_settings(of.LanguageModelSettings)
@@ -121,8 +133,9 @@ def lm(
 
     Example: natmal train lm reviews.csv -o writer.natmal --label-column label
     """
-    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
-    _train(natmal.LanguageModel(**settings, tokenizer=tokenizer), data, output, json, prose=prose, **table)
+    _train(
+        natmal.LanguageModel(**settings, tokenizer=tokenizer), data, output, json, **shared.reading_options(locals())
+    )
 
 
 @with_settings(of.ImageSettings)
@@ -142,5 +155,4 @@ def images(
     Example: natmal train images photos -o photos.natmal
     """
     task = natmal.ImageClassifier(**settings, class_weight="balanced" if balanced else None)
-    table = {"text_column": text_column, "label_column": label_column, "encoding": encoding, "sheet": sheet}
-    _train(task, data, output, json, **table)
+    _train(task, data, output, json, **shared.reading_options(locals()))

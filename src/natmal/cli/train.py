@@ -9,6 +9,7 @@ import typer
 from typer import Option
 
 from natmal.cli import options as shared
+from natmal.cli.opening import check_output
 from natmal.cli.printing import print_result
 from natmal.errors import InputError
 
@@ -94,7 +95,8 @@ def vectors(
 
     started = time.perf_counter()
     source = TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose)
-    shared.check_output(output, [*source.files, user_words])
+    foreign = vectors and vectors.suffix != ".natmal"  # a model of natmal's may be trained further in place
+    check_output(output, [*source.files, user_words, foreign and vectors])
     ngrams = {"subwords": subwords, "min_n": min_n, "max_n": max_n, "bucket": bucket}
     if model is VectorModel.word2vec and any(value is not None for value in ngrams.values()):
         raise InputError("--subwords, --min-n, --max-n and --bucket need --model fasttext")

@@ -3,8 +3,8 @@
 from natmal.kernels.fetching import fetch_rows, want_path
 from natmal.kernels.jit import helper
 from natmal.kernels.losses import fan_step, softmax_step
-from natmal.kernels.records import Block, Paths, Recipe, Switch, Windows, Workspace
-from natmal.kernels.rows import Rows, copy_row, mix, spread
+from natmal.kernels.records import Block, Paths, Recipe, Rows, Switch, Windows, Workspace
+from natmal.kernels.rows import copy_row, mix, spread
 from natmal.kernels.simd import LANES, Emitter, Index, Row, Variable, Vector, vectorised
 from natmal.kernels.window import copy_around
 

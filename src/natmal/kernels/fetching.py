@@ -7,11 +7,28 @@ fetched and put in, ``queue[2]`` is their width, and a ring of their addresses f
 
 from natmal.arrays import CACHE_LINE_FLOATS
 from natmal.kernels.jit import helper
-from natmal.kernels.records import QUEUE_LENGTH, Paths, Workspace
-from natmal.kernels.rows import Rows, prefetch_item
+from natmal.kernels.records import QUEUE_LENGTH, Paths, Rows, Workspace
 from natmal.kernels.simd import Emitter, Index, Matrix, Row, vectorised
 
 _CACHED_LEVELS = 8  # the top of the tree is in use all the time
+
+
+@vectorised()
+def prefetch_rows(emit: Emitter, matrix: Matrix, rows: Row, start: Index, stop: Index) -> None:
+    for i in emit.loop(start, stop):
+        row = matrix[rows.index(i)]
+        for column in emit.loop(0, matrix.width, CACHE_LINE_FLOATS):
+            row.prefetch(column)
+
+
+@vectorised()
+def prefetch_row(emit: Emitter, matrix: Matrix, at: Index) -> None:
+    matrix.flat().prefetch(at * matrix.width, write=False)
+
+
+@vectorised()
+def prefetch_item(emit: Emitter, array: Row, at: Index) -> None:
+    array.prefetch(at, write=False)
 
 
 def _place(count: Index) -> Index:

@@ -9,8 +9,7 @@ from numba import types
 from natmal.arrays import Array
 from natmal.kernels.fetching import fetch_rows
 from natmal.kernels.jit import helper
-from natmal.kernels.records import QUESTIONS_AT_ONCE, SCORE_LANES, TILE, Sheet
-from natmal.kernels.rows import Rows
+from natmal.kernels.records import QUESTIONS_AT_ONCE, SCORE_LANES, TILE, Rows, Sheet
 from natmal.kernels.simd import Emitter, Index, Matrix, Variable, Vector, vectorised
 from natmal.kernels.tiles import exp_minus, logistic_steps, score_fan, score_tile, stake_tile, update_fan, update_tile
 

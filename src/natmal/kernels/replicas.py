@@ -1,9 +1,10 @@
 """A replica's own copies of the rows that one batch touches."""
 
 from natmal.arrays import Array
+from natmal.kernels.fetching import prefetch_rows
 from natmal.kernels.jit import kernel
 from natmal.kernels.records import Hot
-from natmal.kernels.rows import copy_row, mix, prefetch_rows, spread
+from natmal.kernels.rows import copy_row, mix, spread
 
 _AHEAD = 8  # rows
 

@@ -1,10 +1,9 @@
 """Moving vectors between a bag of matrix rows and one working row."""
 
-from natmal.arrays import CACHE_LINE_FLOATS, Array
+from natmal.arrays import Array
+from natmal.kernels.fetching import prefetch_rows
 from natmal.kernels.jit import kernel
 from natmal.kernels.simd import LANES, Emitter, Index, Matrix, Row, Variable, vectorised
-
-Rows = Array | tuple[Array, Array]  # a matrix, or one with copies laid over its first rows
 
 
 @vectorised()
@@ -48,24 +47,6 @@ def copy_row(emit: Emitter, target: Matrix, source: Matrix, at: Index) -> None:
         to.store(column, row.load(column))
 
 
-@vectorised()
-def prefetch_rows(emit: Emitter, matrix: Matrix, rows: Row, start: Index, stop: Index) -> None:
-    for i in emit.loop(start, stop):
-        row = matrix[rows.index(i)]
-        for column in emit.loop(0, matrix.width, CACHE_LINE_FLOATS):
-            row.prefetch(column)
-
-
-@vectorised()
-def prefetch_row(emit: Emitter, matrix: Matrix, at: Index) -> None:
-    matrix.flat().prefetch(at * matrix.width, write=False)
-
-
-@vectorised()
-def prefetch_item(emit: Emitter, array: Row, at: Index) -> None:
-    array.prefetch(at, write=False)
-
-
 @kernel
 def mix_bags(out: Array, matrix: Array, starts: Array, rows: Array, weights: Array) -> None:
     """``out[i]`` becomes the weighted sum of bag i."""
@@ -73,16 +54,3 @@ def mix_bags(out: Array, matrix: Array, starts: Array, rows: Array, weights: Arr
         if bag + 1 < len(out):
             prefetch_rows(matrix, rows, starts[bag + 1], min(starts[bag + 2], starts[bag + 1] + 16))
         mix(out, bag, matrix, rows, weights, starts[bag], starts[bag + 1])
-
-
-@kernel
-def find_rows(wanted: Array, buckets: Array, rows: Array, directory: Array, shift: int) -> None:
-    """Replace each wanted bucket by its row, or by -1.
-
-    ``buckets`` is sorted, and those whose high bits are h start at ``directory[h]``.
-    """
-    for i in range(len(wanted)):
-        bucket, row = wanted[i], -1
-        for at in range(directory[bucket >> shift], directory[(bucket >> shift) + 1]):
-            row = rows[at] if buckets[at] == bucket else row
-        wanted[i] = row

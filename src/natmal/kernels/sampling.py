@@ -3,9 +3,9 @@
 import numpy as np
 
 from natmal.arrays import Array
+from natmal.kernels.fetching import prefetch_row
 from natmal.kernels.jit import helper, kernel
 from natmal.kernels.records import SENTENCE_END, Windows
-from natmal.kernels.rows import prefetch_row
 
 _AHEAD = 24  # look-ups that are on their way from memory
 _HALF = np.uint64(32)
@@ -60,7 +60,8 @@ def plan_windows(
         prefetch_row(lookup, tokens[min(at + _AHEAD, len(tokens) - 1)])
         bits, token, place = _random(seed, at), np.uint32(tokens[at]), np.uint64(count)
         reach = window - _below(bits, window * shrink)
-        words[place], first[place], last[place] = lookup[token, 0], max(begin, count - reach), count + reach
+        words[place] = lookup[token, 0]
+        first[place], last[place] = max(begin, count - reach), min(count + reach, len(tokens))
         count += (bits & _LOW) >> np.uint64(1) < lookup[token, 1]
     _count_cover(first[:count], last, seen)
     return count, widest

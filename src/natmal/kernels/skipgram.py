@@ -3,8 +3,19 @@
 from natmal.kernels.fetching import want_path
 from natmal.kernels.jit import helper
 from natmal.kernels.losses import fan_step, logistic_step, softmax_step
-from natmal.kernels.records import GROUP, QUESTIONS_AT_ONCE, TILE, Block, Paths, Recipe, Switch, Windows, Workspace
-from natmal.kernels.rows import Rows, copy_row, mix, spread
+from natmal.kernels.records import (
+    GROUP,
+    QUESTIONS_AT_ONCE,
+    TILE,
+    Block,
+    Paths,
+    Recipe,
+    Rows,
+    Switch,
+    Windows,
+    Workspace,
+)
+from natmal.kernels.rows import copy_row, mix, spread
 from natmal.kernels.window import copy_around
 
 _TOGETHER = 3  # positions whose neighbours are scored before any is updated; with more, wide windows overshoot

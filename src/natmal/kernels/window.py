@@ -10,9 +10,10 @@ lose one addition; that is rare, and costs less than the noise that SGD has anyw
 """
 
 from natmal.arrays import Array
+from natmal.kernels.fetching import prefetch_item, prefetch_rows
 from natmal.kernels.jit import helper
 from natmal.kernels.records import Bags, Workspace
-from natmal.kernels.rows import copy_row, mix, prefetch_item, prefetch_rows, spread
+from natmal.kernels.rows import copy_row, mix, spread
 from natmal.kernels.simd import LANES, Emitter, Index, Row, vectorised
 
 

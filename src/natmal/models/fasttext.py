@@ -1,28 +1,23 @@
-"""FastText, with gensim's interface, and Facebook's model files."""
+"""FastText, with gensim's interface."""
 
-import itertools
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
 
 from natmal.arrays import Array
-from natmal.errors import InputError, UnsupportedError, WrongModelError
-from natmal.files import PathLike, Target, name_of, writing
-from natmal.formats import facebook
+from natmal.errors import UnsupportedError
 from natmal.formats.container import Record
-from natmal.formats.recognise import read_record
 from natmal.kernels.ngrams import hash_bytes
 from natmal.kernels.records import Bags
 from natmal.models.callbacks import CallbackAny2Vec
+from natmal.models.facebook import load_facebook_model, load_facebook_vectors, save_facebook_model
 from natmal.models.keyedvectors import KeyedVectors
 from natmal.models.subwordvectors import FastTextKeyedVectors
 from natmal.models.word2vec import MAX_WORDS_IN_BATCH, CorpusFile, Sentences, Word2Vec
-from natmal.saving import from_record
 from natmal.text import TokenizerLike
 from natmal.vocab.selection import TrimRule
-from natmal.vocab.subwords import END_OF_LINE, Ngrams, encoded
-from natmal.vocab.tree import Tree
+from natmal.vocab.subwords import Ngrams
 
 __all__ = [
     "FastText",
@@ -36,8 +31,6 @@ __all__ = [
     "load_facebook_vectors",
     "save_facebook_model",
 ]
-
-_LARGEST_EXPORT = 100 << 30
 
 
 class FastText(Word2Vec):
@@ -135,94 +128,6 @@ class FastText(Word2Vec):
             int(record.header.get("facebook_negative", 5)),
         )
         return model
-
-
-def load_facebook_model(path: Target, encoding: str = "utf-8") -> FastText:
-    """A ``.bin`` file as a model that can be trained further. It is mapped, and read only where it is used."""
-    record = read_record(path, encoding)
-    if record.kind == "facebook_classifier":
-        raise UnsupportedError(
-            f"{name_of(path)} is a classifier. Open it with natmal.load, or its vectors with load_facebook_vectors"
-        )
-    if record.kind != FastText.kind:
-        raise WrongModelError(f"{name_of(path)} is not a fastText model. Open it with natmal.load")
-    return from_record(record, name_of(path))
-
-
-def load_facebook_vectors(path: Target, encoding: str = "utf-8") -> FastTextKeyedVectors:
-    record = read_record(path, encoding)
-    if record.kind not in (FastText.kind, "facebook_classifier"):
-        raise WrongModelError(f"{name_of(path)} is not a fastText model. Open it with natmal.load")
-    return from_record(record.part("wv"), name_of(path))
-
-
-def _facebook_outputs(model: Word2Vec) -> tuple[int, Array]:
-    """fastText has one loss, and rebuilds its tree from the counts; weights for another tree are no use to it."""
-    zeros = np.zeros((len(model.wv), model.wv.vector_size), np.float32)
-    if not model.hs:
-        loss = facebook.SOFTMAX if model.loss == "softmax" else facebook.SAMPLED
-        return (loss, model.syn1neg if model.syn1neg is not None and model.syn1neg.shape == zeros.shape else zeros)
-    rebuilt = Tree.huffman(model.wv.counts)
-    if model.syn1 is None or not all(map(np.array_equal, model.tree, rebuilt)):
-        return facebook.HIERARCHICAL, zeros
-    return facebook.HIERARCHICAL, facebook.flipped_tree_rows(model.syn1)
-
-
-def save_facebook_model(
-    model: Word2Vec | KeyedVectors,
-    path: Target | PathLike,
-    encoding: str = "utf-8",
-    lr_update_rate: int = 100,
-    word_ngrams: int = 1,
-) -> None:
-    """Write a ``.bin`` file. Vectors without n-grams are written with none."""
-    if isinstance(model, KeyedVectors):
-        vectors, model = model, Word2Vec(vector_size=model.vector_size)
-        model.wv = vectors
-    wv = model.wv
-    ngrams = wv.layout.ngrams if isinstance(wv, FastTextKeyedVectors) else Ngrams(0, 0, 0, encoding=encoding)
-    if ngrams.subwords != "syllable":
-        raise UnsupportedError(
-            "A .bin file cannot hold this model: fastText cuts words into syllables, and these n-grams are of jamo. "
-            'Train with subwords="syllable", or export the known words in word2vec format'
-        )
-    if ngrams.pruned or "".encode(encoding) != b"" or encoded("한é", ngrams.encoding) != encoded("한é", encoding):
-        raise UnsupportedError(
-            f"A .bin file cannot hold this model: its n-grams are pruned, or were not hashed in {encoding}"
-        )
-    if ngrams.bucket * wv.vector_size * 4 > _LARGEST_EXPORT:
-        raise UnsupportedError(
-            f"A .bin file stores all {ngrams.bucket:,} buckets, which is over 100 GiB. Train with fewer"
-        )
-    words = [encoded(key, encoding) for key in wv.index_to_key]
-    if any(b"\0" in word for word in words):
-        raise InputError("A .bin file cannot hold a word with a NUL character")
-
-    own = wv.vectors_vocab if isinstance(wv, FastTextKeyedVectors) else wv.vectors
-    if ngrams.line_end_ngrams and END_OF_LINE in wv.key_to_index:  # today's fastText gives it none
-        own = own.copy()
-        own[wv.key_to_index[END_OF_LINE]] = wv[END_OF_LINE]
-    loss, outputs = _facebook_outputs(model)
-    arguments = facebook.Arguments(
-        dim=wv.vector_size,
-        window=model.window,
-        epochs=model.epochs,
-        min_count=int(model.min_count),
-        negative=model.negative or int(getattr(model, "_facebook_negative", 5)),
-        word_ngrams=word_ngrams,
-        loss=loss,
-        model=facebook.SKIPGRAM if model.sg else facebook.CBOW,
-        bucket=ngrams.bucket,
-        min_n=ngrams.min_n,
-        max_n=ngrams.max_n if ngrams.bucket else 0,
-        lr_update_rate=lr_update_rate,
-        sample=model.sample,
-    )
-    inputs = itertools.chain([own], wv.bucket_rows() if ngrams.bucket else ())
-    with writing(path) as stream:
-        facebook.write(
-            stream, arguments, words, wv.counts, model.corpus_total_words or int(wv.counts.sum()), inputs, outputs
-        )
 
 
 def ft_hash_bytes(bytez: bytes) -> int:

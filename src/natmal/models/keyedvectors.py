@@ -23,7 +23,7 @@ from natmal.models.store import Key
 from natmal.saving import from_record
 from natmal.text import Whitespace
 from natmal.text.hangul import with_any_final
-from natmal.vocab.subwords import mix
+from natmal.vocab.bags import mix
 
 REAL = np.float32
 _COMMON = 1e-3  # a word with this share of the text counts half (Arora et al.'s smooth inverse frequency)

@@ -13,7 +13,7 @@ from natmal.formats.container import Record
 from natmal.models.keyedvectors import KeyedVectors
 from natmal.saving import Saveable
 from natmal.text import Tokenizer, TokenizerLike
-from natmal.training.matrices import check_memory, return_freed_memory
+from natmal.training.memory import check_memory, return_freed_memory
 from natmal.vocab.chances import keep_chances, noise_distribution
 from natmal.vocab.selection import Counted, Limits, Selection, TrimRule, Waiting, select
 from natmal.vocab.tree import ROOT_LINK, Tree

@@ -16,8 +16,10 @@ from natmal.models.keyedvectors import KeyedVectors
 from natmal.models.store import Key
 from natmal.parallel import ordered_map
 from natmal.text import Whitespace
-from natmal.training.matrices import check_memory
-from natmal.vocab.subwords import Layout, Ngrams, mix
+from natmal.training.memory import check_memory
+from natmal.vocab.bags import mix
+from natmal.vocab.layout import Layout
+from natmal.vocab.subwords import Ngrams
 
 _WORDS_AT_A_TIME = 8192
 

@@ -28,9 +28,11 @@ from natmal.progress import note
 from natmal.saving import load
 from natmal.text import TokenizerLike, make_tokenizer
 from natmal.training.checkpoints import check_checkpoint
-from natmal.training.matrices import check_shape, lent, return_freed_memory
+from natmal.training.matrices import check_shape, lent
+from natmal.training.memory import return_freed_memory
+from natmal.training.plans import Settings
 from natmal.training.vectors import Schedule, VectorTrainer, make_tables, plain_bags
-from natmal.training.worker import Outcome, Settings, Weights
+from natmal.training.worker import Outcome, Weights
 from natmal.vocab.selection import Counted, Selection, TrimRule, Waiting
 
 __all__ = [

@@ -17,13 +17,16 @@ def choose_device(name: str) -> torch.device:
         raise InputError(f"The device {name!r} cannot be used: {str(error).splitlines()[0]}") from error
 
 
-def uses_bfloat16(precision: str, device: torch.device) -> bool:
-    """It is faster only where the processor has instructions for it."""
+def uses_bfloat16(precision: str, device: torch.device, small_and_varied: bool) -> bool:
+    """It is faster only where the processor has instructions for it.
+
+    A CPU also compiles and keeps code for each shape of batch, which small steps of many shapes never repay.
+    """
     if precision != "auto":
         return precision == "bfloat16"
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
+    return device.type == "cpu" and not small_and_varied and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
 @contextmanager

@@ -43,9 +43,8 @@ def top_features(classifier: Any, texts: list[Any]) -> list[dict[str, Any]]:
     ]
 
 
-def errors(classifier: Any, rows: list[Any], labels: Any) -> dict[str, Any]:
+def errors(classifier: Any, rows: list[Any], chances: Array, labels: Any) -> dict[str, Any]:
     """The confusion matrix with some rows of each cell, and the most confident mistakes."""
-    chances: Array = classifier.predict_proba(rows)
     guesses, _ = label_sets(classifier.labels_of(chances), len(rows))
     truth, guessed = (
         [", ".join(sorted(map(str, row))) or "none" for row in sets]

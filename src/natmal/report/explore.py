@@ -43,9 +43,12 @@ def explore(model: Any, data: Any = None, *, max_words: int = 1500, **table_opti
     if data is not None:
         rows, answers = data if isinstance(data, tuple) else examples_in(data, model, **table_options)
         rows, answers = rows_of(rows, "inputs"), None if answers is None else rows_of(answers, "answers")
-        content["scores"] = _simple(model.evaluate(rows, answers))
         if model.kind.endswith("classifier"):
-            content["errors"] = errors(model, rows, answers)
+            chances = model.predict_proba(rows)
+            content["scores"] = _simple(model._report(chances, answers))
+            content["errors"] = errors(model, rows, chances, answers)
+        else:
+            content["scores"] = _simple(model.evaluate(rows, answers))
     if model.kind == "classifier" and model.takes == "text":
         content["features"] = top_features(model, rows)
     return Page(title, content)

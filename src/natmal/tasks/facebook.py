@@ -14,7 +14,8 @@ from natmal.models.fasttext import FastTextKeyedVectors, ft_hash_bytes
 from natmal.tasks.examples import Texts
 from natmal.tasks.settings import ClassifierSettings
 from natmal.text import Tokenizer
-from natmal.vocab.subwords import END_OF_LINE, encoded, mix
+from natmal.vocab.bags import mix
+from natmal.vocab.subwords import END_OF_LINE, encoded
 from natmal.vocab.tree import Tree
 
 LABEL_PREFIX = "__label__"

@@ -14,7 +14,7 @@ from natmal.parallel import worker_count
 from natmal.tasks.settings import TrainingSettings
 from natmal.training.checkpoints import digest
 
-_MOST_HELD_OUT = 1000
+_MOST_HELD_OUT, _SMALL_NETWORK = 1000, 256
 
 
 class Budget(NamedTuple):
@@ -25,6 +25,7 @@ class Budget(NamedTuple):
     most_epochs: int
     largest_batch: int
     pace: float = 1.0  # times the optimiser's usual rate
+    varied: bool = False  # whether its batches come in many shapes
 
     def batch_size(self, settings: TrainingSettings, rows: int) -> int:
         return settings.batch_size or int(np.clip(rows // 200, 16, self.largest_batch))
@@ -65,7 +66,7 @@ def train(
         settings.optimizer,
         settings.clip,
         settings.patience or max(3, epochs // 3),
-        uses_bfloat16(settings.precision, device),
+        uses_bfloat16(settings.precision, device, budget.varied and settings.hidden_size <= _SMALL_NETWORK),
         settings.seed,
         checkpoint,
         digest(sorted(settings.plain_params().items()), data if checkpoint else ()),

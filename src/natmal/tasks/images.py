@@ -21,7 +21,7 @@ from natmal.tasks.neural import Neural
 from natmal.tasks.rows import rows_of
 from natmal.tasks.settings import MOST_LAYERS, ImageSettings
 from natmal.text import TokenizerLike
-from natmal.training.matrices import check_memory
+from natmal.training.memory import check_memory
 
 _BUDGET = Budget(steps=3000, fewest_epochs=10, most_epochs=60, largest_batch=64)
 _BYTES_FOR_A_WEIGHT = 24  # with its gradient, the optimiser's state and the best epoch's copy

@@ -121,7 +121,10 @@ class Labeller(Saveable, LabelSettings):
 
     def evaluate(self, texts: Any, labels: Any) -> dict[str, Any]:
         """Accuracy, macro-F1, a table by class and, for single labels, calibration and the confusion matrix."""
-        probabilities, names = self.predict_proba(texts), self.classes_.tolist()
+        return self._report(self.predict_proba(texts), labels)
+
+    def _report(self, probabilities: Array, labels: Any) -> dict[str, Any]:
+        names = self.classes_.tolist()
         sets, _ = label_sets(labels, len(probabilities))
         if not sets or (not self.multi_label_ and any(len(row) != 1 for row in sets)):
             raise InputError("Give at least one row, and for this model exactly one label on each")

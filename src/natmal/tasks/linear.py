@@ -14,8 +14,8 @@ from natmal.tasks.examples import Part, Texts
 from natmal.tasks.settings import ClassifierSettings
 from natmal.text import Tokenizer
 from natmal.training.linear import MOST_DIMENSIONS, feature_scales, train_linear
+from natmal.vocab.bags import mix
 from natmal.vocab.features import Block, Features, renumbered, row_table
-from natmal.vocab.subwords import mix
 
 _EPOCHS, _RATE = 4, 0.35
 _NEGLIGIBLE = 0.001  # the share of all features' effect on the training text that pruning may cost

@@ -1,13 +1,13 @@
 """The word vectors that a network starts from."""
 
 import itertools
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from natmal.corpus.sources import TextSource
 from natmal.errors import ArgumentError
+from natmal.files import is_path
 from natmal.models import FastText, KeyedVectors
 from natmal.saving import load
 from natmal.tasks.settings import EncoderSettings
@@ -22,9 +22,13 @@ class Start(NamedTuple):
     freeze: bool
 
 
+def _texts_in(unlabelled: Any) -> Any:
+    return TextSource(unlabelled) if is_path(unlabelled) else unlabelled
+
+
 def rereadable(unlabelled: Any) -> Iterable[str] | None:
     """Texts, or a path to them, as something that can be read twice."""
-    texts = TextSource(unlabelled) if isinstance(unlabelled, str | os.PathLike) else unlabelled
+    texts = _texts_in(unlabelled)
     return list(texts) if isinstance(texts, Iterator) or getattr(texts, "is_stream", False) else texts
 
 
@@ -79,14 +83,14 @@ def starting_vectors(
         if kept and settings.resume and kept.exists():
             vectors = load(kept, None if tokenizer.untrained else tokenizer)
         else:
-            more = TextSource(unlabelled) if isinstance(unlabelled, str | os.PathLike) else unlabelled
-            vectors = _pretrain(itertools.chain(texts, () if more is None else more), settings, tokenizer, window)
+            more = () if unlabelled is None else _texts_in(unlabelled)
+            vectors = _pretrain(itertools.chain(texts, more), settings, tokenizer, window)
             if kept:
                 vectors.save(kept)
         tokenizer = vectors.tokenizer
     elif choice is None or (isinstance(choice, str) and choice == "random"):
         return Start(None, tokenizer, bool(settings.freeze))
     else:
-        vectors = (load(choice) if isinstance(choice, str | os.PathLike) else choice).wv
+        vectors = (load(choice) if is_path(choice) else choice).wv
         tokenizer = tokenizer or vectors.tokenizer or make_tokenizer("auto")
     return Start(vectors, tokenizer, informed if settings.freeze is None else settings.freeze)

@@ -26,7 +26,7 @@ from natmal.text import TokenizerLike, make_tokenizer
 from natmal.text.reversible import ready
 
 LONGEST_TARGET = 4096  # tokens
-_BUDGET = Budget(steps=4000, fewest_epochs=6, most_epochs=60, largest_batch=64)
+_BUDGET = Budget(steps=4000, fewest_epochs=6, most_epochs=60, largest_batch=64, varied=True)
 _SMOOTHING, _FRAME_STRIDE = 0.1, 2
 _PATHS_AT_A_TIME = 512
 

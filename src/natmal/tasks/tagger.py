@@ -22,7 +22,7 @@ from natmal.text import Auto, TokenizerLike, make_tokenizer, normalise, restore_
 from natmal.text.units import Unit, located, text_of, unit_of
 
 MOST_TAGS, MOST_TAGS_WITH_CRF = 5000, 500
-_BUDGET = Budget(steps=3500, fewest_epochs=8, most_epochs=40, largest_batch=32)
+_BUDGET = Budget(steps=3500, fewest_epochs=8, most_epochs=40, largest_batch=32, varied=True)
 _FEATURE_DROPOUT = 0.5  # times the dropout
 
 

@@ -11,8 +11,9 @@ from natmal.arrays import aligned_copy
 from natmal.corpus.encoded import Corpus
 from natmal.corpus.shards import Shards
 from natmal.progress import logger
+from natmal.training.plans import Settings, Step, Tables
 from natmal.training.rounds import Job, Planner, Rows, make_replicas, train_copy
-from natmal.training.worker import Outcome, Settings, Step, Tables, Weights
+from natmal.training.worker import Outcome, Weights
 
 
 def _kept(*values: Any) -> tuple[Any, ...]:

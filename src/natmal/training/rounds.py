@@ -15,8 +15,9 @@ from natmal.corpus.encoded import Corpus
 from natmal.kernels.records import SCORE_LANES, Bags, Hot, Paths
 from natmal.parallel import usable_cores
 from natmal.training.merging import ByMatrix, busyness, damping
+from natmal.training.plans import Batch, Settings, Step, Tables, plan_batch
 from natmal.training.threads import run_batches
-from natmal.training.worker import Batch, Outcome, Settings, Step, Tables, Weights, plan_batch, train_on
+from natmal.training.worker import Outcome, Weights, train_on
 
 _CURVATURE = 0.64  # of the loss along its steepest direction; with 16 replicas, 0.4 overshoots and 1 learns slowly
 _NO_HOT_ROWS = (np.zeros(0, np.float32),) * 3

@@ -8,8 +8,9 @@ import numpy as np
 from natmal.arrays import Array
 from natmal.corpus.encoded import Corpus
 from natmal.training.merging import busyness, damping
+from natmal.training.plans import Settings, Step, Tables, plan_batch
 from natmal.training.threads import run_batches
-from natmal.training.worker import MOST_HOT_ROWS, Outcome, Settings, Step, Tables, Weights, plan_batch, train_on
+from natmal.training.worker import MOST_HOT_ROWS, Outcome, Weights, train_on
 
 _WORTH_COPIES, _SHORTEST_PERIOD = 1_000_000, 512
 _CURVATURE = 0.5  # roughly, of the loss along its steepest direction

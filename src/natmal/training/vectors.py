@@ -17,9 +17,10 @@ from natmal.kernels.records import SCORE_LANES, Bags, Paths
 from natmal.progress import Advance, progress_bar
 from natmal.training.checkpoints import Checkpoint, Progress, digest
 from natmal.training.cluster import ClusterRounds
+from natmal.training.plans import Settings, Step, Tables
 from natmal.training.rounds import ThreadRounds
 from natmal.training.sharing import SharedRows
-from natmal.training.worker import Outcome, Settings, Step, Tables, Weights
+from natmal.training.worker import Outcome, Weights
 from natmal.vocab.chances import alias_table, keep_chances, noise_distribution
 from natmal.vocab.tree import Tree
 

@@ -13,7 +13,7 @@ from natmal.formats.container import Record
 from natmal.nn.batches import Feed, Sequences
 from natmal.nn.convolutions import Columns
 from natmal.parallel import ordered_map, worker_count
-from natmal.training.matrices import check_memory
+from natmal.training.memory import check_memory
 
 _USUAL_SIDE, _USUAL_HEIGHT = 64, 32
 LARGEST_SIDE, WIDEST_STRIP = 4096, 1 << 16
