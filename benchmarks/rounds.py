@@ -25,7 +25,7 @@ def trained(kind=natmal.Word2Vec, **options):
 
 
 def threads():
-    natmal.Word2Vec([["a", "b"] * 10] * 30_000, deterministic=True, workers=2, epochs=1)  # compiles
+    natmal.Word2Vec([["a", "b"] * 10] * 30_000, sg=1, deterministic=True, workers=2, epochs=1)  # compiles
     peer = gensim.models.Word2Vec(workers=2, **SETTINGS)
     peer.build_vocab(corpus_file=corpus("wiki/en"))
     with open(corpus("wiki/en"), encoding="utf-8") as file:  # noqa: PTH123

@@ -40,7 +40,8 @@ def size(path):
 
 
 def training(cases=(("reviews", 1, 2), ("reviews", 0, 2), ("wiki/ko", 1, 3), ("wiki/ko", 0, 2))):
-    natmal.FastText([[f"낱말{number}" for number in range(3000)]], min_count=1).wv.vectors  # noqa: B018 - compiles
+    for sg in (0, 1):
+        natmal.FastText([[f"낱말{number}" for number in range(3000)]], sg=sg, min_count=1).wv.vectors  # noqa: B018 - compiles
     table("n-grams 2-6, 128 dimensions", "", "Seconds", "Peak MB", "File MB", "Word pairs; two analogy sets")
     for name, sg, epochs in cases:
         ours, theirs = (train(library, name, sg, epochs) for library in ("natmal", "gensim"))

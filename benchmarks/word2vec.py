@@ -172,5 +172,6 @@ print(m.corpus_total_words / m.total_train_time / 1e6)"""
 
 
 if __name__ == "__main__":
-    natmal.Word2Vec(np.array(["가 나"] * 9), tokenizer="whitespace", loss="hs")  # compiles, if need be
+    for sg, loss in itertools.product((0, 1), ("ns", "hs", "softmax")):  # compiles, if need be
+        natmal.Word2Vec([["가", "나"]] * 9, sg=sg, loss=loss)
     main(epoch, whole_call, quality, softmax, unusual, memory, compilation, avx2)

@@ -72,7 +72,7 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(usable_cores())
 
 
-def in_parts(work: Callable[[slice], object], start: int, stop: int, divide: bool = True) -> None:
+def in_parts(work: Callable[[slice], None], start: int, stop: int, divide: bool = True) -> None:
     """Divide a range among threads that are kept waiting, for work too short to start any for."""
     if not divide:
         work(slice(start, stop))

@@ -1,33 +1,31 @@
 """Cosine search over one byte a number."""
 
 import numpy as np
-from llvmlite import ir
-from numba import types
 
 from natmal.arrays import Array
 from natmal.kernels.jit import kernel
-from natmal.kernels.simd import LANES, Emitter, Index, Matrix, Row, Variable, vectorised
+from natmal.kernels.records import SCORE_LANES
+from natmal.kernels.simd import Emitter, Matrix, Row, vectorised
+from natmal.kernels.tiles import dot_products
 
-_AHEAD = 2048  # bytes
+_AHEAD, _CACHE_LINE = 4096, 64  # bytes
 
 
-@vectorised(types.float32)
-def _dot(emit: Emitter, codes: Matrix, at: Index, query: Row) -> ir.Value:
-    row, total, start = codes[at], Variable(emit.zeros(4 * LANES)), codes.width.round_down(4 * LANES)
-    for column in emit.loop(0, start, 4 * LANES):
-        row.prefetch(column + _AHEAD, write=False)
-        total.add_product(row.load(column, 4 * LANES), query.load(column, 4 * LANES))
-    rest = Variable(total.get().folded(LANES))
-    for column in emit.loop(start, codes.width, LANES):
-        rest.add_product(row.load(column), query.load(column))
-    return rest.get().total()
+@vectorised()
+def _scan(emit: Emitter, codes: Matrix, scales: Row, query: Row, out: Row) -> None:
+    grouped = codes.height.round_down(SCORE_LANES)
+    for start, stop, together in ((0, grouped, SCORE_LANES), (grouped, codes.height, 1)):
+        for at in emit.loop(start, stop, together):
+            for place in emit.loop(0, codes.width * together, _CACHE_LINE):
+                codes[at].prefetch(place + _AHEAD, write=False)
+            (products,) = dot_products(emit, [query], [codes[at + row] for row in range(together)], codes.width)
+            out.store(at, products.pick(range(together)) * scales.load(at, together))
 
 
 @kernel
 def scan(codes: Array, scales: Array, query: Array, out: Array) -> None:
     """``out = (codes @ query) * scales``; the width is a multiple of 16."""
-    for row in range(len(codes)):
-        out[row] = _dot(codes, row, query) * scales[row]
+    _scan(codes, scales, query, out)
 
 
 @kernel

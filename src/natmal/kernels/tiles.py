@@ -42,7 +42,9 @@ def _totals(emit: Emitter, sums: list[Vector]) -> Vector:
     return level[0]
 
 
-def _products(emit: Emitter, rows: list[Row], outputs: list[Row], width: Index, ragged: bool = False) -> list[Vector]:
+def dot_products(
+    emit: Emitter, rows: list[Row], outputs: list[Row], width: Index, ragged: bool = False
+) -> list[Vector]:
     """For each row, its dot products with the outputs. Unless ``ragged``, the width is a multiple of LANES."""
     # A sum waits four cycles for its previous step, so a few pairs each get several sums.
     pairs = len(rows) * len(outputs)
@@ -79,7 +81,7 @@ def _scorer(ragged: bool) -> Callable[..., None]:
             for start, stop, together in ((0, paired, 2), (paired, slots.length, 1)):
                 for i in emit.loop(start, stop, together):
                     rows = [hidden[slots.index(i + r)] for r in range(together)]
-                    for r, products in enumerate(_products(emit, rows, outputs, width, ragged)):
+                    for r, products in enumerate(dot_products(emit, rows, outputs, width, ragged)):
                         scores[at + i + r].store(0, products)
 
     return score
@@ -112,7 +114,7 @@ def score_fan(
 ) -> None:
     """The scores and stakes of a fan, which is a tile with one hidden row of weight one."""
     for outputs in _chosen(emit, output, targets, first, last):
-        (products,) = _products(emit, [hidden[slot]], outputs, hidden.width.at_most(output.width))
+        (products,) = dot_products(emit, [hidden[slot]], outputs, hidden.width.at_most(output.width))
         scores[at].store(0, products)
         stakes[at].store(0, emit.first_lanes(signs.load(first, SCORE_LANES), len(outputs)))
 

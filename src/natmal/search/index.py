@@ -81,10 +81,7 @@ class CosineIndex:
 
     def units(self) -> Array:
         """Each row at length one, in the matrix's own precision if that is higher."""
-        scale, vectors = self._inverse_norms[:, None], self._source
-        out = np.empty(vectors.shape, np.promote_types(vectors.dtype, np.float32))
-        in_parts(lambda part: np.multiply(vectors[part], scale[part], out[part]), 0, len(out), out.size >= _LARGE)
-        return out
+        return self._inverse_norms[:, None] * self._source
 
     def cosines(self, queries: Array, start: int = 0, stop: int | None = None) -> Array:
         """The cosine of a unit vector, or of each of several, with each row."""
