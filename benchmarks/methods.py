@@ -58,14 +58,14 @@ def peak(function, *arguments):
 
 
 def compare(title, cases, subjects):
-    """``subjects`` gives, for each size, natmal's arguments and gensim's. A name that ends in * has no peer."""
+    """``subjects`` gives, for each size, natmal's arguments and the peer's. A name that ends in * has no peer."""
     results = {name: [] for name in cases}
     for ours, theirs in subjects:
         for name, function in cases.items():
             seconds, *peer = costs(function, ours, *[theirs] * (not name.endswith("*")))
             ratio = f" ({times(peer[0], seconds)})" if peer else ""
             results[name].append(f"{1000 * seconds:.3g}{ratio}")
-    table(f"{title}: ms (times gensim's speed)", "Tiny", "Usual", "Ten times that", "MB allocated")
+    table(f"{title}: ms (times the peer's speed)", "Tiny", "Usual", "Ten times that", "MB allocated")
     for name, cells in results.items():
         row(f"`{name.rstrip('*')}`", *cells, f"{peak(cases[name], *ours):.1f}")
 
@@ -140,6 +140,7 @@ def models():
         "FastText(text)": lambda library, text, *_: small(library, "FastText", text),
         "build_vocab": lambda library, text, *_: small(library, "Word2Vec").build_vocab(text),
         "train": lambda _, text, model, *__: again(model, text),
+        "train, 100 more texts": lambda _, text, model, *__: again(model, text[:100]),
         "score": lambda _, text, model, *__: model.score(text),
         "predict_output_word": lambda _, text, model, *__: model.predict_output_word(text[0]),
         "FastText wv[word]": lambda _, text, __, subwords, ___: subwords.wv[text[0][0]],
@@ -171,16 +172,28 @@ def models():
     compare("Models", cases, subjects())
 
 
+def linear():
+    """Beside fastText on mecab-ko's tokens, as in peers.py."""
+    import fasttext
+    from peers import cutter
+
+    (texts, labels), cut = headlines(ROWS[1]), cutter()
+    write_lines("peer.txt", (f"__label__{y} {' '.join(cut(x))}" for x, y in zip(texts, labels, strict=True)))
+    peer, ours = fasttext.train_supervised(str(FOLDER / "peer.txt"), wordNgrams=2, verbose=0), natmal.Classifier()
+    sides = ours.fit(texts, labels).predict, lambda rows: peer.predict([" ".join(cut(row)) for row in rows])
+    subjects = ([(side, headlines(count)[0]) for side in sides] for count in (1, 200, 2000))
+    compare("The linear classifier on 1, 200 and 2,000 rows", {"predict": lambda side, rows: side(rows)}, subjects)
+
+
 def tasks():
     texts, labels = headlines(500)
     images = [Image.fromarray(each) for each in natmal.read_images(DATA / "digits/mnist.npz").texts[:500]]
-    linear, lstm = (natmal.Classifier(model, epochs=1).fit(texts, labels) for model in ("linear", "lstm"))
+    plain, lstm = (natmal.Classifier(model, epochs=1).fit(texts, labels) for model in ("linear", "lstm"))
     tagger = natmal.Tagger(epochs=1).fit(*(each[:200] for each in natmal.read_tagged(DATA / "tagging/klue-ner.tsv")))
     translator, writer = natmal.Seq2Seq(epochs=1).fit(texts, labels), natmal.LanguageModel(epochs=1).fit(texts)
     seer = natmal.ImageClassifier(epochs=1).fit(images, labels)
     cases = {
-        "linear predict*": linear.predict,
-        "linear explain, all as one text*": lambda rows: linear.explain(" ".join(rows)),
+        "linear explain, all as one text*": lambda rows: plain.explain(" ".join(rows)),
         "lstm predict*": lstm.predict,
         "lstm predict, all as one text*": lambda rows: lstm.predict([" ".join(rows)]),
         "Tagger.predict*": tagger.predict,
@@ -195,4 +208,4 @@ def tasks():
 
 
 if __name__ == "__main__":
-    main(vectors, models, tasks)
+    main(vectors, models, linear, tasks)

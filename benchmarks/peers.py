@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 
-def _cutter():
+def cutter():
     import mecab_ko
 
     tagger = mecab_ko.Tagger("-Owakati")
@@ -17,7 +17,7 @@ def _cutter():
 
 
 def _rows(name):
-    cut, rows = _cutter(), map(json.loads, Path(name).read_text(encoding="utf-8").splitlines())
+    cut, rows = cutter(), map(json.loads, Path(name).read_text(encoding="utf-8").splitlines())
     return [(cut(row["text"]), row["label"]) for row in rows]
 
 
@@ -70,7 +70,7 @@ def export(model, output):
 def sentence_pairs(model, data):
     from scipy.stats import spearmanr
 
-    wv, cut = _vectors(model), _cutter()
+    wv, cut = _vectors(model), cutter()
     rows = [line.split("\t")[-3:] for line in Path(data).read_text(encoding="utf-8").splitlines()[1:]]
     print(spearmanr([float(score) for score, *_ in rows], [wv.n_similarity(cut(a), cut(b)) for _, a, b in rows]))
 

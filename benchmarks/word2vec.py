@@ -8,7 +8,6 @@ from common import WORK, corpus, every, main, process, row, table, timed, times
 
 # isort: split
 import gensim
-import numpy as np
 from gensim.test.utils import datapath
 
 import natmal

@@ -339,3 +339,28 @@ def test_score_is_the_log_probability_down_the_tree(topics, sg, size):
         expected -= np.logaddexp(0, -scores * turns[path]).sum()
     given = [(*topics[0][:3], "unknown", *topics[0][3:]), [], ["unknown"]]
     np.testing.assert_allclose(model.score(given), [expected, 0, 0], rtol=1e-4)
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, FastText])
+@pytest.mark.parametrize("options", [{"sg": 1}, {"hs": 1}])
+def test_a_short_text_trains_a_large_model_in_place_and_as_it_would_on_a_copy(topics, kind, options):
+    def trained(dtype):
+        model = kind(topics[:500], vector_size=20, min_count=1, sample=0, epochs=1, workers=1, **options)
+        for owner, name in ((model.wv, model._input_matrix), (model, "syn1neg"), (model, "syn1")):
+            if getattr(owner, name) is not None:
+                setattr(owner, name, getattr(owner, name).astype(dtype))
+        outputs, before = model.syn1neg, model.wv.vectors.copy()
+        again(model, topics[:5], 1)
+        assert (model.syn1neg is outputs) == (dtype == np.float32)
+        return model.wv.vectors - before
+
+    change, expected = trained(np.float32), trained(np.float64)
+    assert np.abs(expected).max() > 1e-4
+    np.testing.assert_allclose(change, expected, atol=1e-6)
+
+
+def test_negatives_follow_changed_counts(topics):
+    model = Word2Vec(topics[:500], vector_size=16, min_count=1, epochs=1, workers=1)
+    model.wv.expandos["count"][100:], before = 0, model.syn1neg.copy()
+    again(model, [model.wv.index_to_key[:100]] * 50, 1)
+    assert (model.syn1neg != before).any(axis=1).nonzero()[0].max() < 100

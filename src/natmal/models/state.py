@@ -14,7 +14,7 @@ from natmal.models.keyedvectors import KeyedVectors
 from natmal.saving import Saveable
 from natmal.text import Tokenizer, TokenizerLike
 from natmal.training.memory import check_memory, return_freed_memory
-from natmal.vocab.chances import keep_chances, noise_distribution
+from natmal.vocab.chances import Noise, keep_chances, noise_distribution
 from natmal.vocab.selection import Counted, Limits, Selection, TrimRule, Waiting, select
 from natmal.vocab.tree import ROOT_LINK, Tree
 
@@ -75,7 +75,7 @@ class ModelState(Saveable):
         self.syn1neg: Array | None = None
         self.syn1: Array | None = None
         self._tree: Tree | None = None
-        self._waiting = Waiting()
+        self._waiting, self._noise = Waiting(), Noise()
         self._diverged = False
 
     def _check_settings(self) -> None:
@@ -125,7 +125,7 @@ class ModelState(Saveable):
         return select(seen, limits, {}, np.zeros(0, np.int64), Waiting(), bool(self.sorted_vocab))
 
     def _report(self, selection: Selection, sample: float) -> dict[str, int]:
-        chances = keep_chances(selection.counts, sample)
+        chances = keep_chances(selection.counts, selection.counts.sum(), sample)
         return {
             "drop_unique": selection.dropped,
             "retain_total": int(selection.counts.sum()),

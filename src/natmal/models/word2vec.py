@@ -286,18 +286,22 @@ class Word2Vec(ModelState):
         self._fit_outputs()
         rows, bags = self._inputs()
         softmax, columns = self.loss == "softmax", self.wv.vector_size
+        # Laying out every row for the kernels would take longer than a short text's training.
+        short = isinstance(corpus, Corpus) and not softmax and 4 * corpus.size * self.epochs < len(self.wv)
 
         def borrow(owner: object, name: str, rows: int, used: object) -> Array:
             if not used:
                 return aligned_zeros(0, padded(columns))
             check_shape(getattr(owner, name), (rows, columns), name)
-            return stack.enter_context(lent(owner, name))
+            return stack.enter_context(lent(owner, name, short))
 
         tree = self.tree if self.hs else None
         if len(self.wv.counts) != len(self.wv) or (tree and len(tree.leaves) != len(self.wv)):
             raise TrainingError("Words were added to wv directly. Call build_vocab(..., update=True) before training")
-        tables = make_tables(corpus, self.wv.key_to_index, self.wv.counts, bags, tree, self.sample, self.ns_exponent)
-        return_freed_memory()
+        alias = self._noise.table(self.wv.counts, self.ns_exponent)
+        tables = make_tables(corpus, self.wv.key_to_index, self.wv.counts, bags, tree, self.sample, alias)
+        if not short:
+            return_freed_memory()
         weights = Weights(
             borrow(self.wv, self._input_matrix, rows, True),
             borrow(self, "syn1neg", len(self.wv), self.negative or softmax),

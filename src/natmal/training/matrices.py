@@ -17,17 +17,25 @@ def check_shape(matrix: Any, shape: tuple[int, int], name: str) -> None:
         raise TrainingError(f"{name} has the shape {np.shape(matrix)}, but the vocabulary needs {shape}")
 
 
+def _is_trainable(matrix: Array) -> bool:
+    return matrix.dtype == np.float32 and matrix.flags.c_contiguous and matrix.flags.writeable
+
+
+def fits_kernels(matrix: Array) -> bool:
+    aligned = matrix.shape[1] == padded(matrix.shape[1]) and matrix.ctypes.data % 64 == 0
+    return not len(matrix) or (_is_trainable(matrix) and aligned)
+
+
 @contextmanager
-def lent(owner: object, name: str) -> Iterator[Array]:
-    """Yield ``owner.name`` as float32 rows that fill whole cache lines.
+def lent(owner: object, name: str, as_it_is: bool) -> Iterator[Array]:
+    """Yield ``owner.name`` as float32 rows that fill whole cache lines, or with ``as_it_is``, of any length.
 
     If that takes a copy, the attribute is a view of it meanwhile, and the rows are then moved together
     within the copy, so that the matrix is never held twice for long.
     """
     matrix = getattr(owner, name)
     rows, columns = matrix.shape
-    usable = matrix.dtype == np.float32 and matrix.flags.c_contiguous and matrix.flags.writeable
-    if usable and columns == padded(columns) and matrix.ctypes.data % 64 == 0:
+    if fits_kernels(matrix) or (as_it_is and _is_trainable(matrix)):
         yield matrix
         return
     wide = aligned_copy(matrix)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natmal.arrays import Array, aligned_zeros, spans
+from natmal.arrays import Array, aligned_zeros, padded, spans
 from natmal.corpus.encoded import Corpus
 from natmal.kernels.records import SCORE_LANES, Bags, Hot, Paths
 from natmal.parallel import usable_cores
@@ -74,12 +74,17 @@ def train_copy(job: Job, copy: Weights, stop: Array) -> Outcome:
     return train_on(job.batch, copy, job.tables, _NO_HOT_ROWS, stop)
 
 
+def _room_for(rows: int, matrix: Array) -> tuple[Array, Array, Array]:
+    shape = rows, padded(matrix.shape[1])
+    return aligned_zeros(*shape), aligned_zeros(*shape), np.ones(rows, np.float32)
+
+
 class Replica:
     """Copies of some of the model's rows. They are merged in ``parts``, each of which a thread can do alone."""
 
     def __init__(self, weights: Weights, settling: ByMatrix, replicas: int, parts: int) -> None:
         self._weights, self._settling, self._replicas, self._parts = weights, settling, replicas, parts
-        self._room = [(matrix[:0], matrix[:0], np.ones(0, np.float32)) for matrix in weights]
+        self._room = [_room_for(0, matrix) for matrix in weights]
         self._held: list[tuple[Hot, Array, Array, Array]] = []
 
     def take(self, rows: Rows, rate: float) -> Weights:
@@ -89,8 +94,7 @@ class Replica:
         self._held = []
         for at, (matrix, settling, some) in enumerate(zip(self._weights, self._settling, rows, strict=True)):
             if len(self._room[at][0]) < len(some):  # kept for later rounds: fresh pages cost more than the copying
-                size = len(some) + len(some) // 8, matrix.shape[1]
-                self._room[at] = aligned_zeros(*size), aligned_zeros(*size), np.ones(size[0], np.float32)
+                self._room[at] = _room_for(len(some) + len(some) // 8, matrix)
             trained, base, ones = (each[: len(some)] for each in self._room[at])
             copies = Hot(trained, base, damping(settling[some] * rate, self._replicas))
             starts, places = np.zeros(self._parts + 2, np.int32), np.empty(len(some), np.int32)
@@ -111,6 +115,8 @@ def make_replicas(
     counts: Array, weights: Weights, tables: Tables, settings: Settings, count: int, batch: int, parts: int
 ) -> list[Replica]:
     """For batches of about ``batch`` tokens."""
+    if count == 1:  # its changes are kept whole
+        return [Replica(weights, tuple(np.zeros(len(each), np.float32) for each in weights), 1, parts)]
     hits, kept = busyness(counts, tables, settings)
     settling = tuple(each * np.float32(batch * kept * _CURVATURE * max(1 - 1.25 / count, 0)) for each in hits)
     return [Replica(weights, settling, count, parts) for _ in range(count)]

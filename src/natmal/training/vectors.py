@@ -17,11 +17,12 @@ from natmal.kernels.records import SCORE_LANES, Bags, Paths
 from natmal.progress import Advance, progress_bar
 from natmal.training.checkpoints import Checkpoint, Progress, digest
 from natmal.training.cluster import ClusterRounds
+from natmal.training.matrices import fits_kernels
 from natmal.training.plans import Settings, Step, Tables
 from natmal.training.rounds import ThreadRounds
 from natmal.training.sharing import SharedRows
 from natmal.training.worker import Outcome, Weights
-from natmal.vocab.chances import alias_table, keep_chances, noise_distribution
+from natmal.vocab.chances import keep_chances
 from natmal.vocab.tree import Tree
 
 CHECKPOINT_SECONDS = 300
@@ -48,16 +49,16 @@ def make_tables(
     bags: Bags,
     tree: Tree | None,
     sample: float,
-    exponent: float,
+    alias: Array,
 ) -> Tables:
     words = np.fromiter(map(numbers.get, corpus.words, itertools.repeat(-1)), np.int64, len(corpus.words))
     if len(words) and words.max() >= len(counts):
         raise TrainingError("wv.key_to_index names rows that the model does not have")
-    chances = np.append(keep_chances(counts, sample), 0)[words]
+    chances = keep_chances(counts[words], counts.sum(), sample) * (words >= 0)
     lookup = np.stack([np.maximum(words, 0), np.ceil(chances * 2**31)], axis=1).astype(np.uint32)
     paths = tree.paths if tree else Paths(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(SCORE_LANES, np.int8))
     plain = len(bags.rows) == len(counts) and bool((bags.freedom == 1).all() and (bags.sizes == 1).all())
-    return Tables(lookup, alias_table(noise_distribution(counts, exponent)), bags, paths, plain)
+    return Tables(lookup, alias, bags, paths, plain)
 
 
 class Schedule(NamedTuple):
@@ -93,6 +94,10 @@ class VectorTrainer:
             self._runner = ClusterRounds(corpus, weights, tables, settings, self._size)
             return
         self._shards = [corpus.extent]
+        if not all(map(fits_kernels, weights)):  # a round copies just the rows that it touches
+            self._replicas, self._size = 1, _LARGEST_BATCH
+            self._runner = ThreadRounds(corpus, weights, tables, settings, 1, self._size)
+            return
         # CBOW, the tree and n-grams have more rows that are always busy, which many replicas learn slowly.
         tolerant = settings.skipgram and tables.plain and not len(weights.tree)
         most = min(workers, corpus.size // _FEWEST_FOR_A_REPLICA, workers if tolerant else _FEW_REPLICAS)

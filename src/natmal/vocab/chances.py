@@ -5,11 +5,11 @@ import numpy as np
 from natmal.arrays import Array
 
 
-def keep_chances(counts: Array, sample: float) -> Array:
-    """word2vec's subsampling. A ``sample`` of one or more is a count, not a share."""
+def keep_chances(counts: Array, total: int, sample: float) -> Array:
+    """word2vec's subsampling, in a text of ``total`` tokens. A ``sample`` of one or more is a count, not a share."""
     if not sample:
         return np.ones(len(counts))
-    threshold = sample * counts.sum() if sample < 1 else int(sample * (3 + np.sqrt(5)) / 2)
+    threshold = sample * total if sample < 1 else int(sample * (3 + np.sqrt(5)) / 2)
     ratio = max(threshold, 1e-9) / np.maximum(counts, 1)
     return np.where(counts > 0, np.minimum(np.sqrt(ratio) + ratio, 1.0), 1.0)
 
@@ -26,3 +26,16 @@ def alias_table(chances: Array) -> Array:
     table = np.zeros((len(chances), 2), np.uint32)
     fill_alias(chances * len(chances), np.argsort(-chances, kind="stable"), table)
     return table
+
+
+class Noise:
+    """The alias table of negatives, kept for as long as the counts stay the same."""
+
+    def __init__(self) -> None:
+        self._counts, self._exponent, self._table = np.zeros(0), 0.0, np.zeros((0, 2), np.uint32)
+
+    def table(self, counts: Array, exponent: float) -> Array:
+        if exponent != self._exponent or not np.array_equal(counts, self._counts):
+            self._table = alias_table(noise_distribution(counts, exponent))
+            self._counts, self._exponent = counts.copy(), exponent
+        return self._table
