@@ -9,21 +9,24 @@ _SPACE = 32
 _MIXER, _OTHER_MIXER = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xBF58476D1CE4E5B9)
 _ONE, _FOLD = np.uint64(1), np.uint64(29)
 
-Channel = tuple[Array, Array, int, int, bool]  # code points, each text's start, shortest, longest, whether over words
-
 
 @kernel
-def extract(channels: tuple[Channel, ...], sides: int, bits: int, seen: Array, out: Array, out_starts: Array) -> None:
+def extract(
+    codes: Array, all_starts: Array, lengths: Array, sides: int, bits: int, seen: Array, out: Array, out_starts: Array
+) -> None:
     """Write each example's distinct features, as buckets below ``2**bits``.
 
-    A text is `` word word `` and one closing character. An example is ``sides`` texts in a row; the second's
-    n-grams get different features when the first has them too, which is most of what a pair's label rests on.
-    ``seen`` is zeroed scratch space, a power of two long.
+    ``codes`` holds all the texts once for each row of ``lengths``, which is (shortest, longest): first for n-grams of
+    words, and then for those of characters. A text is `` word word `` and one closing character.
+
+    An example is ``sides`` texts in a row; the second's n-grams get different features when the first has them too,
+    which is most of what a pair's label rests on. ``seen`` is zeroed scratch space, a power of two long.
     """
-    written = 0
-    for example in range(len(out_starts) - 1):
-        for number in range(len(channels)):
-            codes, starts, shortest, longest, over_words = channels[number]
+    written, examples = 0, len(out_starts) - 1
+    for example in range(examples):
+        for number in range(len(lengths)):
+            starts, shortest, longest = all_starts[number * examples * sides :], lengths[number, 0], lengths[number, 1]
+            over_words = number == 0
             room = 64  # by this example's length alone, so that its features do not depend on its batch
             while room < 8 * (starts[(example + 1) * sides] - starts[example * sides]) * (
                 longest - shortest + 1

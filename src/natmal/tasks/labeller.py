@@ -87,10 +87,9 @@ class Labeller(Saveable, LabelSettings):
     def _scores(self, texts: Texts) -> Array:
         scores, step = np.zeros((texts.size, len(self.classes_))), self._rows_at_a_time
         for at in range(0, texts.size, step):
-            some = texts._replace(flat=texts.flat[at * texts.sides : (at + step) * texts.sides])
-            scores[at : at + step] = sum(
-                share * member.scores(some, self) for share, member in zip(self._shares, self._members, strict=True)
-            )
+            some = Texts(texts.flat[at * texts.sides : (at + step) * texts.sides], texts.sides)
+            for share, member in zip(self._shares, self._members, strict=True):
+                scores[at : at + step] += share * member.scores(some, self)
         return scores
 
     def _probabilities(self, scores: Array) -> Array:

@@ -1,7 +1,9 @@
 """Texts as sets of hashed word, character and jamo n-grams."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -24,12 +26,6 @@ class Block(NamedTuple):
     starts: Array
     features: Array
     norms: Array  # one over the root of each example's number of features
-
-
-def _channel(lines: str, lengths: Range | None, over_words: bool) -> tuple[Array, Array, int, int, bool]:
-    codes = np.frombuffer(lines.encode("utf-32-le", "surrogatepass"), np.uint32)
-    shortest, longest = lengths or (1, 0)
-    return (codes, np.append(0, np.flatnonzero(codes == ord("\n")) + 1), int(shortest), int(longest), over_words)
 
 
 def _lines(texts: Sequence[str]) -> str:
@@ -57,24 +53,28 @@ class Features:
                 f"Give at least one range of n-gram lengths, as (shortest, longest) within 1 to {_LONGEST}"
             )
 
+    @cached_property
+    def _lengths(self) -> Array:
+        return np.array([each or (1, 0) for each in (self.words, self.characters, self.jamo)], np.int64)
+
     def _block(self, first: int, texts: Sequence[str], words: Sequence[str] | None, sides: int) -> Block:
         from natmal.kernels.features import extract
 
         lines, blank = _lines(texts), "\n" * len(texts)
         channels = (
-            _channel((lines if words is None else _lines(words)) if self.words else blank, self.words, True),
-            _channel(lines if self.characters else blank, self.characters, False),
-            _channel(to_jamo(lines) if self.jamo else blank, self.jamo, False),
+            (lines if words is None else _lines(words)) if self.words else blank,
+            lines if self.characters else blank,
+            to_jamo(lines) if self.jamo else blank,
         )
-        most = sum(len(codes) * (longest - shortest + 1) for codes, _, shortest, longest, _ in channels)
-        widest = max(
-            int(np.diff(starts[::sides]).max()) * (longest - shortest + 1)
-            for _, starts, shortest, longest, _ in channels
-        )
+        codes = np.frombuffer("".join(["\n", *channels]).encode("utf-32-le", "surrogatepass"), np.uint32)
+        (places,), spans = (codes == ord("\n")).nonzero(), [last - first + 1 for first, last in self._lengths.tolist()]
+        widest = int((places[sides::sides] - places[:-sides:sides]).max()) * max(spans)
         seen = np.zeros(min(1 << (8 * widest + 64).bit_length(), 1 << 24), np.uint64)
-        features, starts = np.empty(most + 1, np.int32), np.zeros(len(texts) // sides + 1, np.int64)
-        extract(channels, sides, self.bits, seen, features, starts)
-        return Block(first, starts, features[: starts[-1]], (np.maximum(np.diff(starts), 1) ** -0.5).astype(np.float32))
+        features = np.empty(sum(map(operator.mul, map(len, channels), spans)) + 1, np.int32)
+        starts = np.zeros(len(texts) // sides + 1, np.int64)
+        extract(codes[1:], places, self._lengths, sides, self.bits, seen, features, starts)
+        norms = np.maximum(starts[1:] - starts[:-1], 1) ** -0.5
+        return Block(first, starts, features[: starts[-1]], norms.astype(np.float32))
 
     def _jobs(
         self, texts: Sequence[str], sides: int, workers: int
@@ -84,6 +84,9 @@ class Features:
             vocabulary, starts, tokens = tokenise(texts, self.tokenizer, workers)
             spelled = np.array(list(map(str, vocabulary)), object)[tokens]
             words = [" ".join(spelled[a:b]) for a, b in zip(starts[:-1].tolist(), starts[1:].tolist(), strict=True)]
+        if len(texts) == sides:
+            yield 0, texts, words, sides
+            return
         sizes = np.fromiter(map(len, texts), np.int64, len(texts)).reshape(-1, sides).sum(axis=1) + 4
         firsts = np.flatnonzero(np.diff(np.cumsum(sizes) // _CHARACTERS_AT_A_TIME, prepend=-1)).tolist()
         for first, last in zip(firsts, [*firsts[1:], len(sizes)], strict=False):
@@ -100,7 +103,8 @@ class Features:
 def renumbered(block: Block, row_of: Array) -> Block:
     from natmal.kernels.features import renumber
 
-    return block._replace(features=block.features[: renumber(block.features, block.starts, row_of)])
+    first, starts, features, norms = block
+    return Block(first, starts, features[: renumber(features, starts, row_of)], norms)
 
 
 def row_table(buckets: Array, bits: int) -> Array:
