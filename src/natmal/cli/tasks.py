@@ -79,14 +79,8 @@ def tagger(
 
     Example: natmal train tagger train.conllu -o pos.natmal
     """
-    _train(
-        natmal.Tagger(**settings, tokenizer=tokenizer),
-        data,
-        output,
-        json,
-        unlabelled,
-        **shared.reading_options(locals()),
-    )
+    task = natmal.Tagger(**settings, tokenizer=tokenizer)
+    _train(task, data, output, json, unlabelled, **shared.reading_options(locals()))
 
 
 @with_settings(of.Seq2SeqSettings)
@@ -106,14 +100,8 @@ def seq2seq(
 
     Example: natmal train seq2seq pairs.tsv -o translator.natmal
     """
-    _train(
-        natmal.Seq2Seq(**settings, tokenizer=tokenizer),
-        data,
-        output,
-        json,
-        unlabelled,
-        **shared.reading_options(locals()),
-    )
+    task = natmal.Seq2Seq(**settings, tokenizer=tokenizer)
+    _train(task, data, output, json, unlabelled, **shared.reading_options(locals()))
 
 
 @with_settings(of.LanguageModelSettings)
@@ -133,9 +121,8 @@ def lm(
 
     Example: natmal train lm reviews.csv -o writer.natmal --label-column label
     """
-    _train(
-        natmal.LanguageModel(**settings, tokenizer=tokenizer), data, output, json, **shared.reading_options(locals())
-    )
+    task = natmal.LanguageModel(**settings, tokenizer=tokenizer)
+    _train(task, data, output, json, **shared.reading_options(locals()))
 
 
 @with_settings(of.ImageSettings)

@@ -95,7 +95,7 @@ def vectors(
 
     started = time.perf_counter()
     source = TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose)
-    foreign = vectors and vectors.suffix != ".natmal"  # a model of natmal's may be trained further in place
+    foreign = vectors and vectors.suffix != ".natmal"  # natmal's own files may be trained further in place
     check_output(output, [*source.files, user_words, foreign and vectors])
     ngrams = {"subwords": subwords, "min_n": min_n, "max_n": max_n, "bucket": bucket}
     if model is VectorModel.word2vec and any(value is not None for value in ngrams.values()):

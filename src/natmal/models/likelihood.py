@@ -54,7 +54,7 @@ def log_probabilities(model: ModelState, sentences: Iterable[Any], limit: int) -
     check_shape(tree, (len(model.tree.leaves), model.wv.vector_size), "syn1")
     matrices, cut = (inputs, tree, model.tree.paths), model.tokenizer
     given = itertools.islice(sentences, int(limit))
-    tokens = (each if type(each) is list else cut(each) if cut and isinstance(each, str) else [*each] for each in given)
+    tokens = (cut(each) if cut and isinstance(each, str) else [*each] for each in given)
     blocks = iter(lambda: list(itertools.islice(tokens, _SENTENCES_AT_A_TIME)), [])
     parts = ordered_map(lambda block: _scored(model, matrices, block), blocks)
     return np.concatenate([np.zeros(0), *parts]).astype(np.float32)

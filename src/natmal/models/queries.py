@@ -51,19 +51,18 @@ class VectorQueries(VectorStore):
         vectors, factors, total = [], [], 0.0
         for key, share in zip(keys, shares, strict=True):
             if isinstance(key, np.ndarray):
-                vector, length = key, 1.0
+                vector, length = key.ravel(), 1.0
             elif ignore_missing and key not in self:
                 continue
             else:
-                vector = self.get_vector(key).astype(np.float32, copy=False)
-                length = math.sqrt(vector.dot(vector)) if pre_normalize else 1.0
+                floats = (vector := self.get_vector(key)).astype(np.float32, copy=False)
+                length = math.sqrt(floats.dot(floats)) if pre_normalize else 1.0
             vectors.append(vector)
             factors.append(share / (length or 1))
             total += abs(share)
-        summed = np.array(factors, np.float32).dot(
-            np.array(vectors, np.float32).reshape(len(vectors), self.vector_size)
-        )
-        return unit(summed) if post_normalize else summed / (total or 1)
+        stacked = np.array(vectors) if vectors else np.zeros((0, self.vector_size), np.float32)
+        summed = np.array(factors, np.promote_types(stacked.dtype, np.float32)).dot(stacked)
+        return unit(summed).astype(np.float32, copy=False) if post_normalize else summed / (total or 1)
 
     def _query(self, positive: Terms, negative: Terms = None) -> tuple[Array, set[int]]:
         """A unit vector of float32, and the rows of the keys that it was made from."""

@@ -29,7 +29,7 @@ CHECKPOINT_SECONDS = 300
 _ROUNDS_AT_A_TIME, _TOKENS_AT_A_TIME = 1024, 1 << 26  # at most, between chances to write a checkpoint
 _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 64_000  # tokens; a smaller corpus is one batch, and so repeatable
 # Tokens in a round, over all replicas. Long rounds copy less, but only a few replicas can bear them.
-_ROUND, _ROUND_FOR_FEW, _LONGEST_CLUSTER_ROUND = 50_000, 2_000_000, 1 << 27
+_ROUND, _ROUND_FOR_FEW, _LONGEST_CLUSTER_ROUND = 50_000, 800_000, 1 << 27
 _FEWEST_ROUNDS = 20  # in an epoch, for each replica
 _FEWEST_FOR_A_REPLICA = 200_000  # tokens
 _FEW_REPLICAS = 4
