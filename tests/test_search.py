@@ -188,3 +188,13 @@ def test_queries_keep_their_answers_when_they_come_often(monkeypatch):
     first, *_, last = (wv.most_similar(7, clip_start=100) for _ in range(20))
     assert first == last and "_bytes" in vars(wv._index)
     assert first[0][0] == 100 + (unit(wv.vectors[100:]) @ wv[7]).argmax()
+
+
+def test_a_header_of_pairs_gives_the_order_and_no_row_is_taken_for_another(write):
+    wv = KeyedVectors(2)
+    wv.add_vectors(["가", "나", "다", "7"], [[1, 0], [1, 0.1], [1, 1], [0, 1]])
+    assert wv.evaluate(write("a.csv", "Score,Word1,Word2\n# a note\n9,가,나\n5,가,다\n1,가,7\n"))[
+        "spearman"
+    ] == pytest.approx(1)
+    with pytest.raises(natmal.NatmalError, match="line 2"):
+        wv.evaluate(write("b.tsv", "word1\tword2\tscore\n가\t나\tn/a\n가\t다\t5\n가\t7\t1\n"))

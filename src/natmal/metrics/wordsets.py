@@ -3,7 +3,6 @@
 import re
 from typing import NamedTuple
 
-from natmal.corpus.columns import find_column
 from natmal.corpus.decoding import lines_of
 from natmal.corpus.headers import PAIR_NAMES, is_number, plain_name
 from natmal.corpus.sources import TextSource
@@ -63,34 +62,40 @@ def analogies_in(file: SetFile) -> dict[str, list[Question]]:
     return sections
 
 
-def _named_columns(table: Table) -> list[int] | None:
-    names = list(map(plain_name, table.columns))
+def _named_columns(header: list[str]) -> list[int]:
+    """Those of the two texts and of the score, if the header names them."""
+    names = list(map(plain_name, header))
     pair = next((pair for pair in (*PAIR_NAMES, ("word1", "word2")) if set(pair) <= set(names)), None)
     score = next((name for name in _SCORE_NAMES if name in names), None)
-    return [find_column(table, name) for name in (*pair, score)] if pair and score else None
+    return [names.index(name) for name in (*pair, score)] if pair and score else []
 
 
-def _rows(file: SetFile, delimiter: str | None) -> list[tuple[int, list[str]]]:
+def _rows(file: SetFile, delimiter: str | None) -> tuple[list[tuple[int, list[str]]], bool]:
+    """The rows, and whether their header is known to be gone."""
     lines = [(number, line.rstrip(",;")) for number, line in file.lines if not line.startswith("#")]
     marks = dict.fromkeys((delimiter or "\t", "\t", ";", "|", ",", None))
     mark = max(marks, key=lambda mark: sum(len(line.split(mark)) == 3 for _, line in lines[:_SAMPLE]))
     rows = [(number, line.split(mark)) for number, line in lines]
-    if all(len(cells) == 3 and not cells[0].startswith('"') for _, cells in rows):
-        return rows
-    for table in TextSource(file.path, encoding=file.encoding).opened():  # more columns, titles or quoted fields
-        if isinstance(table, Table) and (columns := _named_columns(table) or (len(table.columns) == 3 and [0, 1, 2])):
-            return [(line, [cells[at] for at in columns]) for line, cells in table.rows]
-    return rows
+    columns: list[int] = []
+    if rows and all(len(cells) == 3 and not cells[0].startswith('"') for _, cells in rows):
+        columns = _named_columns(rows[0][1])
+        rows = rows[bool(columns) :]
+    else:  # more columns, titles or quoted fields
+        for table in TextSource(file.path, encoding=file.encoding).opened():
+            if isinstance(table, Table) and ((columns := _named_columns(table.columns)) or len(table.columns) == 3):
+                rows = list(table.rows)
+                break
+    return [(line, [cells[at] for at in columns] or cells) for line, cells in rows], bool(columns)
 
 
 def pairs_in(file: SetFile, delimiter: str | None = None) -> list[Pair]:
     """Two words or sentences and a score on each row, or a wider table with columns named for them."""
-    path, pairs, above = file.path, [], []
-    for line, cells in _rows(file, delimiter):
+    path, pairs, above, (rows, headed) = file.path, [], [], _rows(file, delimiter)
+    for line, cells in rows:
         cells = [cell.strip() for cell in cells]
         if len(cells) == 3 and all(cells) and is_number(cells[2]) and cells[2].count(".") + cells[2].count(",") < 2:
             pairs.append(Pair(cells[0], cells[1], float(cells[2].replace(",", "."))))
-        elif pairs:
+        elif pairs or headed:
             raise InputError(f"{path}, line {line}: expected two words or sentences and a score")
         else:
             above.append(line)
