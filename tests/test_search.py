@@ -198,3 +198,5 @@ def test_a_header_of_pairs_gives_the_order_and_no_row_is_taken_for_another(write
     ] == pytest.approx(1)
     with pytest.raises(natmal.NatmalError, match="line 2"):
         wv.evaluate(write("b.tsv", "word1\tword2\tscore\n가\t나\tn/a\n가\t다\t5\n가\t7\t1\n"))
+    with pytest.raises(natmal.NatmalError, match="several columns named 'score'"):
+        wv.evaluate(write("c.csv", "word1,word2,score,score\n가,나,9,1\n가,다,5,5\n가,7,1,9\n"))

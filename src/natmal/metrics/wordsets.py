@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from natmal.corpus.columns import find_column
 from natmal.corpus.decoding import lines_of
 from natmal.corpus.headers import PAIR_NAMES, is_number, plain_name
 from natmal.corpus.sources import TextSource
@@ -62,12 +63,12 @@ def analogies_in(file: SetFile) -> dict[str, list[Question]]:
     return sections
 
 
-def _named_columns(header: list[str]) -> list[int]:
+def _named_columns(table: Table) -> list[int]:
     """Those of the two texts and of the score, if the header names them."""
-    names = list(map(plain_name, header))
+    names = list(map(plain_name, table.columns))
     pair = next((pair for pair in (*PAIR_NAMES, ("word1", "word2")) if set(pair) <= set(names)), None)
     score = next((name for name in _SCORE_NAMES if name in names), None)
-    return [names.index(name) for name in (*pair, score)] if pair and score else []
+    return [find_column(table, name) for name in (*pair, score)] if pair and score else []
 
 
 def _rows(file: SetFile, delimiter: str | None) -> tuple[list[tuple[int, list[str]]], bool]:
@@ -78,11 +79,11 @@ def _rows(file: SetFile, delimiter: str | None) -> tuple[list[tuple[int, list[st
     rows = [(number, line.split(mark)) for number, line in lines]
     columns: list[int] = []
     if rows and all(len(cells) == 3 and not cells[0].startswith('"') for _, cells in rows):
-        columns = _named_columns(rows[0][1])
+        columns = _named_columns(Table(str(file.path), rows[0][1], [], iter(())))
         rows = rows[bool(columns) :]
     else:  # more columns, titles or quoted fields
         for table in TextSource(file.path, encoding=file.encoding).opened():
-            if isinstance(table, Table) and ((columns := _named_columns(table.columns)) or len(table.columns) == 3):
+            if isinstance(table, Table) and ((columns := _named_columns(table)) or len(table.columns) == 3):
                 rows = list(table.rows)
                 break
     return [(line, [cells[at] for at in columns] or cells) for line, cells in rows], bool(columns)
