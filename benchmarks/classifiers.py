@@ -11,7 +11,7 @@ import mecab_ko
 import numpy as np
 
 import natmal
-from natmal.parallel import usable_cores
+from natmal._support.parallel import usable_cores
 
 
 def labelled(name):

@@ -15,7 +15,7 @@ from tasks import digits, entity_split
 from torch import nn
 
 import natmal
-from natmal.nn.writing import END
+from natmal.nn.generator import END
 from natmal.tasks import fitting
 
 CPU, DECODING_BATCH = torch.device("cpu"), 128

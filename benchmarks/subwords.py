@@ -9,8 +9,8 @@ import gensim
 import numpy as np
 
 import natmal
+from natmal._support.parallel import usable_cores
 from natmal.models.fasttext import save_facebook_model
-from natmal.parallel import usable_cores
 
 PAIRS = DATA / "word-eval/kor_ws353.csv"
 ANALOGIES = [DATA / f"word-eval/kor_analogy_{kind}.txt" for kind in ("semantic", "syntactic")]

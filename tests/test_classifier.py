@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import natmal
 from natmal import Classifier, NatmalError
-from natmal.tasks.calibration import fit_shares
+from natmal.tasks.classifier.calibration import fit_shares
 from natmal.tasks.examples import Labels, Part, Texts
 from natmal.text.hangul import to_jamo
 from natmal.vocab.features import Features

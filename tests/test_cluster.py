@@ -13,7 +13,8 @@ from test_rounds import long_file, same_topic_share  # noqa: F401
 import natmal
 from natmal import FastText, NatmalError, Word2Vec
 from natmal.corpus.shards import _dealt, pieces_of
-from natmal.training import rounds, vectors
+from natmal.training import rounds
+from natmal.training import vector_trainer as vectors
 
 SMALL = {"sg": 1, "vector_size": 16, "epochs": 2}
 

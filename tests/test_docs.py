@@ -16,7 +16,7 @@ from typer.testing import CliRunner
 
 import natmal
 from natmal.cli.commands import app
-from natmal.tasks.fitting import Budget
+from natmal.tasks.network_training import Budget
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "README.ko.md", *sorted((ROOT / "docs").glob("*.md"))]

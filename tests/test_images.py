@@ -6,7 +6,7 @@ from PIL import Image
 
 import natmal
 from natmal import ImageClassifier, NatmalError
-from natmal.corpus.images import pixels_of
+from natmal.readers.pixels import pixels_of
 
 PICTURE = np.random.default_rng(0).integers(0, 256, (6, 9, 3), np.uint8)
 GREY = PICTURE[..., 0]

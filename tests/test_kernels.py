@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from natmal.arrays import aligned_zeros, padded, starts_of
+from natmal._support.arrays import aligned_zeros, padded, starts_of
 from natmal.kernels.records import BADLY_WRONG, QUESTIONS_AT_ONCE, SENTENCE_END, Bags
 from natmal.kernels.sampling import draw
 from natmal.training.plans import Settings, Tables, plan_batch
-from natmal.training.vectors import plain_bags
+from natmal.training.vector_trainer import plain_bags
 from natmal.training.worker import Weights, train_on
 from natmal.vocab.chances import alias_table
 from natmal.vocab.tree import Tree

@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from natmal import NatmalError
-from natmal.metrics.tagging import entities, report
+from natmal.metrics.entities import entities, report
 from natmal.nn import CRF, Block, Embedding, ImageEncoder
 from natmal.nn.convolutions import layers_of
-from natmal.nn.decoding import beam_search
+from natmal.nn.generator import END, UNKNOWN, Writer, WriterShape
 from natmal.nn.softmax import softmax_loss
-from natmal.nn.writing import END, UNKNOWN, Writer, WriterShape
+from natmal.nn.token_search import beam_search
 
 
 @given(

@@ -15,8 +15,9 @@ from hypothesis import strategies as st
 
 import natmal
 from natmal import FastText, NatmalError, Word2Vec
-from natmal.arrays import aligned_zeros
-from natmal.training import rounds, vectors
+from natmal._support.arrays import aligned_zeros
+from natmal.training import rounds
+from natmal.training import vector_trainer as vectors
 from natmal.training.plans import Step, plan_batch
 from natmal.training.worker import Weights, train_on
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import natmal
 from natmal import KeyedVectors
-from natmal.arrays import unit
+from natmal._support.arrays import unit
 from natmal.search import index
 
 

@@ -20,8 +20,9 @@ from hypothesis import strategies as st
 
 import natmal
 from natmal import NatmalError, TextSource, Word2Vec
-from natmal.corpus import cache, decoding, downloads
+from natmal.corpus import cache
 from natmal.models import word2vec
+from natmal.readers import decoding, downloads
 from natmal.text import Mecab
 
 TEXTS = ["똠방각하 좋다", '그는 "명작, 진짜"라고 했다', "별로; 정말 별로", "NA", "또 보고 싶다", "돈이 아깝다"]

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import natmal
 from natmal.corpus import encode as encoding
-from natmal.corpus.batches import tokenise
 from natmal.corpus.encode import encode
 from natmal.corpus.interner import Interner
+from natmal.corpus.tokenised import tokenise
 from natmal.text import TOKENIZERS, Auto, Kiwi, Mecab, Subword, make_tokenizer
 
 

@@ -15,7 +15,8 @@ from hypothesis.extra.numpy import arrays
 
 import natmal
 from natmal import KeyedVectors, NatmalError
-from natmal.formats import container, exporting, word2vec
+from natmal.formats import container, exporting
+from natmal.formats import word2vec_files as word2vec
 
 
 def made(keys, vectors):

@@ -7,15 +7,15 @@ __version__ = "0.3.0"
 
 if TYPE_CHECKING:
     from natmal import datasets, models, text, utils
-    from natmal.corpus.folders import read_images
-    from natmal.corpus.sources import TextSource
-    from natmal.corpus.tagged import read_tagged
     from natmal.errors import NatmalError
+    from natmal.formats.saving import load
     from natmal.models import FastText, KeyedVectors, Phrases, Word2Vec
     from natmal.models.compression import compress
+    from natmal.readers.image_sets import read_images
+    from natmal.readers.sources import TextSource
+    from natmal.readers.tagged import read_tagged
     from natmal.report.explore import explore
-    from natmal.saving import load
-    from natmal.tasks.classifier import Classifier
+    from natmal.tasks.classifier.estimator import Classifier
     from natmal.tasks.images import ImageClassifier
     from natmal.tasks.language import LanguageModel
     from natmal.tasks.seq2seq import Seq2Seq
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 # Imported when first used, so that `import natmal` and the command line start at once.
 _MODULES = ("datasets", "models", "nn", "text", "utils")
 _HOMES = {
-    "Classifier": "tasks.classifier",
+    "Classifier": "tasks.classifier.estimator",
     "FastText": "models",
     "ImageClassifier": "tasks.images",
     "KeyedVectors": "models",
@@ -33,13 +33,13 @@ _HOMES = {
     "Phrases": "models",
     "Seq2Seq": "tasks.seq2seq",
     "Tagger": "tasks.tagger",
-    "TextSource": "corpus.sources",
+    "TextSource": "readers.sources",
     "Word2Vec": "models",
     "compress": "models.compression",
     "explore": "report.explore",
-    "load": "saving",
-    "read_images": "corpus.folders",
-    "read_tagged": "corpus.tagged",
+    "load": "formats.saving",
+    "read_images": "readers.image_sets",
+    "read_tagged": "readers.tagged",
 }
 
 __all__ = [

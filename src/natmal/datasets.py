@@ -1,7 +1,7 @@
 """Public Korean data sets by name."""
 
-from natmal.corpus.downloads import fetch
-from natmal.corpus.sources import Labelled, TextSource
+from natmal.readers.downloads import fetch
+from natmal.readers.sources import Labelled, TextSource
 
 
 def load(name: str, split: str = "train") -> Labelled:

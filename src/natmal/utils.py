@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from natmal.files import Target, writing
+from natmal._support.files import Target, writing
 from natmal.vocab.selection import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
 
 __all__ = ["RULE_DEFAULT", "RULE_DISCARD", "RULE_KEEP", "save_as_line_sentence", "simple_preprocess"]

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from natmal import __version__
-from natmal.cli import convert, demo, inspect, predict, query, tasks, train
+from natmal.cli import convert, demo, inspect, predict, query, tokenize, train_tasks, train_vectors
 
 app = typer.Typer(
     help="Word vectors and text models from raw text, Korean first. Start with: natmal demo",
@@ -13,9 +13,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for trainer in (tasks.classifier, tasks.tagger, tasks.seq2seq, tasks.lm, tasks.images):
-    train.app.command()(trainer)
-app.add_typer(train.app, name="train")
+for trainer in (train_tasks.classifier, train_tasks.tagger, train_tasks.seq2seq, train_tasks.lm, train_tasks.images):
+    train_vectors.app.command()(trainer)
+app.add_typer(train_vectors.app, name="train")
 for command in (
     demo.demo,
     predict.predict,
@@ -26,7 +26,7 @@ for command in (
     inspect.explore,
     convert.export,
     convert.compress,
-    convert.tokenize,
+    tokenize.tokenize,
 ):
     app.command()(command)
 app.command("eval")(inspect.evaluate)

@@ -1,6 +1,5 @@
-"""``natmal export``, ``natmal compress`` and ``natmal tokenize``"""
+"""``natmal export`` and ``natmal compress``"""
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -42,7 +41,7 @@ def export(
     Example: natmal export reviews.natmal -o reviews.vec
     """
     from natmal import Word2Vec, load
-    from natmal.files import plain_suffix
+    from natmal._support.files import plain_suffix
     from natmal.models.fasttext import save_facebook_model
 
     format = format or _BY_SUFFIX.get(plain_suffix(output.name))
@@ -86,42 +85,3 @@ def compress(
         score = "accuracy" if "accuracy" in before else "spearman"
         result |= {f"{score}_before": before[score], f"{score}_after": vectors_of(output).evaluate(test)[score]}
     print_result(result, json)
-
-
-def tokenize(
-    data: shared.Data,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="The file to write, in place of standard output.")
-    ] = None,
-    model: Annotated[Path | None, Option(help="Cut as this model does.")] = None,
-    tokenizer: shared.TokenizerName = "auto",
-    tags: shared.Tags = False,
-    keep_pos: shared.KeepPos = "",
-    drop_pos: shared.DropPos = "",
-    user_words: shared.UserWords = None,
-    text_column: shared.TextColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    prose: shared.Prose = False,
-    workers: shared.Workers = -1,
-    json: Annotated[bool, Option("--json", help="Write each line as a JSON list.")] = False,
-) -> None:
-    """Write each text as a line of space-separated tokens.
-
-    Example: natmal tokenize reviews.csv --keep-pos NN,VV,VA -o tokens.txt
-    """
-    import natmal
-    from natmal.corpus.writing import write_tokens
-    from natmal.files import writing
-
-    source = natmal.TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose)
-    if model:
-        cutter = getattr(loaded := natmal.load(model), "tokenizer_", getattr(loaded, "tokenizer", None))
-    else:
-        cutter = shared.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words)
-    if cutter is None:
-        raise InputError(f"{model} has no tokenizer: it was trained without one")
-    if output:
-        check_output(output, [*source.files, model, user_words])
-    with writing(output or sys.stdout.buffer) as stream:
-        write_tokens(source, cutter, stream, workers, json)

@@ -42,16 +42,15 @@ def evaluate(
 
     Example: natmal eval sentiment.natmal test.csv
     """
-    from natmal import load
-    from natmal.tasks.answers import KINDS
-    from natmal.tasks.examples_in_files import examples_in
+    from natmal import TextSource, load
+    from natmal.tasks.base import Task
 
     loaded = load(model)
-    if loaded.kind not in KINDS:
+    if not isinstance(loaded, Task):
         print_result(vectors_in(loaded, model).evaluate(data, max_words, encoding), json)
         return
-    rows = examples_in(data, loaded, "test", **shared.reading_options(locals()))
-    print_result(task_in(loaded, model, KINDS, device=device, beam=beam).evaluate(*rows), json)
+    rows = loaded.read_examples(TextSource(data, **shared.reading_options(locals())))
+    print_result(task_in(loaded, model, device=device, beam=beam).evaluate(*rows), json)
 
 
 def explore(

@@ -1,6 +1,6 @@
 """Opening a command's model, and guarding its inputs against its output."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,17 +11,19 @@ if TYPE_CHECKING:
 
 
 def check_output(output: Path, inputs: Iterable[Any]) -> None:
-    from natmal.files import check_writable
+    from natmal._support.files import check_writable
 
     check_writable(output)
     if output.exists() and any(isinstance(each, Path) and each.exists() and output.samefile(each) for each in inputs):
         raise InputError(f"{output} is also an input, and would be lost. Name another output")
 
 
-def task_in(model: Any, path: Path, kinds: Sequence[str], **options: Any) -> Any:
+def task_in(model: Any, path: Path, **options: Any) -> Any:
     """The model, with those of ``options`` set that were given."""
-    if model.kind not in kinds:
-        raise WrongModelError(f"{path} holds a {type(model).__name__}, not a {' or '.join(kinds).replace('_', ' ')}")
+    from natmal.tasks.base import Task
+
+    if not isinstance(model, Task):
+        raise WrongModelError(f"{path} holds a {type(model).__name__}, not a classifier, tagger or other task")
     return model.set_params(**{name: value for name, value in options.items() if value is not None})
 
 

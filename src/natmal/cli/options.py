@@ -2,14 +2,11 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-if TYPE_CHECKING:
-    from natmal.text import Tokenizer
-
-_INPUT, TOKENS = "Reading", "Tokenising"
+_INPUT = "Reading"
 
 Model = Annotated[
     Path, Argument(metavar="MODEL", help="A natmal model, or a word2vec, GloVe, fastText or gensim file.")
@@ -44,39 +41,11 @@ Prose = Annotated[
     bool, Option("--prose", help="Take lines as they are, even if they look like a table.", rich_help_panel=_INPUT)
 ]
 
-TokenizerName = Annotated[
-    str,
-    Option(
-        "--tokenizer", help="auto, mecab, kiwi, subword, syllable, jamo, words or whitespace.", rich_help_panel=TOKENS
-    ),
-]
-Tags = Annotated[
-    bool, Option("--tags", help="Write morphemes with their part of speech: 영화/NNG.", rich_help_panel=TOKENS)
-]
-KeepPos = Annotated[str, Option(help="Keep only these parts of speech, by prefix: NN,VV,VA.", rich_help_panel=TOKENS)]
-DropPos = Annotated[str, Option(help="Leave out these parts of speech: J,E,S.", rich_help_panel=TOKENS)]
-UserWords = Annotated[
-    Path | None, Option(help="A file of words to keep whole, one on each line.", rich_help_panel=TOKENS)
-]
-
 
 def read_words(path: Path | str, encoding: str | None = None) -> list[str]:
     from natmal import TextSource
 
     return [word for line in TextSource(path, encoding=encoding) if (word := line.strip())]
-
-
-def tokenizer_from(name: str, tags: bool, keep: str, drop: str, user_words: Path | None) -> "Tokenizer":
-    from natmal.text import make_tokenizer
-
-    words = read_words(user_words) if user_words else []
-    options = {
-        "tags": tags,
-        "keep": keep.replace(",", " ").split(),
-        "drop": drop.replace(",", " ").split(),
-        "user_words": words,
-    }
-    return make_tokenizer(name, **{option: value for option, value in options.items() if value})
 
 
 def reading_options(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -37,16 +37,15 @@ def predict(
 
     Example: natmal predict sentiment.natmal new.csv -o labelled.csv
     """
-    from natmal.files import plain_suffix, writing
-    from natmal.tasks.answers import KINDS
-    from natmal.tasks.predicting import Predictions
+    from natmal._support.files import plain_suffix, writing
+    from natmal.tasks.file_prediction import Predictions
 
     source = natmal.TextSource(data or "-", text_column, encoding=encoding, sheet=sheet, prose=prose)
     if output:
         check_output(output, [*source.files, model])
     if (suffix := plain_suffix(str(output))) in (".xlsx", ".xls", ".parquet"):
         raise InputError(f"predict writes .csv, .tsv or .jsonl, not {suffix}")
-    loaded = task_in(natmal.load(model), model, KINDS, device=device, workers=workers, beam=beam)
+    loaded = task_in(natmal.load(model), model, device=device, workers=workers, beam=beam)
     for option, given, kind in (("explain", explain, "classifier"), ("activations", activations, "image_classifier")):
         if given and loaded.kind != kind:
             raise InputError(f"--{option} is not for a {type(loaded).__name__}")
@@ -73,7 +72,7 @@ def generate(
 
     Example: natmal generate writer.natmal "이 영화는" --label 1 -n 5
     """
-    writer = task_in(natmal.load(model), model, ["language_model"], device=device)
+    writer = task_in(natmal.LanguageModel.load(model), model, device=device)
     options = {"temperature": temperature, "top_k": top_k, "max_tokens": max_tokens, "seed": seed}
     texts = writer.generate(prompt, label, count=count, **options)
     print_json(texts) if json else print(*map(shown, texts), sep="\n")

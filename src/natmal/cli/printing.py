@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from natmal.results import plain
+from natmal._support.json_values import plain
 
 
 def print_json(result: Any) -> None:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from natmal._support.progress import note
 from natmal.cli import options as shared
 from natmal.cli.opening import vectors_of
 from natmal.cli.printing import print_json, print_table, shown
 from natmal.errors import InputError, UnknownWordError
-from natmal.progress import note
 
 if TYPE_CHECKING:
     from natmal import KeyedVectors
@@ -20,7 +20,7 @@ Within = Annotated[Path | None, Option(help="A file of the words that may be ans
 
 def _term(wv: "KeyedVectors", word: str) -> tuple[Any, dict[str, Any]]:
     """What to search with, and how it was made if the word is not in the vocabulary."""
-    from natmal.arrays import unit
+    from natmal._support.arrays import unit
 
     if wv.has_index_for(word):
         return word, {}

@@ -1,1 +1,1 @@
-"""From files, tables and Python iterables to the one encoded corpus that every model trains on."""
+"""The one encoded corpus that every model trains on, its cache and its shards."""

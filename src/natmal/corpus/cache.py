@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from natmal import __version__
+from natmal._support.files import PathLike, name_of, plain_suffix, writing
+from natmal._support.packed_words import PackedWords
+from natmal._support.progress import note
 from natmal.corpus.encode import encode
 from natmal.corpus.encoded import Corpus
-from natmal.corpus.sources import TextSource
 from natmal.errors import FormatError
-from natmal.files import PathLike, name_of, plain_suffix, writing
 from natmal.formats import container
 from natmal.kernels.records import SENTENCE_END
-from natmal.packed import PackedWords
-from natmal.progress import note
+from natmal.readers.sources import TextSource
 from natmal.text import Tokenizer, Whitespace, restore_tokenizer
-from natmal.text.base import Custom
+from natmal.text.tokenizer import Custom
 
 
 def _key(source: TextSource, tokenizer: Tokenizer) -> str:

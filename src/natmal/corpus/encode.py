@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
+from natmal._support.packed_words import PackedWords
+from natmal._support.parallel import ordered_map
+from natmal._support.progress import progress_bar
 from natmal.corpus.encoded import Corpus
 from natmal.corpus.interner import Interner
-from natmal.corpus.sources import TextSource, joined_blocks
 from natmal.errors import ArgumentError, RowError
 from natmal.kernels.records import SENTENCE_END
-from natmal.packed import PackedWords
-from natmal.parallel import ordered_map
-from natmal.progress import progress_bar
+from natmal.readers.sources import TextSource, joined_blocks
 from natmal.text import Tokenizer, Whitespace
-from natmal.text.base import Custom, without_surrogates
+from natmal.text.tokenizer import Custom, without_surrogates
 from natmal.text.workers import BlockCutter
 
 _MOST_CACHED_WORDS = 1 << 22

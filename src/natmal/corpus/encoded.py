@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.records import SENTENCE_END
 from natmal.text import Tokenizer
 

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import Array
-from natmal.cluster import Cluster
+from natmal._support.arrays import Array
+from natmal._support.dask_cluster import Cluster
 from natmal.corpus.encode import encode
 from natmal.corpus.encoded import Corpus
-from natmal.corpus.sources import TextSource
 from natmal.errors import ArgumentError
+from natmal.readers.sources import TextSource
 from natmal.text import Tokenizer, Whitespace
 
 Piece = tuple[TextSource, int, int]  # a file, of whose blocks it takes every n-th from the k-th: (file, k, n)

@@ -12,9 +12,9 @@ import numpy as np
 import safetensors.numpy
 
 from natmal import __version__
-from natmal.arrays import Array
+from natmal._support.arrays import Array
+from natmal._support.files import Target, is_plain_file, name_of, reading, replacing, seekable, writing
 from natmal.errors import FormatError, InputError, NatmalError, TruncatedFileError
-from natmal.files import Target, is_plain_file, name_of, reading, replacing, seekable, writing
 
 FORMAT_VERSION = 1
 _LARGEST_HEADER = 100_000_000  # safetensors' own limit

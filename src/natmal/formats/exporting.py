@@ -6,10 +6,10 @@ from typing import IO, Any
 
 import numpy as np
 
-from natmal.arrays import Array, packed
+from natmal._support.arrays import Array, packed
+from natmal._support.parallel import ordered_map, usable_cores
 from natmal.errors import InputError
-from natmal.formats.word2vec import LONGEST_KEY, STRAY_NUMBER, WORTH_A_KERNEL
-from natmal.parallel import ordered_map, usable_cores
+from natmal.formats.word2vec_files import LONGEST_KEY, STRAY_NUMBER, WORTH_A_KERNEL
 
 _NUMBERS_AT_A_TIME = 1 << 19
 _ODD = re.compile(rb"[\x00- ]|\xef\xbb\xbf")

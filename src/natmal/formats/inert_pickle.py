@@ -11,7 +11,7 @@ from typing import IO, Any, ClassVar
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.errors import FormatError, TruncatedFileError
 
 _ALLOWED = re.compile(

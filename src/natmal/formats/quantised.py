@@ -6,7 +6,7 @@ so one set of levels serves the whole matrix.
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.formats.container import Record
 
 _ROWS_AT_A_TIME = 8192

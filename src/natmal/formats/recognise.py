@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from natmal._support.files import Target, name_of, reading, seekable
 from natmal.errors import InputError
-from natmal.files import Target, name_of, reading, seekable
-from natmal.formats import container, facebook, gensim, word2vec
+from natmal.formats import container, fasttext_files, gensim_files, word2vec_files
 from natmal.formats.container import Record
 
 
-def _facebook_vectors(file: facebook.File, encoding: str) -> Record:
+def _facebook_vectors(file: fasttext_files.File, encoding: str) -> Record:
     arguments = file.arguments
     ngrams: dict[str, Any] = {
         "min_n": arguments.min_n,
@@ -29,23 +29,23 @@ def _facebook_vectors(file: facebook.File, encoding: str) -> Record:
     return Record("subword_vectors", {"ngrams": ngrams}, arrays)
 
 
-def _facebook_model(file: facebook.File, encoding: str) -> Record:
+def _facebook_model(file: fasttext_files.File, encoding: str) -> Record:
     arguments, outputs = file.arguments, file.outputs
-    if arguments.loss == facebook.HIERARCHICAL:
-        outputs = facebook.flipped_tree_rows(outputs)
-    if arguments.model == facebook.SUPERVISED:
+    if arguments.loss == fasttext_files.HIERARCHICAL:
+        outputs = fasttext_files.flipped_tree_rows(outputs)
+    if arguments.model == fasttext_files.SUPERVISED:
         labels = [label.decode(encoding, "surrogateescape") for label in file.entries[file.words :]]
         arrays = {"labels": labels, "label_counts": file.counts[file.words :], "outputs": outputs}
         record = Record("facebook_classifier", {"loss": arguments.loss, "word_ngrams": arguments.word_ngrams}, arrays)
     else:
-        tree, softmax = arguments.loss == facebook.HIERARCHICAL, arguments.loss == facebook.SOFTMAX
+        tree, softmax = arguments.loss == fasttext_files.HIERARCHICAL, arguments.loss == fasttext_files.SOFTMAX
         settings = {
             "vector_size": arguments.dim,
             "window": arguments.window,
             "epochs": arguments.epochs,
             "min_count": arguments.min_count,
             "sample": arguments.sample,
-            "sg": int(arguments.model == facebook.SKIPGRAM),
+            "sg": int(arguments.model == fasttext_files.SKIPGRAM),
             "hs": int(tree),
             "negative": 0 if tree or softmax else arguments.negative,
             "loss": "softmax" if softmax else None,
@@ -68,10 +68,10 @@ def read_record(source: Target, encoding: str = "utf-8", **word2vec_options: Any
         if container.is_container(head):
             with seekable(stream) as file:
                 return container.parse(container.mapped(file), name)
-        if facebook.is_facebook(head):
+        if fasttext_files.is_facebook(head):
             with seekable(stream) as file:
-                return _facebook_model(facebook.read(container.mapped(file), name), encoding)
-        if gensim.is_pickle(head):
+                return _facebook_model(fasttext_files.read(container.mapped(file), name), encoding)
+        if gensim_files.is_pickle(head):
             with seekable(stream) as file:
-                return gensim.read(file, name)
-        return word2vec.read(stream, name, encoding=encoding, **word2vec_options)
+                return gensim_files.read(file, name)
+        return word2vec_files.read(stream, name, encoding=encoding, **word2vec_options)

@@ -1,6 +1,6 @@
 """Finding the rows of hash buckets."""
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.jit import kernel
 
 

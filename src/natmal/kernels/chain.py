@@ -6,7 +6,7 @@ column stand for the start and the end of a sequence.
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.jit import kernel
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.jit import kernel
 from natmal.kernels.losses import fan_step, softmax_step
 from natmal.kernels.records import Examples, Scratch

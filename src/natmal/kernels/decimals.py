@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.jit import helper, kernel
 
 _SPACE, _NEWLINE, _MINUS, _PLUS, _POINT, _ZERO, _E = b" \n-+.0e"

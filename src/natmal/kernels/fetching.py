@@ -5,7 +5,7 @@ from which the loops of the present one each fetch a few. ``queue[0]`` and ``que
 fetched and put in, ``queue[2]`` is their width, and a ring of their addresses follows.
 """
 
-from natmal.arrays import CACHE_LINE_FLOATS
+from natmal._support.arrays import CACHE_LINE_FLOATS
 from natmal.kernels.jit import helper
 from natmal.kernels.records import QUEUE_LENGTH, Paths, Rows, Workspace
 from natmal.kernels.simd import Emitter, Index, Matrix, Row, vectorised

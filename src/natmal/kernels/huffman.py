@@ -1,6 +1,6 @@
 """Building a Huffman tree."""
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.jit import kernel
 
 

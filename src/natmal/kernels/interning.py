@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.jit import helper, kernel
 from natmal.kernels.records import SENTENCE_END
 

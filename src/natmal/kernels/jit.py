@@ -1,50 +1,86 @@
 """How kernels are compiled and cached."""
 
 import contextlib
+import inspect
+import re
 import zlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Numba keys its cache on a kernel's own file only, and would miss a change to a helper in another
-# file or to bounds checking. The function's name is part of the key, so both go into the name.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_REVISION = f"{zlib.crc32(_SOURCES + bytes([bool(numba.config.BOUNDSCHECK)])):08x}"
+_FOLDER = Path(__file__).parent
+_KERNEL_IMPORT = re.compile(rb"from natmal\.kernels\.(\w+) import")
 
-# Without the runtime there is no allocation, and no atomic reference count on every array passed.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# The Numba releases whose private hooks have been tested. Any other gets only the documented interface, with
+# which kernels load more slowly. Add a release here after running the tests and benchmarks on it.
+_TESTED_RELEASES = ("0.68.",)
+_USES_PRIVATE_HOOKS = numba.__version__.startswith(_TESTED_RELEASES)
+
+# Without Numba's runtime there is no allocation, and no atomic reference count on every array passed.
+_NO_RUNTIME = {"_nrt": False} if _USES_PRIVATE_HOOKS else {}
+_OPTIONS = {"nogil": True, "error_model": "numpy", **_NO_RUNTIME}
 
 
-class _LeanCache(FunctionCache):
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        """Numba would first import all that it needs to compile, and SciPy's BLAS: half a second and 60 MB.
+@cache
+def _revision(module: str) -> str:
+    """A checksum of a kernel module and of all those that it imports.
 
-        Kernels that use neither its runtime nor BLAS can be loaded without.
-        """
-        with contextlib.suppress(OSError):
-            return self._load_overload(sig, target_context)
+    Numba keys its cache on a kernel's own file only, and would miss a change to a helper in another file or to
+    bounds checking. The function's name is part of the key, so this goes into the name.
+    """
+    sources: dict[str, bytes] = {}
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        if name not in sources:
+            sources[name] = (_FOLDER / f"{name}.py").read_bytes()
+            waiting += [found.decode() for found in _KERNEL_IMPORT.findall(sources[name])]
+    options = bytes([bool(numba.config.BOUNDSCHECK), _USES_PRIVATE_HOOKS])
+    return f"{zlib.crc32(b''.join(sources.values()) + options):08x}"
+
+
+def _use_lean_cache(compiled: Any, function: Callable[..., Any]) -> None:
+    """To load a kernel, Numba would import its whole compiler and SciPy's BLAS: half a second and 60 MB.
+
+    Kernels that use neither its runtime nor BLAS can be loaded without.
+    """
+    from numba.core.caching import FunctionCache
+
+    class LeanCache(FunctionCache):
+        def load_overload(self, sig: Any, target_context: Any) -> Any:
+            with contextlib.suppress(OSError):
+                return self._load_overload(sig, target_context)
+
+    compiled._cache = LeanCache(function)
 
 
 def kernel(function: Function) -> Function:
     """An entry point: compiled on first use, cached on disk, and run without the GIL."""
-    function.__qualname__ += f"_{_REVISION}"
-    compiled = numba.njit(**_OPTIONS)(function)
+    source = Path(inspect.getfile(function))
+    if source.parent != _FOLDER:
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+    function.__qualname__ += f"_{_revision(source.stem)}"
     with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
-        compiled._cache = _LeanCache(function)
-    return cast(Function, compiled)
+        if not _USES_PRIVATE_HOOKS:
+            return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+        _use_lean_cache(compiled, function)
+        return cast(Function, compiled)
+    return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
 def helper(function: Function) -> Function:
-    """A piece of a kernel, inlined into its callers and not callable from Python."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    """A piece of a kernel, inlined into its callers. It is not for calling from Python."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True} if _USES_PRIVATE_HOOKS else {}
+    return cast(Function, numba.njit(forceinline=True, **wrappers, **_OPTIONS)(function))
 
 
 def also_in_kernels(function: Callable[..., Any]) -> None:
     """Let kernels call a function that stays plain Python for everyone else."""
-    register_jitable(forceinline=True, _nrt=False)(function)
+    register_jitable(forceinline=True, **_NO_RUNTIME)(function)

@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.fetching import fetch_rows
 from natmal.kernels.jit import helper
 from natmal.kernels.records import QUESTIONS_AT_ONCE, SCORE_LANES, TILE, Rows, Sheet

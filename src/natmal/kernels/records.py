@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 
 Rows = Array | tuple[Array, Array]  # a matrix, or one with copies laid over its first rows
 Switch = Literal[True] | None  # Numba leaves out what is under ``if switch is not None``, and so compiles sooner

@@ -1,6 +1,6 @@
 """A replica's own copies of the rows that one batch touches."""
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.fetching import prefetch_rows
 from natmal.kernels.jit import kernel
 from natmal.kernels.records import Hot

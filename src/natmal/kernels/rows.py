@@ -1,6 +1,6 @@
 """Moving vectors between a bag of matrix rows and one working row."""
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.fetching import prefetch_rows
 from natmal.kernels.jit import kernel
 from natmal.kernels.simd import LANES, Emitter, Index, Matrix, Row, Variable, vectorised

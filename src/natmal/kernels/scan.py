@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.jit import kernel
 from natmal.kernels.records import SCORE_LANES
 from natmal.kernels.simd import Emitter, Matrix, Row, vectorised

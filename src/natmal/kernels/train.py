@@ -6,7 +6,7 @@ stages would each wait for the one before; a block's keep the processor full.
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.cbow import train_cbow
 from natmal.kernels.fetching import fetch_rows, want_rows
 from natmal.kernels.jit import helper, kernel

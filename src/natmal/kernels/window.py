@@ -9,7 +9,7 @@ Threads share the matrices without locks (Hogwild). Two of them may add to one n
 lose one addition; that is rare, and costs less than the noise that SGD has anyway.
 """
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.fetching import prefetch_item, prefetch_rows
 from natmal.kernels.jit import helper
 from natmal.kernels.records import Bags, Workspace

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 
 _BINS = 15
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import unit
+from natmal._support.arrays import unit
+from natmal._support.files import PathLike
 from natmal.errors import InputError
-from natmal.files import PathLike
 from natmal.formats import container, quantised
+from natmal.formats.saving import load
 from natmal.models.keyedvectors import KeyedVectors
 from natmal.models.subwordvectors import FastTextKeyedVectors
-from natmal.saving import load
 
 _SAMPLE, _NEIGHBOURS = 500, 10
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from natmal.arrays import Array, unit
+from natmal._support.arrays import Array, unit
+from natmal._support.files import PathLike
 from natmal.errors import InputError
-from natmal.files import PathLike
-from natmal.metrics import wordsets
-from natmal.metrics.wordsets import Pair, Question
+from natmal.readers import word_sets as wordsets
+from natmal.readers.word_sets import Pair, Question
 from natmal.text import normalise
 
 if TYPE_CHECKING:

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
+from natmal._support.files import PathLike, Target, name_of, writing
 from natmal.errors import InputError, UnsupportedError, WrongModelError
-from natmal.files import PathLike, Target, name_of, writing
-from natmal.formats import facebook
+from natmal.formats import fasttext_files
 from natmal.formats.recognise import read_record
+from natmal.formats.saving import from_record
 from natmal.models.keyedvectors import KeyedVectors
 from natmal.models.subwordvectors import FastTextKeyedVectors
 from natmal.models.word2vec import Word2Vec
-from natmal.saving import from_record
 from natmal.vocab.subwords import END_OF_LINE, Ngrams, encoded
 from natmal.vocab.tree import Tree
 
@@ -46,12 +46,12 @@ def _facebook_outputs(model: Word2Vec) -> tuple[int, Array]:
     """fastText has one loss, and rebuilds its tree from the counts; weights for another tree are no use to it."""
     zeros = np.zeros((len(model.wv), model.wv.vector_size), np.float32)
     if not model.hs:
-        loss = facebook.SOFTMAX if model.loss == "softmax" else facebook.SAMPLED
+        loss = fasttext_files.SOFTMAX if model.loss == "softmax" else fasttext_files.SAMPLED
         return (loss, model.syn1neg if model.syn1neg is not None and model.syn1neg.shape == zeros.shape else zeros)
     rebuilt = Tree.huffman(model.wv.counts)
     if model.syn1 is None or not all(map(np.array_equal, model.tree, rebuilt)):
-        return facebook.HIERARCHICAL, zeros
-    return facebook.HIERARCHICAL, facebook.flipped_tree_rows(model.syn1)
+        return fasttext_files.HIERARCHICAL, zeros
+    return fasttext_files.HIERARCHICAL, fasttext_files.flipped_tree_rows(model.syn1)
 
 
 def save_facebook_model(
@@ -89,7 +89,7 @@ def save_facebook_model(
         own = own.copy()
         own[wv.key_to_index[END_OF_LINE]] = wv[END_OF_LINE]
     loss, outputs = _facebook_outputs(model)
-    arguments = facebook.Arguments(
+    arguments = fasttext_files.Arguments(
         dim=wv.vector_size,
         window=model.window,
         epochs=model.epochs,
@@ -97,7 +97,7 @@ def save_facebook_model(
         negative=model.negative or int(getattr(model, "_facebook_negative", 5)),
         word_ngrams=word_ngrams,
         loss=loss,
-        model=facebook.SKIPGRAM if model.sg else facebook.CBOW,
+        model=fasttext_files.SKIPGRAM if model.sg else fasttext_files.CBOW,
         bucket=ngrams.bucket,
         min_n=ngrams.min_n,
         max_n=ngrams.max_n if ngrams.bucket else 0,
@@ -106,6 +106,6 @@ def save_facebook_model(
     )
     inputs = itertools.chain([own], wv.bucket_rows() if ngrams.bucket else ())
     with writing(path) as stream:
-        facebook.write(
+        fasttext_files.write(
             stream, arguments, words, wv.counts, model.corpus_total_words or int(wv.counts.sum()), inputs, outputs
         )

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.errors import UnsupportedError
 from natmal.formats.container import Record
 from natmal.kernels.ngrams import hash_bytes

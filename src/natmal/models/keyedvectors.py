@@ -9,18 +9,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from natmal.arrays import Array, owners, unit
-from natmal.corpus.batches import tokenise
+from natmal._support.arrays import Array, owners, unit
+from natmal._support.files import PathLike, Target, name_of, reading, writing
+from natmal.corpus.tokenised import tokenise
 from natmal.errors import InputError, WrongModelError
-from natmal.files import PathLike, Target, name_of, reading, writing
 from natmal.formats import exporting
 from natmal.formats.recognise import read_record
+from natmal.formats.saving import from_record
 from natmal.kernels.records import Bags
-from natmal.metrics.wordsets import pairs_in, read_set
 from natmal.models import evaluation
 from natmal.models.queries import VectorQueries
 from natmal.models.store import Key
-from natmal.saving import from_record
+from natmal.readers.word_sets import pairs_in, read_set
 from natmal.text import Whitespace
 from natmal.text.hangul import with_any_final
 from natmal.vocab.bags import mix

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import Array, aligned_zeros, highest, starts_of
+from natmal._support.arrays import Array, aligned_zeros, highest, starts_of
+from natmal._support.parallel import ordered_map
 from natmal.errors import TrainingError
 from natmal.kernels.records import Paths
 from natmal.models.state import ModelState
-from natmal.parallel import ordered_map
 from natmal.training.matrices import check_shape
 from natmal.training.sheets import make_sheet
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from natmal.errors import ArgumentError, InputError
 from natmal.formats.container import Record
-from natmal.saving import Saveable
+from natmal.formats.saving import Saveable
 from natmal.text import TokenizerLike
 from natmal.vocab.collocations import Collocations
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from natmal.arrays import Array, highest, norms_of, unit
+from natmal._support.arrays import Array, highest, norms_of, unit
+from natmal._support.progress import note
 from natmal.errors import InputError, import_extra
 from natmal.models.store import KEY_TYPES, Key, VectorStore
-from natmal.progress import note
 from natmal.search.index import CosineIndex
 
 Terms = Any  # a key, a vector, or several of them, each perhaps as (term, weight)

@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from natmal.arrays import Array, aligned_zeros
+from natmal._support.arrays import Array, aligned_zeros
+from natmal._support.memory import check_memory, return_freed_memory
 from natmal.errors import InputError, TrainingError
 from natmal.formats.container import Record
+from natmal.formats.saving import Saveable
 from natmal.models.keyedvectors import KeyedVectors
-from natmal.saving import Saveable
 from natmal.text import Tokenizer, TokenizerLike
-from natmal.training.memory import check_memory, return_freed_memory
 from natmal.vocab.chances import Noise, keep_chances, noise_distribution
 from natmal.vocab.selection import Counted, Limits, Selection, TrimRule, Waiting, select
 from natmal.vocab.tree import ROOT_LINK, Tree

@@ -6,11 +6,11 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from natmal.arrays import Array, unit
+from natmal._support.arrays import Array, unit
 from natmal.errors import InputError, UnknownWordError
 from natmal.formats.container import Record
 from natmal.formats.quantised import matrix_in
-from natmal.saving import Saveable
+from natmal.formats.saving import Saveable
 from natmal.search.index import CosineIndex
 from natmal.search.spelling import close_spellings
 from natmal.text import Tokenizer, TokenizerLike, restore_tokenizer

@@ -7,16 +7,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from natmal.arrays import Array, aligned_zeros, norms_of, unit
+from natmal._support.arrays import Array, aligned_zeros, norms_of, unit
+from natmal._support.memory import check_memory
+from natmal._support.parallel import ordered_map
 from natmal.errors import InputError
 from natmal.formats.container import Record
 from natmal.formats.quantised import matrix_in
 from natmal.kernels.records import Bags
 from natmal.models.keyedvectors import KeyedVectors
 from natmal.models.store import Key
-from natmal.parallel import ordered_map
 from natmal.text import Whitespace
-from natmal.training.memory import check_memory
 from natmal.vocab.bags import mix
 from natmal.vocab.layout import Layout
 from natmal.vocab.subwords import Ngrams

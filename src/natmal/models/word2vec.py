@@ -9,29 +9,29 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import Array, aligned_zeros, padded
+from natmal._support.arrays import Array, aligned_zeros, padded
+from natmal._support.files import PathLike, is_path
+from natmal._support.memory import return_freed_memory
+from natmal._support.parallel import worker_count
+from natmal._support.progress import note
 from natmal.corpus.cache import encode_cached
 from natmal.corpus.encode import encode
 from natmal.corpus.encoded import Corpus
-from natmal.corpus.sentences import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
 from natmal.corpus.shards import Shards
-from natmal.corpus.sources import TextSource
 from natmal.errors import ArgumentError, InputError, TrainingError
-from natmal.files import PathLike, is_path
+from natmal.formats.saving import load
 from natmal.kernels.records import Bags
 from natmal.models import likelihood
 from natmal.models.callbacks import CallbackAny2Vec
 from natmal.models.keyedvectors import KeyedVectors
 from natmal.models.state import ModelState
-from natmal.parallel import worker_count
-from natmal.progress import note
-from natmal.saving import load
+from natmal.readers.line_sentences import MAX_WORDS_IN_BATCH, LineSentence, PathLineSentences, Text8Corpus
+from natmal.readers.sources import TextSource
 from natmal.text import TokenizerLike, make_tokenizer
 from natmal.training.checkpoints import check_checkpoint
 from natmal.training.matrices import check_shape, lent
-from natmal.training.memory import return_freed_memory
 from natmal.training.plans import Settings
-from natmal.training.vectors import Schedule, VectorTrainer, make_tables, plain_bags
+from natmal.training.vector_trainer import Schedule, VectorTrainer, make_tables, plain_bags
 from natmal.training.worker import Outcome, Weights
 from natmal.vocab.selection import Counted, Selection, TrimRule, Waiting
 

@@ -8,7 +8,7 @@ from natmal.nn.convolutions import Block, ImageEncoder  # noqa: E402
 from natmal.nn.crf import CRF  # noqa: E402
 from natmal.nn.encoders import ConvolutionalEncoder, Pooling, RecurrentEncoder  # noqa: E402
 from natmal.nn.heads import LabelHead  # noqa: E402
-from natmal.nn.inputs import Embedding  # noqa: E402
+from natmal.nn.input_layers import Embedding  # noqa: E402
 
 __all__ = [
     "CRF",

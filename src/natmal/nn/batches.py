@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
+from natmal._support.parallel import ordered_map
 from natmal.nn.devices import using_threads
-from natmal.parallel import ordered_map
 
 Result = TypeVar("Result")
 MOST_STEPS = 1 << 14  # in a batch, padding included; a longer example is a batch alone

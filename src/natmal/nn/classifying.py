@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.nn.batches import Feed, by_length, infer
 from natmal.nn.encoders import ConvolutionalEncoder, Pooling
 from natmal.nn.heads import LabelHead, NeighbourHead
-from natmal.nn.inputs import drop_channels
+from natmal.nn.input_layers import drop_channels
 from natmal.nn.network import Network, RecurrentShape
 
 _PREDICTION_BATCH, _PREDICTION_STEPS = 256, 1 << 12  # a batch's states then stay in the processor's cache

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from natmal.errors import InputError
-from natmal.nn.inputs import padding_of
+from natmal.nn.input_layers import padding_of
 
 
 class Block(NamedTuple):

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from natmal.arrays import Array
-from natmal.nn.inputs import padding_of
+from natmal._support.arrays import Array
+from natmal.nn.input_layers import padding_of
 
 
 def _doubles(tensor: Tensor) -> Array:

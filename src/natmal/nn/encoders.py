@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from natmal.nn.inputs import drop_channels, padding_of
+from natmal.nn.input_layers import drop_channels, padding_of
 
 
 def _reversed(sequences: Tensor, lengths: Tensor) -> Tensor:

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from natmal.nn.inputs import padding_of
+from natmal.nn.input_layers import padding_of
 
 _DECOYS = 256
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.nn.batches import Feed, Sequences, by_length, by_steps, infer_each
 from natmal.nn.crf import CRF
-from natmal.nn.inputs import drop_channels, padding_of
+from natmal.nn.input_layers import drop_channels, padding_of
 from natmal.nn.network import Network, RecurrentShape
 
 _PREDICTION_BATCH, _PREDICTION_STEPS = 256, 1 << 12

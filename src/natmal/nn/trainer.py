@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
+from natmal._support.progress import progress_bar
 from natmal.errors import TrainingError
 from natmal.formats import container
 from natmal.formats.container import Record
 from natmal.nn.devices import seeded
 from natmal.nn.weights import as_record, as_tensor, load_weights
-from natmal.progress import progress_bar
 from natmal.training.checkpoints import require_same_run
 
 USUAL_RATES = {"adamw": 3e-3, "rmsprop": 2e-3, "sgd": 0.1}

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.formats.container import Record
 
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
-from natmal.files import Target, writing
-from natmal.results import plain
+from natmal._support.files import Target, writing
+from natmal._support.json_values import plain
 
 _SCRIPTS = ("common.js", "vectors.js", "classifier.js", "start.js")
 

@@ -9,8 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from natmal.arrays import Array, norms_of, padded
-from natmal.parallel import in_parts
+from natmal._support.arrays import Array, norms_of, padded
+from natmal._support.parallel import in_parts
 
 # Numbers in a matrix. A small one stays in a core's own cache, where BLAS is as fast; a large one is worth threads.
 _CACHED, _LARGE = 1 << 18, 1 << 23

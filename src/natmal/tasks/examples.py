@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from natmal.arrays import Array, owners, spans, starts_of
+from natmal._support.arrays import Array, owners, spans, starts_of
 from natmal.errors import RowError
-from natmal.tasks.rows import checked_frames, kind_of, rows_of, taken
+from natmal.readers.in_memory import checked_frames, kind_of, rows_of, taken
 
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 

@@ -5,23 +5,26 @@ from typing import Any, Self
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
+from natmal._support.files import PathLike
+from natmal._support.memory import check_memory
 from natmal.errors import InputError
-from natmal.files import PathLike
 from natmal.formats.container import Record
-from natmal.formats.pictures import write_activations
 from natmal.nn.convolutions import Block
 from natmal.nn.devices import choose_device, seeded
-from natmal.nn.images import ImageNetwork, ImageShape
+from natmal.nn.image_network import ImageNetwork, ImageShape
+from natmal.nn.inputs.pictures import PictureSource
+from natmal.readers.image_sets import images_in
+from natmal.readers.in_memory import rows_of
+from natmal.readers.sources import Labelled, TextSource
+from natmal.tasks.base import Split
+from natmal.tasks.classifier.labeller import Labeller
+from natmal.tasks.classifier.network_member import Neural
 from natmal.tasks.examples import Texts
-from natmal.tasks.fitting import Budget
-from natmal.tasks.inputs.pictures import PictureSource
-from natmal.tasks.labeller import Labeller
-from natmal.tasks.neural import Neural
-from natmal.tasks.rows import rows_of
+from natmal.tasks.network_training import Budget
 from natmal.tasks.settings import MOST_LAYERS, ImageSettings
 from natmal.text import TokenizerLike
-from natmal.training.memory import check_memory
+from natmal.writers.activation_maps import write_activations
 
 _BUDGET = Budget(steps=3000, fewest_epochs=10, most_epochs=60, largest_batch=64)
 _BYTES_FOR_A_WEIGHT = 24  # with its gradient, the optimiser's state and the best epoch's copy
@@ -68,6 +71,9 @@ class ImageClassifier(Labeller, ImageSettings):
         member.fit(member.feed(part.texts.flat, 1, self), part, held_out, self, _BUDGET, "images")
         self._adopt(classes, [member], held_out)
         return self
+
+    def read_examples(self, source: TextSource, split: Split = "test") -> Labelled:
+        return images_in(source, split)
 
     def _seen(self, image: Any) -> tuple[Array, dict[str, Array], Array]:
         member = self._fitted()[0]

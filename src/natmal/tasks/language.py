@@ -6,20 +6,22 @@ from typing import Any, Self
 
 import numpy as np
 
-from natmal.arrays import Array, starts_of
+from natmal._support.arrays import Array, starts_of
 from natmal.errors import InputError
 from natmal.formats.container import Record
 from natmal.nn import Embedding
 from natmal.nn.batches import Feed, Sequences, by_length, infer, infer_each
-from natmal.nn.decoding import sample
-from natmal.nn.writing import Writer, WriterShape, Writing
+from natmal.nn.generator import Writer, WriterShape, Writing
+from natmal.nn.inputs.words import Lexicon, WordSource
+from natmal.nn.target_vocabulary import Targets
+from natmal.nn.token_search import sample
+from natmal.readers.in_memory import checked_strings, rows_of, taken
+from natmal.readers.sources import Labelled, TextSource
+from natmal.tasks.base import Columns, Split
 from natmal.tasks.examples import classes_among, label_sets
-from natmal.tasks.fitting import Budget, split_rows, train
-from natmal.tasks.inputs.words import Lexicon, WordSource
-from natmal.tasks.rows import checked_strings, rows_of, taken
+from natmal.tasks.network_task import NetworkTask
+from natmal.tasks.network_training import Budget, split_rows, train
 from natmal.tasks.settings import LanguageModelSettings
-from natmal.tasks.targets import Targets
-from natmal.tasks.task import Task
 from natmal.text import Tokenizer, TokenizerLike
 
 MOST_LABELS, MOST_TEXTS = 20_000, 10_000_000
@@ -45,7 +47,7 @@ def _in_windows(texts: Sequences, conditions: Array) -> tuple[Feed, Sequences]:
     return _conditions(conditions.repeat(counts)), Sequences(starts, texts.steps[places])
 
 
-class LanguageModel(Task, LanguageModelSettings):
+class LanguageModel(NetworkTask, LanguageModelSettings):
     """A recurrent model of the next token; docs/generation.md has the settings."""
 
     kind = "language_model"
@@ -146,6 +148,12 @@ class LanguageModel(Task, LanguageModelSettings):
     def predict(self, prompts: Any, labels: Any = None, max_tokens: int = 200) -> list[str]:
         """Each prompt, continued with the likeliest token at each step."""
         return self._write(checked_strings(rows_of(prompts, "prompts")), labels, max_tokens, 0.0, 0, 0)
+
+    def read_examples(self, source: TextSource, split: Split = "test") -> Labelled:
+        return source.texts_and_any_labels()
+
+    def _prediction_columns(self, inputs: list[Any]) -> Columns:
+        return {"predicted": self.predict(inputs)}
 
     def evaluate(self, texts: Any, labels: Any = None) -> dict[str, Any]:
         """Perplexity, with each text's end counted as a token. Bits for a character do not depend on the tokens."""

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from natmal.corpus.sources import TextSource
+from natmal._support.files import is_path
 from natmal.errors import ArgumentError
-from natmal.files import is_path
+from natmal.formats.saving import load
 from natmal.models import FastText, KeyedVectors
-from natmal.saving import load
+from natmal.readers.sources import TextSource
 from natmal.tasks.settings import EncoderSettings
 from natmal.text import Tokenizer, make_tokenizer
 

@@ -4,24 +4,26 @@ from typing import Any, Self
 
 import numpy as np
 
-from natmal.arrays import Array
-from natmal.corpus.batches import tokenise
-from natmal.corpus.media import as_paths
+from natmal._support.arrays import Array
+from natmal.corpus.tokenised import tokenise
 from natmal.errors import InputError, RowError
 from natmal.formats.container import Record
-from natmal.metrics.writing import report
+from natmal.metrics.translation import report
 from natmal.nn.batches import Feed, by_length, infer_each
-from natmal.nn.decoding import beam_search
-from natmal.nn.writing import Writer, WriterShape, Writing
-from natmal.tasks.fitting import Budget, split_rows, train
-from natmal.tasks.inputs.frames import FrameSource
-from natmal.tasks.inputs.pictures import StripSource
-from natmal.tasks.inputs.words import WordSource
+from natmal.nn.generator import Writer, WriterShape, Writing
+from natmal.nn.inputs.frames import FrameSource
+from natmal.nn.inputs.pictures import StripSource
+from natmal.nn.inputs.words import WordSource
+from natmal.nn.target_vocabulary import Targets
+from natmal.nn.token_search import beam_search
+from natmal.readers.in_memory import checked_frames, checked_strings, kind_of, rows_of, taken
+from natmal.readers.media import as_paths
+from natmal.readers.sources import Labelled, TextSource
+from natmal.tasks.base import Columns, Split
+from natmal.tasks.network_task import NetworkTask
+from natmal.tasks.network_training import Budget, split_rows, train
 from natmal.tasks.pretraining import refuse_unused, starting_vectors
-from natmal.tasks.rows import checked_frames, checked_strings, kind_of, rows_of, taken
 from natmal.tasks.settings import Seq2SeqSettings
-from natmal.tasks.targets import Targets
-from natmal.tasks.task import Task
 from natmal.text import TokenizerLike, make_tokenizer
 from natmal.text.reversible import ready
 
@@ -31,7 +33,7 @@ _SMOOTHING, _FRAME_STRIDE = 0.1, 2
 _PATHS_AT_A_TIME = 512
 
 
-class Seq2Seq(Task, Seq2SeqSettings):
+class Seq2Seq(NetworkTask, Seq2SeqSettings):
     """An encoder and a decoder; docs/seq2seq.md has the settings.
 
     A source is a string, a float array of frames, or an image: a path, a Pillow image or an array of bytes.
@@ -102,6 +104,12 @@ class Seq2Seq(Task, Seq2SeqSettings):
 
         batches = by_length(feed.sequences.lengths, max(_PATHS_AT_A_TIME // self.beam, 1))
         return [*map(self._targets.text, infer_each(search, batches, self._workers))]
+
+    def read_examples(self, source: TextSource, split: Split = "test") -> Labelled:
+        return source.pairs()
+
+    def _prediction_columns(self, inputs: list[Any]) -> Columns:
+        return {"predicted": self.predict(inputs)}
 
     def evaluate(self, sources: Any, targets: Any) -> dict[str, Any]:
         """The share of exact answers, and sacreBLEU's chrF and BLEU."""

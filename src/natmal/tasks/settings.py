@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from natmal._support.files import PathLike
 from natmal.errors import InputError
-from natmal.files import PathLike
-from natmal.tasks.estimator import Estimator, Range, setting
+from natmal.tasks.parameters import Estimator, Range, setting
 from natmal.text import TokenizerLike
 
 CELLS = ("lstm", "gru", "rnn")

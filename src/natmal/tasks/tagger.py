@@ -7,17 +7,20 @@ import numpy as np
 
 from natmal.errors import InputError, RowError
 from natmal.formats.container import Record
-from natmal.metrics import tagging
+from natmal.metrics import entities as tagging
 from natmal.nn.batches import Sequences
+from natmal.nn.inputs.frames import FrameSource
+from natmal.nn.inputs.tokens import TokenSource
 from natmal.nn.tagging import SequenceTagger, TaggerShape, Tagging
+from natmal.readers.in_memory import checked_frames, kind_of, rows_of, taken
+from natmal.readers.sources import Labelled, TextSource
+from natmal.readers.tagged import tagged_in
+from natmal.tasks.base import Columns, Split
 from natmal.tasks.examples import as_known, classes_among, label_sets
-from natmal.tasks.fitting import Budget, split_rows, train
-from natmal.tasks.inputs.frames import FrameSource
-from natmal.tasks.inputs.tokens import TokenSource
+from natmal.tasks.network_task import NetworkTask
+from natmal.tasks.network_training import Budget, split_rows, train
 from natmal.tasks.pretraining import refuse_unused, starting_vectors
-from natmal.tasks.rows import checked_frames, kind_of, rows_of, taken
 from natmal.tasks.settings import TaggerSettings
-from natmal.tasks.task import Task
 from natmal.text import Auto, TokenizerLike, make_tokenizer, normalise, restore_tokenizer
 from natmal.text.units import Unit, located, text_of, unit_of
 
@@ -38,7 +41,7 @@ def _checked_tags(tags: Any, sentences: list[Any]) -> list[list[Any]]:
     return rows
 
 
-class Tagger(Task, TaggerSettings):
+class Tagger(NetworkTask, TaggerSettings):
     """A recurrent tagger, for parts of speech and named entities; docs/tagging.md has the settings.
 
     A sentence is a list of tokens or an array of frames. A trained tagger also takes raw text.
@@ -123,6 +126,18 @@ class Tagger(Task, TaggerSettings):
         found = tagging.entities(self.predict([text])[0] if tags is None else tags)
         spans = ((places[first][1], places[last - 1][2], kind) for first, last, kind in found)
         return [{"text": text[start:end], "type": kind, "start": start, "end": end} for start, end, kind in spans]
+
+    def read_examples(self, source: TextSource, split: Split = "test") -> Labelled:
+        return tagged_in(source)
+
+    def _prediction_columns(self, inputs: list[Any]) -> Columns:
+        if self.takes == "frames":
+            return {"predicted": self.predict(inputs)}
+        tokens = [self.tokens(text) for text in inputs]
+        columns: Columns = {"tokens": tokens, "predicted": self.predict(tokens)}
+        if tagging.marks_entities(self.classes_):
+            columns["entities"] = [*map(self.entities, inputs, columns["predicted"])]
+        return columns
 
     def evaluate(self, sentences: Any, tags: Any) -> dict[str, Any]:
         """Accuracy and a table by tag; for BIO tags, entity precision, recall and F1, and a table by type."""

@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import Any
 
 from natmal.errors import InputError, import_extra
-from natmal.text.base import Tokenizer, normalise
 from natmal.text.hangul import ends_in_consonant
 from natmal.text.simple import EMOJI, WORD, fold, pattern
+from natmal.text.tokenizer import Tokenizer, normalise
 
 Tagged = list[tuple[str, str]]
 

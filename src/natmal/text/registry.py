@@ -3,11 +3,11 @@
 from typing import Any
 
 from natmal.errors import ArgumentError, InputError
-from natmal.text.base import Custom, Tokenizer, TokenizerLike
 from natmal.text.morphemes import Auto, Kiwi, Mecab
 from natmal.text.reversible import Marked, reversible
 from natmal.text.simple import Jamo, Syllable, Whitespace, Words
 from natmal.text.subword import Subword
+from natmal.text.tokenizer import Custom, Tokenizer, TokenizerLike
 
 TOKENIZERS: dict[str, type[Tokenizer]] = {
     kind.name: kind for kind in (Auto, Mecab, Kiwi, Subword, Syllable, Jamo, Words, Whitespace)

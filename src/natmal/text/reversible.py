@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from natmal.text.base import Tokenizer
 from natmal.text.subword import Subword
+from natmal.text.tokenizer import Tokenizer
 
 WORD_START = "▁"
 _FEWEST_LETTERS = 26  # fewer distinct characters make numbers or codes, in which each one counts

@@ -5,8 +5,8 @@ import re
 from functools import cache
 from typing import Any
 
-from natmal.text.base import Tokenizer, normalise
 from natmal.text.hangul import to_jamo
+from natmal.text.tokenizer import Tokenizer, normalise
 
 # Apostrophes join letters (don't), and points and commas join digits (3.14).
 _LETTERS = r"[\p{L}\p{N}][\p{L}\p{N}\p{M}_]*"

@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Self
 
+from natmal._support.reservoir import even_sample
 from natmal.errors import FormatError, InputError, import_extra
-from natmal.text.base import Tokenizer, normalise
-from natmal.text.sampling import even_sample
+from natmal.text.tokenizer import Tokenizer, normalise
 
 _SAMPLE_LINES, _SAMPLE_LINE_LENGTH = 100_000, 200  # learning time grows with the text; the gain does not
 

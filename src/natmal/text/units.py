@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Sequence
 
 from natmal.errors import ArgumentError
-from natmal.text.base import Tokenizer, normalise, without_surrogates
 from natmal.text.morphemes import Mecab
 from natmal.text.simple import EMOJI, WORD, pattern
+from natmal.text.tokenizer import Tokenizer, normalise, without_surrogates
 
 Unit = str | Tokenizer
 _PATTERNS = {

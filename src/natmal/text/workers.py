@@ -16,10 +16,10 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import IO, Self
 
+from natmal._support.parallel import ordered_map
 from natmal.errors import TrainingError
-from natmal.parallel import ordered_map
-from natmal.text.base import Tokenizer
 from natmal.text.registry import make_tokenizer
+from natmal.text.tokenizer import Tokenizer
 
 _PIECE = 1 << 17  # bytes for one worker at a time: a fraction of a second, so that all finish together
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
+from natmal._support.files import PathLike, check_writable
 from natmal.errors import InputError
-from natmal.files import PathLike, check_writable
 from natmal.formats import container
 from natmal.training.worker import Outcome, Weights
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import aligned_copy
+from natmal._support.arrays import aligned_copy
+from natmal._support.progress import logger
 from natmal.corpus.encoded import Corpus
 from natmal.corpus.shards import Shards
-from natmal.progress import logger
 from natmal.training.plans import Settings, Step, Tables
 from natmal.training.rounds import Job, Planner, Rows, make_replicas, train_copy
 from natmal.training.worker import Outcome, Weights

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from natmal.arrays import Array, aligned_zeros, padded
+from natmal._support.arrays import Array, aligned_zeros, padded
+from natmal._support.memory import check_memory
+from natmal._support.progress import progress_bar
 from natmal.errors import TrainingError
 from natmal.kernels.records import SCORE_LANES, Examples, Scratch
-from natmal.progress import progress_bar
-from natmal.training.memory import check_memory
 from natmal.training.sheets import make_sheet
 from natmal.training.threads import run_batches
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import Array, aligned_copy, padded
+from natmal._support.arrays import Array, aligned_copy, padded
 from natmal.errors import TrainingError
 
 _ROWS_AT_A_TIME = 4096

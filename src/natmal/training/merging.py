@@ -7,7 +7,7 @@ settled a row, the nearer its merge is to an average.
 
 import numpy as np
 
-from natmal.arrays import Array, owners
+from natmal._support.arrays import Array, owners
 from natmal.training.plans import Settings, Tables
 
 ByMatrix = tuple[Array, ...]  # for the inputs, the outputs and the tree

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.records import OVERRUN, Bags, Paths, Recipe, Windows
 
 # A skip-gram word meets `negative` draws in each window that holds it. Drawing fewer and weighting each

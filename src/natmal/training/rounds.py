@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natmal.arrays import Array, aligned_zeros, padded, spans
+from natmal._support.arrays import Array, aligned_zeros, padded, spans
+from natmal._support.parallel import usable_cores
 from natmal.corpus.encoded import Corpus
 from natmal.kernels.records import SCORE_LANES, Bags, Hot, Paths
-from natmal.parallel import usable_cores
 from natmal.training.merging import ByMatrix, busyness, damping
 from natmal.training.plans import Batch, Settings, Step, Tables, plan_batch
 from natmal.training.threads import run_batches

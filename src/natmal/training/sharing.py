@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.corpus.encoded import Corpus
 from natmal.training.merging import busyness, damping
 from natmal.training.plans import Settings, Step, Tables, plan_batch

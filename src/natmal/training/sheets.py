@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from natmal.arrays import aligned_zeros
+from natmal._support.arrays import aligned_zeros
 from natmal.kernels.records import QUESTIONS_AT_ONCE, QUEUE_LENGTH, SCORE_LANES, TILE, Sheet
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 
 _GRACE = 0.5  # seconds; a thread that is still compiling a kernel cannot be hurried, and is left behind
 

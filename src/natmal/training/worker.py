@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from natmal.arrays import Array, aligned_zeros
+from natmal._support.arrays import Array, aligned_zeros
 from natmal.kernels.records import GROUP, OVERRUN, QUESTIONS_AT_ONCE, Hot, Workspace
 from natmal.training.plans import Batch, Tables
 from natmal.training.sheets import make_sheet

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from natmal.arrays import Array
+from natmal._support.arrays import Array
 from natmal.kernels.records import Bags
 
 FEW = 2000  # bytes or rows: for less, loading Numba would take longer than the work

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
-from natmal.arrays import Array, packed, starts_of
+from natmal._support.arrays import Array, packed, starts_of
 from natmal.corpus.interner import Interner
 from natmal.errors import RowError
 

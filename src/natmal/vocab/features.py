@@ -8,10 +8,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from natmal.arrays import Array
-from natmal.corpus.batches import tokenise
+from natmal._support.arrays import Array
+from natmal._support.parallel import ordered_map
+from natmal.corpus.tokenised import tokenise
 from natmal.errors import InputError
-from natmal.parallel import ordered_map
 from natmal.text import Tokenizer, normalise
 from natmal.text.hangul import to_jamo
 

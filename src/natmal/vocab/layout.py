@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from natmal.arrays import Array, interleaved, owners, starts_of
+from natmal._support.arrays import Array, interleaved, owners, starts_of
 from natmal.kernels.records import Bags
 from natmal.vocab.bags import FEW
 from natmal.vocab.subwords import Ngrams

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from natmal.arrays import Array, packed
-from natmal.packed import PackedWords
+from natmal._support.arrays import Array, packed
+from natmal._support.packed_words import PackedWords
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2
 TrimRule = Callable[[Any, int, int], int]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from natmal.arrays import Array, interleaved, packed
+from natmal._support.arrays import Array, interleaved, packed
 from natmal.errors import InputError
 from natmal.kernels import ngrams
 from natmal.text.hangul import to_jamo

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from natmal.arrays import Array, starts_of
+from natmal._support.arrays import Array, starts_of
 from natmal.kernels.records import SCORE_LANES, Paths
 
 ROOT_LINK = -1

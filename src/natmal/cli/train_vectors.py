@@ -1,0 +1,137 @@
+"""``natmal train``"""
+
+import time
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+from natmal.cli import options as shared
+from natmal.cli import tokenizer_options
+from natmal.cli.opening import check_output
+from natmal.cli.printing import print_result
+from natmal.errors import InputError
+
+app = typer.Typer(help="Train a model and save it to one file.", no_args_is_help=True)
+_NGRAMS, _LONG = "fastText", "Long runs"
+
+
+class VectorModel(StrEnum):
+    word2vec = "word2vec"
+    fasttext = "fasttext"
+
+
+class Loss(StrEnum):
+    ns = "ns"
+    hs = "hs"
+    softmax = "softmax"
+
+
+# What each model does unless told otherwise. fastText's settings measure best on Korean; its class keeps gensim's.
+_DEFAULTS: dict[str, dict[str, Any]] = {
+    "word2vec": {"vector_size": 100, "window": 5, "epochs": 5, "sample": 1e-3, "alpha": 0.025},
+    "fasttext": {"vector_size": 128, "window": 8, "epochs": 16, "sample": 1e-4, "alpha": 0.05, "min_n": 1, "max_n": 3},
+    "jamo": {"min_n": 3, "max_n": 6},
+}
+
+
+def _either(help: str, name: str) -> Any:
+    return Option(help=help, show_default=f"{_DEFAULTS['word2vec'][name]}; fasttext {_DEFAULTS['fasttext'][name]}")
+
+
+@app.command(epilog="Example: natmal train vectors reviews.csv -o reviews.natmal")
+def vectors(
+    data: shared.Data,
+    output: shared.Output,
+    model: Annotated[
+        VectorModel, Option(case_sensitive=False, help="fasttext also has vectors for unseen words.")
+    ] = VectorModel.word2vec,
+    cbow: Annotated[bool, Option("--cbow/--skipgram", help="CBOW is worse for rare words.")] = False,
+    loss: Annotated[
+        Loss, Option(case_sensitive=False, help="Negative sampling, hierarchical or full softmax.")
+    ] = Loss.ns,
+    dim: Annotated[int | None, _either("Numbers in a vector.", "vector_size")] = None,
+    window: Annotated[int | None, _either("Neighbours on each side.", "window")] = None,
+    epochs: Annotated[int | None, _either("Passes over the text.", "epochs")] = None,
+    min_count: Annotated[int, Option(help="Rarer words are left out.")] = 5,
+    max_words: Annotated[int | None, Option(min=1, help="Keep at most this many words.")] = None,
+    negative: Annotated[int, Option(help="Negatives for each prediction.")] = 5,
+    sample: Annotated[float | None, _either("Words above this share of the text are thinned out.", "sample")] = None,
+    rate: Annotated[float | None, _either("The first learning rate.", "alpha")] = None,
+    blend: Annotated[
+        bool | None, Option(help="Finish by adding the context vectors.", show_default="for fasttext")
+    ] = None,
+    vectors: Annotated[Path | None, Option(help="Start from this vector file.")] = None,
+    freeze: Annotated[bool, Option("--freeze", help="Leave the vectors from --vectors as they are.")] = False,
+    subwords: Annotated[str | None, Option(help="syllable, jamo or syllable+jamo.", rich_help_panel=_NGRAMS)] = None,
+    min_n: Annotated[int | None, Option(help="The shortest n-gram.", rich_help_panel=_NGRAMS)] = None,
+    max_n: Annotated[int | None, Option(help="The longest n-gram.", rich_help_panel=_NGRAMS)] = None,
+    bucket: Annotated[int | None, Option(help="Hash buckets.", rich_help_panel=_NGRAMS)] = None,
+    cache: Annotated[Path | None, Option(help="A folder that keeps the tokenised text for the next run.")] = None,
+    deterministic: Annotated[
+        bool, Option(help="Give the same bytes for the same data, seed and workers.", rich_help_panel=_LONG)
+    ] = False,
+    checkpoint: Annotated[
+        Path | None, Option(help="A folder that keeps the state of training.", rich_help_panel=_LONG)
+    ] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint.", rich_help_panel=_LONG)] = False,
+    cluster: shared.Cluster = None,
+    tokenizer: tokenizer_options.TokenizerName = "auto",
+    tags: tokenizer_options.Tags = False,
+    keep_pos: tokenizer_options.KeepPos = "",
+    drop_pos: tokenizer_options.DropPos = "",
+    user_words: tokenizer_options.UserWords = None,
+    text_column: shared.TextColumn = None,
+    encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    prose: shared.Prose = False,
+    seed: shared.Seed = 1,
+    workers: shared.Workers = -1,
+    json: shared.Json = False,
+) -> None:
+    """Train word vectors on raw text."""
+    from natmal import FastText, TextSource, Word2Vec
+
+    started = time.perf_counter()
+    source = TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose)
+    foreign = vectors and vectors.suffix != ".natmal"  # natmal's own files may be trained further in place
+    check_output(output, [*source.files, user_words, foreign and vectors])
+    ngrams = {"subwords": subwords, "min_n": min_n, "max_n": max_n, "bucket": bucket}
+    if model is VectorModel.word2vec and any(value is not None for value in ngrams.values()):
+        raise InputError("--subwords, --min-n, --max-n and --bucket need --model fasttext")
+    if blend and (freeze or loss is Loss.hs):
+        raise InputError("--blend does not go with --freeze or --loss hs")
+    given = {"vector_size": dim, "window": window, "epochs": epochs, "sample": sample, "alpha": rate, **ngrams}
+    settings: dict[str, Any] = (
+        _DEFAULTS[model]
+        | _DEFAULTS.get(subwords or "", {})
+        | {name: value for name, value in given.items() if value is not None}
+    )
+    trained = (FastText if model is VectorModel.fasttext else Word2Vec)(
+        source,
+        tokenizer=tokenizer_options.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words),
+        sg=int(not cbow),
+        loss=loss.value,
+        min_count=min_count,
+        max_final_vocab=max_words,
+        negative=negative,
+        vectors=vectors,
+        freeze=freeze,
+        cache=cache,
+        deterministic=deterministic,
+        checkpoint=checkpoint,
+        resume=resume,
+        client=cluster,
+        seed=seed,
+        workers=workers,
+        **settings,
+    )
+    if blend or (blend is None and model is VectorModel.fasttext and loss is not Loss.hs and not freeze):
+        trained.blend_contexts()
+    trained.save(output)
+    sizes = {"texts": trained.corpus_count, "tokens": trained.corpus_total_words, "words": len(trained.wv)}
+    print_result(
+        {"model": str(output), **sizes, "loss": trained.history, "seconds": time.perf_counter() - started}, json
+    )

@@ -1,0 +1,93 @@
+"""gensim's readers of tokenised text. Each yields lists of tokens, and can be read again."""
+
+import io
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from natmal._support.files import PathLike, is_path
+from natmal.errors import InputError
+from natmal.readers.decoding import whole_words
+from natmal.readers.sources import TextSource
+from natmal.text import normalise
+
+MAX_WORDS_IN_BATCH = 10_000
+
+
+def _split(blocks: Iterator[str], length: int, limit: int | None = None) -> Iterator[list[str]]:
+    """The tokens of each of the first ``limit`` lines, at most ``length`` at a time."""
+    tokens: list[str] = []
+    lines = 0
+    for block in blocks:
+        parts = normalise(block).split("\n")
+        for number, part in enumerate(parts, 1):
+            if lines == limit:
+                return
+            tokens += part.split()
+            ended = number < len(parts)
+            whole = len(tokens) if ended else len(tokens) - len(tokens) % length
+            yield from (tokens[at : at + length] for at in range(0, whole, length))
+            tokens, lines = tokens[whole:], lines + ended
+    if tokens:
+        yield tokens
+
+
+def _blocks(source: Any) -> Iterator[str]:
+    if is_path(source):
+        return TextSource(source, prose=True).blocks()
+    source.seek(0)
+    if isinstance(source, io.TextIOBase):
+        return whole_words(iter(lambda: source.read(1 << 18), ""), "the stream")
+    return TextSource(source, prose=True).blocks()
+
+
+class LineSentence:
+    """A sentence on each line of a file or of a seekable handle. ``limit`` counts lines."""
+
+    def __init__(self, source: Any, max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None) -> None:
+        self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
+
+    def _sources(self) -> list[Any]:
+        return [self.source]
+
+    def __iter__(self) -> Iterator[list[str]]:
+        each = (_split(_blocks(source), self.max_sentence_length, self.limit) for source in self._sources())
+        return itertools.chain.from_iterable(each)
+
+    def as_text(self) -> TextSource | None:
+        """The same sentences as files, which are encoded several times faster; None if they are not that."""
+        unchanged = type(self).__iter__ is LineSentence.__iter__ and self.limit is None
+        whole = unchanged and self.max_sentence_length >= MAX_WORDS_IN_BATCH and all(map(is_path, self._sources()))
+        return TextSource(self._sources(), prose=True) if whole else None
+
+
+class PathLineSentences(LineSentence):
+    """As LineSentence, over a file or the files directly in a folder. ``limit`` applies to each file."""
+
+    def __init__(
+        self, source: PathLike, max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None
+    ) -> None:
+        super().__init__(source, max_sentence_length, limit)
+        path = Path(source)
+        if not path.exists():
+            raise InputError(f"{source} is neither a file nor a folder")
+        visible = (
+            (each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
+            if path.is_dir()
+            else [path]
+        )
+        self.input_files = sorted(map(str, visible))
+
+    def _sources(self) -> list[Any]:
+        return self.input_files
+
+
+class Text8Corpus:
+    """One stream of words in pieces of a fixed length, whatever its line ends."""
+
+    def __init__(self, fname: PathLike, max_sentence_length: int = MAX_WORDS_IN_BATCH) -> None:
+        self.fname, self.max_sentence_length = fname, max_sentence_length
+
+    def __iter__(self) -> Iterator[list[str]]:
+        return _split((block.replace("\n", " ") for block in _blocks(self.fname)), self.max_sentence_length)
