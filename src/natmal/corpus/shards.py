@@ -1,21 +1,25 @@
-"""A corpus that a cluster's workers read, encode and keep. Only its words and their counts come back."""
+"""Encoding a corpus on a Dask cluster: its workers read and tokenise, and send back 4 bytes for each token."""
 
 import copy
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from natmal._support.arrays import Array
 from natmal._support.dask_cluster import Cluster
-from natmal.corpus.encode import encode
+from natmal._support.packed_words import PackedWords
+from natmal.corpus.encode import encode, number_blocks
 from natmal.corpus.encoded import Corpus
+from natmal.corpus.interner import Interner
 from natmal.errors import ArgumentError
+from natmal.kernels.records import SENTENCE_END
 from natmal.readers.sources import TextSource
 from natmal.text import Tokenizer, Whitespace
+from natmal.text.tokenizer import Custom
 
 Piece = tuple[TextSource, int, int]  # a file, of whose blocks it takes every n-th from the k-th: (file, k, n)
 
@@ -31,6 +35,73 @@ def pieces_of(source: Any, workers: int) -> list[Piece]:
         alone.files = [file]
         pieces += [(alone, number, count) for number in range(count)]
     return pieces
+
+
+class _EncodedShard(NamedTuple):
+    """A piece's blocks of token numbers. It numbers its own ``words``, in the order first seen."""
+
+    words: Sequence[Any]
+    blocks: list[Array]
+
+
+def _encode_piece(piece: Piece, tokenizer: Tokenizer) -> _EncodedShard:
+    source, first, step = piece
+    if isinstance(tokenizer, Custom):
+        corpus = encode(source, tokenizer, 1)
+        return _EncodedShard(corpus.words, [corpus.everything()])
+    words = Interner()
+    texts = itertools.islice(source.blocks(), first, None, step)
+    blocks = [block.copy() for block in number_blocks(texts, tokenizer, words, 1)]
+    return _EncodedShard(PackedWords(words.lines()), blocks)
+
+
+def _renumbered(shard: _EncodedShard, numbers: dict[Any, int]) -> Iterator[Array]:
+    """The shard's blocks in the whole corpus's ``numbers``, which gain each word as its block is reached."""
+    words, known = iter(shard.words), 0
+    translation = np.empty(len(shard.words) + 1, np.int32)
+    translation[SENTENCE_END] = SENTENCE_END
+    for block in shard.blocks:
+        seen = max(known, int(block.max(initial=SENTENCE_END)) + 1)
+        translation[known:seen] = [numbers[word] for word in itertools.islice(words, seen - known)]
+        known = seen
+        yield translation[block]
+
+
+def _in_input_order(
+    cluster: Cluster, pieces: list[Piece], futures: list[Any], numbers: dict[Any, int]
+) -> Iterator[Array]:
+    """A file's pieces took its blocks in turn, so they give them back in turn."""
+    for at, (_, first, step) in enumerate(pieces):
+        if first == 0:
+            shards = [_renumbered(cluster.result(future), numbers) for future in futures[at : at + step]]
+            for turn in itertools.zip_longest(*shards):
+                yield from (block for block in turn if block is not None)
+
+
+def encode_on_cluster(client: Any, source: Any, tokenizer: Tokenizer | None) -> Corpus:
+    """The corpus that ``encode`` would make of the files, read and tokenised by a cluster's workers.
+
+    Args:
+        client: A Dask client, or its scheduler's address.
+        source: A ``TextSource`` of files that the workers can read under the same paths.
+        tokenizer: How to cut the texts; None splits them at spaces.
+
+    Returns:
+        An ordinary corpus, held by this process.
+    """
+    cluster, tokenizer = Cluster(client), tokenizer or Whitespace()
+    # A user's function needs whole lines, and a block may end within one, so its files are not divided.
+    pieces = pieces_of(source, 1 if isinstance(tokenizer, Custom) else len(cluster.places))
+    if tokenizer.untrained:
+        whole = copy.copy(source)
+        whole.files = [file.files[0] for file, first, _ in pieces if first == 0]
+        tokenizer = cluster.result(cluster.submit(tokenizer.learn, whole, 1))
+    futures = [cluster.submit(_encode_piece, piece, tokenizer) for piece in pieces]
+    numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
+    corpus = Corpus()
+    corpus.fill(_in_input_order(cluster, pieces, futures, numbers))
+    corpus.words, corpus.tokenizer = list(numbers), tokenizer
+    return corpus
 
 
 class _Shard(TextSource):
