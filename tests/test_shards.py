@@ -12,7 +12,7 @@ from natmal.text import make_tokenizer
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
-    quiet = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
+    quiet = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "worker_dashboard_address": None}
     folder = str(tmp_path_factory.mktemp("dask"))
     with Client(
         n_workers=1, threads_per_worker=3, processes=False, local_directory=folder, set_as_default=False, **quiet
