@@ -204,7 +204,7 @@ def test_sheets(write):
 )
 def test_bad_rows_are_reported(write, name, content, message):
     with pytest.raises(NatmalError, match=message):
-        TextSource(write(name, content)).labelled()
+        TextSource(write(name, content)).labelled(require_labels=True)
 
 
 def test_an_endless_line_is_refused_after_the_limit():

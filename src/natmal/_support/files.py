@@ -33,10 +33,17 @@ _COMPRESSIONS = {
 
 
 def is_path(value: object) -> bool:
+    """Whether ``value`` names a file, rather than being an open one or the data itself."""
     return isinstance(value, str | os.PathLike)
 
 
+def local_path(path: PathLike) -> Path:
+    """A path that a user gave, with ``~`` expanded. A name such as ``~draft.csv`` stays as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises where ~name is no user
+
+
 def name_of(target: Target) -> str:
+    """What messages call a file or stream."""
     return str(target if is_path(target) else getattr(target, "name", "the stream"))
 
 
@@ -77,7 +84,7 @@ def reading(source: Target) -> Iterator[io.BufferedReader]:
     """
     name = name_of(source)
     with ExitStack() as stack:
-        stream: Any = stack.enter_context(Path(name).expanduser().open("rb")) if is_path(source) else source
+        stream: Any = stack.enter_context(local_path(name).open("rb")) if is_path(source) else source
         head = stream.read(10)
         if is_path(source) and stream.seekable():
             stream.seek(0)
@@ -111,18 +118,21 @@ def _is_device(path: Path) -> bool:
 
 def is_plain_file(path: PathLike) -> bool:
     """Whether writing to ``path`` makes an uncompressed file on disk."""
-    return Path(path).suffix.lower() not in _COMPRESSIONS and not _is_device(Path(path))
+    return Path(path).suffix.lower() not in _COMPRESSIONS and not _is_device(local_path(path))
 
 
 def check_writable(path: PathLike) -> None:
     """Fail now, before a long job, if its result could not be written to ``path``."""
-    if _is_device(Path(path)):
+    if _is_device(local_path(path)):
         return
-    target = Path(path).expanduser().resolve()
+    target = local_path(path).resolve()
     if target.is_dir():
         raise IsADirectoryError(errno.EISDIR, "This is a folder; name a file", str(path))
+    # Not tempfile: on Windows it takes a refusal for a clash of names, and tries others for hours (cpython#66305).
+    probe = target.with_name(f".natmal.{uuid.uuid4().hex}.probe")
     try:
-        tempfile.TemporaryFile(dir=target.parent).close()
+        probe.touch(exist_ok=False)
+        probe.unlink()
     except OSError as error:
         raise OSError(error.errno, f"Cannot write there: {error.strerror}", str(path)) from None
 
@@ -145,7 +155,7 @@ def _draft_folder(target: Path) -> Path:
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a new path to write. It takes the place of ``path`` only when it is whole and on disk."""
     check_writable(path)
-    target = Path(path).expanduser().resolve()
+    target = local_path(path).resolve()
     draft = _draft_folder(target) / target.name  # in a folder, since safetensors writes a file of its own beside it
     try:
         draft.touch()
@@ -166,7 +176,7 @@ def writing(target: Target, append: bool = False) -> Iterator[IO[bytes]]:
     if not isinstance(target, str | os.PathLike):
         yield target
         return
-    path = Path(target).expanduser()
+    path = local_path(target)
     module_name, _ = _COMPRESSIONS.get(path.suffix.lower(), ("io", None))
     in_place = append or _is_device(path)
     with ExitStack() as stack:

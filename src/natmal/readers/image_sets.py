@@ -64,7 +64,7 @@ def read_images(location: PathLike, split: str = "train", **table_options: Any) 
             raise InputError(f"{path} has no array of labels")
         return Labelled(list(images), labels.tolist())
     if not path.is_dir():
-        cells, names = TextSource(path, **table_options).labelled()
+        cells, names = TextSource(path, **table_options).labelled(require_labels=True)
         return Labelled([beside(str(path), str(cell)) for cell in cells], names)
     if (path / "train").is_dir() and any(each.is_dir() for each in (path / "train").iterdir()):
         path /= split

@@ -96,6 +96,15 @@ class TextSource:
         """Whether some of it, such as standard input or a pipe, can be read only once."""
         return not all(isinstance(file, Path) and file.is_file() for file in self.files)
 
+    def reading_options(self) -> dict[str, Any]:
+        """Give every option that affects what is read.
+
+        Returns:
+            Values that JSON can hold, by the options' names.
+        """
+        names = "text_column", "label_column", "label_separator", "encoding", "sheet", "prose"
+        return {name: getattr(self, name) for name in names}
+
     def opened(self, likely: Iterable[str] = ()) -> Generator[Prose | Table, None, None]:
         """Each file in turn; it is closed when the next is asked for. ``likely`` names help to find a header."""
         wanted = [*_names(self.text_column), *_names(self.label_column), *likely]
@@ -148,7 +157,7 @@ class TextSource:
                 raise InputError(f"{data.name}: this model takes {1 + pairs} text column(s); use --text-column")
             yield data.name, names, columns, rows
 
-    def labelled(self, label_separator: str | None = None) -> Labelled:
+    def labelled(self, label_separator: str | None = None, *, require_labels: bool = False) -> Labelled:
         """Every row's text and label. Labels are integers if all of them are written as integers."""
         texts: list[Any] = []
         cells_of_labels: list[str] = []
@@ -158,7 +167,8 @@ class TextSource:
             columns = self.text_columns(table, pairs=True)
             label_column = self._label_column(table, columns)
             pick = operator.itemgetter(*columns)
-            rows = checked_rows([(line, pick(cells), cells[label_column]) for line, cells in table.rows], table.name)
+            rows = [(line, pick(cells), cells[label_column]) for line, cells in table.rows]
+            rows = checked_rows(rows, table.name, require_labels)
             texts += as_paths([text for _, text, _ in rows], table.name, FRAME_SUFFIXES)
             cells_of_labels += [label for _, _, label in rows]
         if empty := sum(not "".join(text).strip() for text in texts if not isinstance(text, Path)):
@@ -168,7 +178,7 @@ class TextSource:
     def texts_and_any_labels(self) -> Labelled:
         """The labelled rows if a label column is named; otherwise the texts that are not blank, and None."""
         if self.label_column:
-            return self.labelled()
+            return self.labelled(require_labels=True)
         return Labelled([text for text in self if text.strip()], None)  # type: ignore[arg-type]
 
     def pairs(self) -> Labelled:
