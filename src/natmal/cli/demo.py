@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 SAMPLE = Path(__file__).parents[1] / "data" / "sample_reviews.tsv"
 _SAMPLE_WORDS = ["배우", "음악", "결말", "지루"]
-_TOKENS_TO_TRAIN_ON, _SHOWN = 1_000_000, 4
+_SHOWN = 4
 
 
 def demo(
@@ -29,7 +29,8 @@ def demo(
 
     Example: natmal demo
     """
-    from natmal import TextSource, Word2Vec
+    from natmal import TextSource
+    from natmal.models.from_preset import train_vectors
 
     if data is None:
         print(
@@ -38,11 +39,7 @@ def demo(
         )
     print("Training. The first run also compiles natmal's kernels, which takes a few seconds.", file=sys.stderr)
     source = TextSource(data, text_column, encoding=encoding) if data else TextSource(SAMPLE, "text", "label")
-    model = Word2Vec(sg=1, vector_size=64, window=3, tokenizer="auto")
-    texts = iter(source)  # an iterator is read once, for both counting and training
-    size, _ = model.scan_vocab(texts)
-    model.prepare_vocab(min_count=1 if size < 1000 else 3 if size < 100_000 else 5)
-    model.train(texts, total_words=size, epochs=min(max(_TOKENS_TO_TRAIN_ON // (size + 1), 3), 100))
+    model = train_vectors(source, "quick")
 
     keys = model.wv.index_to_key
     content_words = [word for word in keys[min(len(keys) // 10, 50) :] if len(word) > 1 and word.isalpha()] or keys
@@ -75,11 +72,11 @@ def _classify(source: "TextSource", json: bool) -> list[dict[str, Any]]:
     rows = [
         {
             "predicted": label,
-            "probability": float(chances.max()),
+            "probability": float(row.max()),
             "because": [word for word, _ in classifier.explain(text, 2)],
             "text": text,
         }
-        for text, label, chances in zip(unseen, classifier.labels_of(probabilities), probabilities, strict=True)
+        for text, label, row in zip(unseen, classifier.labels_of(probabilities), probabilities, strict=True)
     ]
     if not json:
         print("\nA classifier, on rows that it was not trained on")

@@ -13,6 +13,7 @@ from natmal.cli import tokenizer_options
 from natmal.cli.opening import check_output
 from natmal.cli.printing import print_result
 from natmal.errors import InputError
+from natmal.vectors.presets import PRESETS
 
 app = typer.Typer(help="Train a model and save it to one file.", no_args_is_help=True)
 _NGRAMS, _LONG = "fastText", "Long runs"
@@ -29,16 +30,13 @@ class Loss(StrEnum):
     softmax = "softmax"
 
 
-# What each model does unless told otherwise. fastText's settings measure best on Korean; its class keeps gensim's.
-_DEFAULTS: dict[str, dict[str, Any]] = {
-    "word2vec": {"vector_size": 100, "window": 5, "epochs": 5, "sample": 1e-3, "alpha": 0.025},
-    "fasttext": {"vector_size": 128, "window": 8, "epochs": 16, "sample": 1e-4, "alpha": 0.05, "min_n": 1, "max_n": 3},
-    "jamo": {"min_n": 3, "max_n": 6},
-}
+_PRESET_OF = {VectorModel.word2vec: "skipgram", VectorModel.fasttext: "korean"}
 
 
-def _either(help: str, name: str) -> Any:
-    return Option(help=help, show_default=f"{_DEFAULTS['word2vec'][name]}; fasttext {_DEFAULTS['fasttext'][name]}")
+def _option_from_preset(help: str, setting: str) -> Any:
+    """An option whose default depends on ``--model``."""
+    word2vec, fasttext = (PRESETS[_PRESET_OF[model]].settings[setting] for model in VectorModel)
+    return Option(help=help, show_default=f"{word2vec}; fasttext {fasttext}")
 
 
 @app.command(epilog="Example: natmal train vectors reviews.csv -o reviews.natmal")
@@ -52,14 +50,16 @@ def vectors(
     loss: Annotated[
         Loss, Option(case_sensitive=False, help="Negative sampling, hierarchical or full softmax.")
     ] = Loss.ns,
-    dim: Annotated[int | None, _either("Numbers in a vector.", "vector_size")] = None,
-    window: Annotated[int | None, _either("Neighbours on each side.", "window")] = None,
-    epochs: Annotated[int | None, _either("Passes over the text.", "epochs")] = None,
+    dim: Annotated[int | None, _option_from_preset("Numbers in a vector.", "vector_size")] = None,
+    window: Annotated[int | None, _option_from_preset("Neighbours on each side.", "window")] = None,
+    epochs: Annotated[int | None, _option_from_preset("Passes over the text.", "epochs")] = None,
     min_count: Annotated[int, Option(help="Rarer words are left out.")] = 5,
     max_words: Annotated[int | None, Option(min=1, help="Keep at most this many words.")] = None,
     negative: Annotated[int, Option(help="Negatives for each prediction.")] = 5,
-    sample: Annotated[float | None, _either("Words above this share of the text are thinned out.", "sample")] = None,
-    rate: Annotated[float | None, _either("The first learning rate.", "alpha")] = None,
+    sample: Annotated[
+        float | None, _option_from_preset("Words above this share of the text are thinned out.", "sample")
+    ] = None,
+    rate: Annotated[float | None, _option_from_preset("The first learning rate.", "alpha")] = None,
     blend: Annotated[
         bool | None, Option(help="Finish by adding the context vectors.", show_default="for fasttext")
     ] = None,
@@ -92,7 +92,8 @@ def vectors(
     json: shared.Json = False,
 ) -> None:
     """Train word vectors on raw text."""
-    from natmal import FastText, TextSource, Word2Vec
+    from natmal import TextSource
+    from natmal.models.from_preset import train_vectors
 
     started = time.perf_counter()
     source = TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose)
@@ -104,13 +105,11 @@ def vectors(
     if blend and (freeze or loss is Loss.hs):
         raise InputError("--blend does not go with --freeze or --loss hs")
     given = {"vector_size": dim, "window": window, "epochs": epochs, "sample": sample, "alpha": rate, **ngrams}
-    settings: dict[str, Any] = (
-        _DEFAULTS[model]
-        | _DEFAULTS.get(subwords or "", {})
-        | {name: value for name, value in given.items() if value is not None}
-    )
-    trained = (FastText if model is VectorModel.fasttext else Word2Vec)(
+    settings = {name: value for name, value in given.items() if value is not None}
+    trained = train_vectors(
         source,
+        _PRESET_OF[model],
+        blend=blend,
         tokenizer=tokenizer_options.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words),
         sg=int(not cbow),
         loss=loss.value,
@@ -128,8 +127,6 @@ def vectors(
         workers=workers,
         **settings,
     )
-    if blend or (blend is None and model is VectorModel.fasttext and loss is not Loss.hs and not freeze):
-        trained.blend_contexts()
     trained.save(output)
     sizes = {"texts": trained.corpus_count, "tokens": trained.corpus_total_words, "words": len(trained.wv)}
     print_result(

@@ -1,0 +1,1 @@
+"""natmal's own word vectors: storage, queries, subwords, evaluation, and the named training presets."""
