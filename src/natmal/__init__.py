@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from natmal.formats.saving import load
     from natmal.models import FastText, KeyedVectors, Phrases, Word2Vec
     from natmal.models.compression import compress
+    from natmal.models.from_preset import train_vectors
     from natmal.readers.image_sets import read_images
     from natmal.readers.sources import TextSource
     from natmal.readers.tagged import read_tagged
@@ -40,6 +41,7 @@ _HOMES = {
     "load": "formats.saving",
     "read_images": "readers.image_sets",
     "read_tagged": "readers.tagged",
+    "train_vectors": "models.from_preset",
 }
 
 __all__ = [
@@ -62,6 +64,7 @@ __all__ = [
     "read_images",
     "read_tagged",
     "text",
+    "train_vectors",
     "utils",
 ]
 

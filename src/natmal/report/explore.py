@@ -49,7 +49,7 @@ def _task_page(title: str, content: dict[str, Any], model: Any, data: Any, table
         rows, answers = rows_of(rows, "inputs"), None if answers is None else rows_of(answers, "answers")
         if model.kind.endswith("classifier"):
             chances = model.predict_proba(rows)
-            content["scores"] = _simple(model._report(chances, answers))
+            content["scores"] = _simple(model.evaluate(rows, answers))
             content["errors"] = errors(model, rows, chances, answers)
         else:
             content["scores"] = _simple(model.evaluate(rows, answers))

@@ -18,9 +18,9 @@ from natmal.readers.image_sets import images_in
 from natmal.readers.in_memory import rows_of
 from natmal.readers.sources import Labelled, TextSource
 from natmal.tasks.base import Split
+from natmal.tasks.classifier.examples import Texts
 from natmal.tasks.classifier.labeller import Labeller
 from natmal.tasks.classifier.network_member import Neural
-from natmal.tasks.examples import Texts
 from natmal.tasks.network_training import Budget
 from natmal.tasks.settings import MOST_LAYERS, ImageSettings
 from natmal.text import TokenizerLike
@@ -56,7 +56,9 @@ class ImageClassifier(Labeller, ImageSettings):
 
     def fit(self, images: Any, labels: Any) -> Self:
         self.prepare()
-        classes, everything, rows = self._split(self._checked(images), labels)
+        classes, everything, is_labelled = self._examples(self._checked(images), labels)
+        if not is_labelled.all():
+            raise InputError(f"Row {is_labelled.argmin()} (from 0) has a label that is missing")
         source = PictureSource.learn(everything.texts.flat, self.image_size)
         shape = ImageShape.among(
             vars(self) | {"classes": len(classes), "image": source.shape, "blocks": self._blocks()}
@@ -67,9 +69,10 @@ class ImageClassifier(Labeller, ImageSettings):
             member = Neural(ImageNetwork(None, shape), source)
         # Read before they are shuffled, so that an error names the right row.
         pixels = Texts(source.pixels(everything.texts.flat, self.workers), 1)
-        part, held_out = map(everything._replace(texts=pixels).take, rows)
+        everything = everything._replace(texts=pixels)
+        part, held_out = map(everything.take, self._hold_out(everything))
         member.fit(member.feed(part.texts.flat, 1, self), part, held_out, self, _BUDGET, "images")
-        self._adopt(classes, [member], held_out)
+        self._adopt(classes, [member], everything.labels, held_out)
         return self
 
     def read_examples(self, source: TextSource, split: Split = "test") -> Labelled:

@@ -1,44 +1,95 @@
-"""Scores to probabilities."""
+"""From scores to probabilities that mean what they say."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from natmal._support.arrays import Array
-from natmal.tasks.examples import Part
+from natmal.tasks.classifier.examples import Labels
 
-_MOST_STEPS = 100
-
-
-def log_probabilities(scores: Array, several: bool) -> Array:
-    if several:
-        return -np.logaddexp(0, -scores)
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+_FEWEST_ROWS = 10  # fewer held-out rows say nothing
+_SHARE_PENALTY = 0.01  # keeps the shares finite, and divides them evenly among scores that agree
+_BIAS_PENALTY = 4.0  # a class's bias has a normal prior, with a deviation of a half
+_LABEL_BIAS_PENALTY = 0.1  # an independent label's bias must be free to carry its base rate
 
 
-def fit_shares(scores: list[Array], held_out: Part) -> list[float]:
-    """The weight of each model's scores that makes their sum likeliest on held-out rows.
+def probabilities_of(logits: Array, independent: bool) -> Array:
+    """A softmax over the classes or, if the labels are ``independent``, a sigmoid of each."""
+    if independent:
+        return 0.5 + 0.5 * np.tanh(0.5 * logits)
+    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
+    powers /= powers.sum(axis=1, keepdims=True)
+    return powers
 
-    For one model this is temperature scaling. The targets are softened as Platt did, so that a few rows
-    that happen to be all right do not make the model certain.
-    """
-    rows, even = held_out.texts.size, np.full(len(scores), 1 / len(scores))
-    if rows < 10:
-        return even.tolist()
-    several, stacked, logs = held_out.labels.several, np.stack(scores, axis=-1).astype(np.float64), np.log(even)
-    targets = (held_out.labels.table() * rows + (0.5 if several else 1 / held_out.labels.classes)) / (rows + 1)
-    weights, longest, last = held_out.importance[:, None], 1.0, np.zeros(len(even))
-    # Gauss-Newton on the shares' logs, with a normal prior. SciPy's optimisers take longer to import than to run.
-    for _ in range(_MOST_STEPS):
-        parts = stacked * np.exp(logs)
-        chances = np.exp(log_probabilities(parts.sum(axis=2), several))
-        gradient = np.tensordot(weights * (chances - targets), parts) + logs - np.log(even)
-        if not several:
-            parts -= chances[:, None] @ parts
-        spread = weights * (chances * (1 - chances) if several else chances)
-        step = np.linalg.solve(np.tensordot(parts.T * spread.T, parts.swapaxes(0, 1)) + np.eye(len(even)), gradient)
-        longest /= 2 if step @ last < 0 else 1  # it has overshot
-        last = step * min(1, longest / (np.abs(step).max() or 1))
-        logs = logs - last
-        if np.abs(last).max() < 1e-4:
-            break
-    return np.exp(logs).tolist()
+
+def _summed_loss(logits: Array, targets: Array, independent: bool) -> tuple[float, Array]:
+    """Cross-entropy, and its gradient in the logits: for both links that is probabilities less targets."""
+    if independent:
+        normalisers = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
+        probabilities = probabilities_of(logits, independent)
+    else:
+        logits = logits - logits.max(axis=1, keepdims=True)
+        probabilities = np.exp(logits)
+        totals = probabilities.sum(axis=1, keepdims=True)
+        probabilities /= totals
+        normalisers = np.log(totals)
+    loss = normalisers.sum(dtype=np.float64) - (targets * logits).sum(dtype=np.float64)
+    return float(loss), probabilities - targets
+
+
+class Calibration(NamedTuple):
+    """The logits are a weighted sum of some models' scores, plus a bias for each class."""
+
+    shares: Array
+    biases: Array
+
+    @classmethod
+    def even(cls, models: int, class_count: int) -> Self:
+        return cls(np.full(models, 1 / models), np.zeros(class_count))
+
+    @classmethod
+    def fit(cls, scores: Sequence[Array], labels: Labels, free_biases: bool = False) -> Self:
+        """Find the shares, none of them negative, and the biases that make held-out labels likeliest.
+
+        For one model this is temperature scaling, and for several it is stacking. The targets are softened as Platt
+        did, so that a few rows that happen to be all right do not make the model certain. ``free_biases`` is for
+        scores that leave the classes' base rates to the biases.
+        """
+        from scipy.optimize import minimize
+
+        models, rows, independent = len(scores), labels.size, labels.multilabel
+        if rows < _FEWEST_ROWS:
+            return cls.even(models, labels.class_count)
+        prior = 0.5 if independent else 1 / labels.class_count
+        targets = ((labels.indicators() * rows + prior) / (rows + 1)).astype(np.float32)
+        bias_penalty = _LABEL_BIAS_PENALTY if independent or free_biases else _BIAS_PENALTY
+
+        # The optimiser needs far fewer steps when every variable has about the same curvature.
+        stacked = np.stack(scores).astype(np.float32)
+        centres = stacked.mean(axis=1) if independent else np.zeros((models, labels.class_count), np.float32)
+        stacked = (stacked - centres[:, None]).reshape(models, -1)
+        share_units = 1 / np.maximum(stacked.std(axis=1), 1e-6) / np.sqrt(rows)
+        bias_units = 1 / np.sqrt(labels.class_sizes / 4 + bias_penalty)
+        units = np.concatenate([share_units, bias_units]).astype(np.float64)
+        penalties = np.concatenate([np.full(models, _SHARE_PENALTY), np.full(labels.class_count, bias_penalty)])
+
+        def objective(scaled: Array) -> tuple[float, Array]:
+            values = scaled * units
+            shares, biases = np.split(values.astype(np.float32), [models])
+            logits = (shares @ stacked).reshape(targets.shape) + biases
+            loss, grad = _summed_loss(logits, targets, independent)
+            slopes = np.concatenate([stacked @ grad.ravel(), grad.sum(axis=0)]) + penalties * values
+            return loss + penalties @ values**2 / 2, slopes * units
+
+        start = np.concatenate([np.full(models, np.sqrt(rows) / models), np.zeros(labels.class_count)])
+        bounds = [(0, None)] * models + [(None, None)] * labels.class_count
+        found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-5})
+        shares, biases = np.split(found.x * units, [models])
+        return cls(shares, biases - shares @ centres)
+
+    def logits(self, scores: Sequence[Array]) -> Array:
+        total = self.biases + self.shares[0] * scores[0]
+        for share, more in zip(self.shares[1:], scores[1:], strict=True):
+            total += share * more
+        return total

@@ -6,17 +6,16 @@ from typing import Any, Self
 import numpy as np
 
 from natmal._support.parallel import worker_count
-from natmal._support.progress import note
 from natmal.errors import InputError, NotFittedError
 from natmal.formats.container import Record
 from natmal.models.fasttext import FastTextKeyedVectors, KeyedVectors
 from natmal.readers.labels import parse_labels
 from natmal.readers.sources import Labelled, TextSource
 from natmal.tasks.base import Columns, Split
+from natmal.tasks.classifier.examples import Texts
 from natmal.tasks.classifier.fasttext_member import LABEL_PREFIX, Facebook
 from natmal.tasks.classifier.labeller import Labeller
 from natmal.tasks.classifier.linear_member import Linear
-from natmal.tasks.examples import Texts
 from natmal.tasks.settings import ClassifierSettings
 from natmal.text import Tokenizer, TokenizerLike, make_tokenizer, restore_tokenizer
 
@@ -36,30 +35,28 @@ class Classifier(Labeller, ClassifierSettings):
     """
 
     kind = "classifier"
-    prediction_options = ("explain",)
+    prediction_options = ("top", "min_probability", "explain")
     tokenizer_: Tokenizer | None
 
     def fit(self, texts: Any, labels: Any, unlabelled: Any = None) -> Self:
         """``unlabelled`` is more raw text, as strings or a path, on which a network is pretrained."""
         self.prepare()
         checked = Texts.checked(texts)
-        classes, everything, rows = self._split(checked, labels)
-        part, held_out = map(everything.take, rows)
+        classes, everything, _ = self._examples(checked, labels)
+        part, held_out = map(everything.take, self._hold_out(everything))
         tokenizer = None if self.tokenizer is None else make_tokenizer(self.tokenizer)
         if tokenizer and tokenizer.untrained:
             tokenizer = tokenizer.learn(checked.flat, worker_count(self.workers))
-        if self.model != "linear":
-            members = _with_torch("network_recipes").fit_members(part, held_out, unlabelled, self, tokenizer)
-        elif checked.frames or self.language_model is not None:
+        if self.model == "linear" and checked.frames:
             raise InputError("The linear model takes neither frames nor a language model. Choose one such as 'lstm'")
-        else:
-            if unlabelled is not None:
-                note("The linear model has no use for unlabelled text; the networks and model='best' do")
-            members = [Linear.fit(part, self, tokenizer)]
-        self._adopt(classes, members, held_out)
+        linear = None if checked.frames else Linear.fit(part, self, tokenizer)
+        members = []
+        if self.model != "linear":
+            members = _with_torch("network_recipes").fit_networks(part, held_out, unlabelled, self, tokenizer, linear)
+        if linear and self.model in ("linear", "best"):
+            members.append(linear)
+        self._adopt(classes, members, everything.labels, held_out)
         self.pairs_, self.tokenizer_ = checked.sides == 2, getattr(members[0], "tokenizer", tokenizer)
-        if isinstance(members[-1], Linear) and held_out.texts.size and checked.size < _REFIT_UNDER:
-            members[-1] = Linear.fit(everything.take(np.concatenate(rows)), self, tokenizer)
         return self
 
     @property
@@ -84,8 +81,8 @@ class Classifier(Labeller, ClassifierSettings):
     def read_examples(self, source: TextSource, split: Split = "test") -> Labelled:
         return source.labelled()
 
-    def _prediction_columns(self, inputs: list[Any], explain: bool = False) -> Columns:
-        columns = super()._prediction_columns(inputs)
+    def _prediction_columns(self, inputs: list[Any], explain: bool = False, **options: Any) -> Columns:
+        columns = super()._prediction_columns(inputs, **options)
         if explain:
             columns["because"] = [[word for word, _ in self.explain(text)] for text in inputs]
         return columns
@@ -103,7 +100,7 @@ class Classifier(Labeller, ClassifierSettings):
             for left_out in [None, *pieces]
             for side, some in enumerate(cut)
         ]
-        scores = self._scores(Texts(variants, len(sides)))
+        scores = self._logits(Texts(variants, len(sides)))
         label = int(scores[0].argmax())
         odds = scores[:, label] - (
             0 if self.multi_label_ else np.logaddexp.reduce(np.delete(scores, label, axis=1), axis=1)
@@ -145,5 +142,6 @@ class Classifier(Labeller, ClassifierSettings):
             return (Facebook if part.kind == Facebook.kind else Linear).from_record(part, classes, cutter)
 
         model = cls(**header["settings"])._restore(record, member_from)
+        model._independent |= getattr(model._members[0], "independent", False)
         model.pairs_, model.tokenizer_ = header["sides"] == 2, cutter
         return model

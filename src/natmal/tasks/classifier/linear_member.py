@@ -10,7 +10,8 @@ from natmal._support.arrays import Array
 from natmal._support.parallel import ordered_map, worker_count
 from natmal.formats.container import Record
 from natmal.kernels.records import Bags, Examples
-from natmal.tasks.examples import Part, Texts
+from natmal.tasks.classifier.examples import Examples as Part
+from natmal.tasks.classifier.examples import Texts
 from natmal.tasks.settings import ClassifierSettings
 from natmal.text import Tokenizer
 from natmal.training.linear import MOST_DIMENSIONS, feature_scales, train_linear
@@ -33,6 +34,7 @@ def _folded(inputs: Array, outputs: Array, several: bool) -> tuple[Array, Array]
 @dataclasses.dataclass(eq=False)
 class Linear:
     kind = "linear"
+    takes = "text"
 
     features: Features
     buckets: Array  # of each row
@@ -44,7 +46,8 @@ class Linear:
     def fit(cls, part: Part, settings: ClassifierSettings, tokenizer: Tokenizer | None) -> Self:
         from natmal.kernels.interning import tally
 
-        (texts, labels, importance), workers = part, worker_count(settings.workers)
+        (texts, labels), workers = part, worker_count(settings.workers)
+        importance = np.ones(part.size, np.float32)
         bits = int(np.clip((sum(map(len, texts.flat)) * 16).bit_length(), 20, 24))
         features = Features(settings.word_ngrams, settings.char_ngrams, settings.jamo_ngrams, bits, tokenizer)
         frequencies, blocks = np.zeros(1 << bits, np.int32), []
@@ -59,21 +62,21 @@ class Linear:
             rows = np.arange(block.first, block.first + len(block.norms))
             examples.append(Examples(block.starts, block.features, block.norms, *labels.take(rows)[:2]))
             weights.append(importance[rows])
-        scales = feature_scales(examples, frequencies, labels.classes, settings.feature_weights)
+        scales = feature_scales(examples, frequencies, labels.class_count, settings.feature_weights)
         alone = settings.model == "linear"  # beside networks, epochs and learning_rate are theirs
         epochs = (alone and settings.epochs) or int(np.clip(4000 // texts.size, _EPOCHS, 20))
         inputs, outputs, history = train_linear(
             examples,
             weights,
             scales,
-            labels.classes,
-            labels.several,
+            labels.class_count,
+            labels.multilabel,
             epochs,
             (alone and settings.learning_rate) or _RATE,
             settings.seed,
             workers,
         )
-        inputs, outputs = _folded(inputs * scales[:, None], outputs, labels.several)
+        inputs, outputs = _folded(inputs * scales[:, None], outputs, labels.multilabel)
         effect = np.einsum("ij,ij->i", inputs, inputs) * frequencies
         rising = np.sort(effect)
         kept = (
@@ -87,7 +90,7 @@ class Linear:
     def _row_of(self) -> Array:
         return row_table(self.buckets, self.features.bits)
 
-    def scores(self, texts: Texts, settings: ClassifierSettings) -> Array:
+    def scores(self, texts: Texts, settings: Any) -> Array:
         row_of = self._row_of
 
         def hidden(block: Block) -> Array:

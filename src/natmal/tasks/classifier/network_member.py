@@ -17,7 +17,7 @@ from natmal.nn.image_network import ImageNetwork
 from natmal.nn.inputs import source_from_record
 from natmal.nn.inputs.words import Lexicon, WordSource
 from natmal.nn.network import Network
-from natmal.tasks.examples import Part, Texts
+from natmal.tasks.classifier.examples import Examples, Texts
 from natmal.tasks.network_training import Budget, train
 from natmal.tasks.settings import TrainingSettings
 from natmal.text import Tokenizer
@@ -66,19 +66,19 @@ class Neural:
     def fit(
         self,
         feed: Feed,
-        part: Part,
-        held_out: Part,
+        part: Examples,
+        held_out: Examples,
         settings: TrainingSettings,
         budget: Budget,
         name: str,
         lesson: Lesson | None = None,
     ) -> Self:
         """``feed`` is ``part`` encoded."""
-        size, several = budget.batch_size(settings, part.texts.size), part.labels.several
+        size, several = budget.batch_size(settings, part.texts.size), part.labels.multilabel
 
-        def objective(feed: Feed, some: Part) -> Labelling:
-            answers = some.labels.table() if several else some.labels.numbers
-            return Labelling(self.network, feed, answers, several, some.importance, size)
+        def objective(feed: Feed, some: Examples) -> Labelling:
+            answers = some.labels.indicators() if several else some.labels.numbers
+            return Labelling(self.network, feed, answers, several, np.ones(some.size, np.float32), size)
 
         training, validation, taught = objective(feed, part), None, None
         if held_out.texts.size:
@@ -89,7 +89,7 @@ class Neural:
             taught.guessing, training.guessing = lesson.guessing
             if lesson.tunes_vectors:
                 taught.tunes_vectors, training.tunes_vectors = True, False
-        data = *feed.sequences[:2], part.labels.numbers, part.importance
+        data = *feed.sequences[:2], part.labels.numbers
         self.history = train(self.network, settings, budget, part.texts.size, training, validation, name, data, taught)
         return self
 

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from natmal._support.arrays import Array
 from natmal._support.parallel import worker_count
 from natmal._support.reservoir import even_sample
 from natmal.corpus.encode import checked_texts
@@ -19,10 +18,10 @@ from natmal.nn.classifying import ClassifierShape, SequenceClassifier
 from natmal.nn.devices import choose_device, seeded
 from natmal.nn.inputs.frames import FrameSource
 from natmal.nn.inputs.words import WordSource
-from natmal.tasks.classifier.calibration import fit_shares, log_probabilities
-from natmal.tasks.classifier.linear_member import Linear
+from natmal.tasks.classifier.calibration import probabilities_of
+from natmal.tasks.classifier.examples import Examples, Texts
+from natmal.tasks.classifier.member import Member
 from natmal.tasks.classifier.network_member import Lesson, Neural
-from natmal.tasks.examples import Part, Texts
 from natmal.tasks.language import LanguageModel
 from natmal.tasks.network_training import Budget
 from natmal.tasks.pretraining import refuse_unused, rereadable, starting_vectors
@@ -45,14 +44,14 @@ _BEST = (Plan("lstm"), Plan("cnn"), Plan("rnn"))
 _BEST_WITH_A_LESSON = (Plan("lstm", 2, (0.3, 0.09)), Plan("lstm"))
 
 
-def _built(part: Part, settings: ClassifierSettings, make_source: Callable[[], Any], **changes: Any) -> Neural:
-    sizes = {"classes": part.labels.classes, "sides": part.texts.sides, "widths": list(settings.widths)}
+def _built(part: Examples, settings: ClassifierSettings, make_source: Callable[[], Any], **changes: Any) -> Neural:
+    sizes = {"classes": part.labels.class_count, "sides": part.texts.sides, "widths": list(settings.widths)}
     with seeded(settings.seed, choose_device(settings.device)):
         source = make_source()
         return Neural(SequenceClassifier(source.layer, ClassifierShape.among(vars(settings) | sizes | changes)), source)
 
 
-def _from_language_model(part: Part, held_out: Part, settings: ClassifierSettings) -> Neural:
+def _from_language_model(part: Examples, held_out: Examples, settings: ClassifierSettings) -> Neural:
     given = settings.language_model
     model = LanguageModel.load(given) if isinstance(given, str | os.PathLike) else given
     writer = model._fitted()
@@ -65,26 +64,17 @@ def _from_language_model(part: Part, held_out: Part, settings: ClassifierSetting
     return member.fit(feed, part, held_out, settings, _AFTER_A_LANGUAGE_MODEL, settings.model)
 
 
-def _lesson_texts(unlabelled: Iterable[str] | None, part: Part, held_out: Part) -> list[str]:
+def _lesson_texts(unlabelled: Iterable[str] | None, part: Examples, held_out: Examples) -> list[str]:
     """Unlabelled texts for a teacher to label. A teacher of pairs has nothing to say of them."""
     if unlabelled is None or part.texts.sides == 2:
         return []
     labelled = {*part.texts.flat, *held_out.texts.flat}
-    count = min(_LESSON_FOR_A_ROW * part.texts.size, _LARGEST_LESSON, _MOST_CHANCES // part.labels.classes)
+    count = min(_LESSON_FOR_A_ROW * part.texts.size, _LARGEST_LESSON, _MOST_CHANCES // part.labels.class_count)
     texts = even_sample((text for text in checked_texts(unlabelled) if text not in labelled), count)
     return texts if len(texts) >= part.texts.size // 2 else []
 
 
-def _taught_by(teacher: Linear, texts: list[str], held_out: Part, settings: ClassifierSettings) -> Array:
-    """Its calibrated chances for each text."""
-    (share,) = fit_shares(
-        [teacher.scores(held_out.texts, settings)] if held_out.texts.size else [np.zeros(0)], held_out
-    )
-    scores = share * teacher.scores(Texts(texts, 1), settings)
-    return np.exp(log_probabilities(scores, held_out.labels.several)).astype(np.float32)
-
-
-def _from_frames(part: Part, held_out: Part, settings: ClassifierSettings) -> list[Neural]:
+def _from_frames(part: Examples, held_out: Examples, settings: ClassifierSettings) -> list[Neural]:
     members = [
         _built(part, settings, lambda: FrameSource.learn(part.texts.flat, settings.vector_size), model=plan.model)
         for plan in (_BEST if settings.model == "best" else [Plan(settings.model)])
@@ -94,7 +84,12 @@ def _from_frames(part: Part, held_out: Part, settings: ClassifierSettings) -> li
 
 
 def _from_words(
-    part: Part, held_out: Part, unlabelled: Any, settings: ClassifierSettings, tokenizer: Tokenizer | None
+    part: Examples,
+    held_out: Examples,
+    unlabelled: Any,
+    settings: ClassifierSettings,
+    tokenizer: Tokenizer | None,
+    teacher: Member,
 ) -> list[Any]:
     best, texts = settings.model == "best", _lesson_texts(unlabelled, part, held_out)
     plans = (_BEST_WITH_A_LESSON if texts else _BEST) if best else [Plan(settings.model)]
@@ -103,7 +98,6 @@ def _from_words(
     start = starting_vectors([*part.texts.flat, *held_out.texts.flat], unlabelled, widened, tokenizer, window)
     cutter = start.tokenizer or make_tokenizer("auto")
     cut = tokenise(part.texts.flat, cutter, worker_count(settings.workers))
-    linear = [Linear.fit(part, settings, tokenizer)] if texts or best else []
 
     members, taught = list[Neural](), None
     for model, width, guessing in plans:
@@ -112,22 +106,28 @@ def _from_words(
         source = partial(WordSource.learn, cut, cutter, widened.vector_size, start.vectors, start.freeze and not tunes)
         member = _built(part, settings, source, model=model, hidden_size=settings.hidden_size * width)
         if texts and not taught:  # the members number their words alike
-            taught = Lesson(member.feed(texts, 1, settings), _taught_by(linear[0], texts, held_out, settings))
+            soft_labels = probabilities_of(teacher.scores(Texts(texts, 1), settings), part.labels.multilabel)
+            taught = Lesson(member.feed(texts, 1, settings), soft_labels.astype(np.float32))
         guesses = bool(texts) and model != "cnn" and settings.layers == 1
         lesson = taught and taught._replace(guessing=guessing if guesses else (0, 0), tunes_vectors=tunes)
         feed, budget = member.feed(cut, part.texts.sides, settings), _AFTER_A_LESSON if lesson else _BUDGET
         network: Any = member.network
         with seeded(settings.seed, network.device), network.guessing_neighbours() if guesses else nullcontext():
             members.append(member.fit(feed, part, held_out, settings, budget, "wide-" * (width > 1) + model, lesson))
-    return [*members, *linear] if best else members
+    return members
 
 
-def fit_members(
-    part: Part, held_out: Part, unlabelled: Any, settings: ClassifierSettings, tokenizer: Tokenizer | None
+def fit_networks(
+    part: Examples,
+    held_out: Examples,
+    unlabelled: Any,
+    settings: ClassifierSettings,
+    tokenizer: Tokenizer | None,
+    teacher: Member | None,
 ) -> list[Any]:
-    """The networks, and in an ensemble of text the linear model after them."""
-    if not part.texts.frames and settings.language_model is None:
-        return _from_words(part, held_out, rereadable(unlabelled), settings, tokenizer)
+    """The networks. ``teacher`` is a calibrated linear model of the same examples; frames have none."""
+    if teacher is not None and settings.language_model is None:
+        return _from_words(part, held_out, rereadable(unlabelled), settings, tokenizer, teacher)
     refuse_unused(settings, unlabelled, wanted=False)
     if part.texts.frames:
         return _from_frames(part, held_out, settings)
