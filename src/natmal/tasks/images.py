@@ -55,7 +55,7 @@ class ImageClassifier(Labeller, ImageSettings):
         return np.stack([*columns.values()], axis=1).tolist()
 
     def fit(self, images: Any, labels: Any) -> Self:
-        self.prepare()
+        self._begin_fit()
         classes, everything, is_labelled = self._examples(self._checked(images), labels)
         if not is_labelled.all():
             raise InputError(f"Row {is_labelled.argmin()} (from 0) has a label that is missing")

@@ -57,7 +57,7 @@ class LanguageModel(NetworkTask, LanguageModelSettings):
 
     def fit(self, texts: Any, labels: Any = None) -> Self:
         """With ``labels``, it also learns to write for each of them."""
-        self.prepare()
+        self._begin_fit()
         rows = checked_strings(rows_of(texts, "texts"))
         sets, several = ([], False) if labels is None else label_sets(labels, len(rows))
         classes = classes_among(sets)
@@ -79,7 +79,7 @@ class LanguageModel(NetworkTask, LanguageModelSettings):
             held = targets.encode(taken(rows, held_out), self._workers)
             validation = Writing(network, *_in_windows(held, conditions[held_out]), size)
         learning, data = Writing(network, *windows, size), (*encoded[:2], conditions)
-        self.history_ = train(network, self, _BUDGET, count, learning, validation, self.kind, data)
+        self._history = train(network, self, _BUDGET, count, learning, validation, self.kind, data)
         self.network_, self._source, self._targets, self.classes_ = network, None, targets, classes
         return self
 

@@ -17,8 +17,13 @@ class NetworkTask(Task):
 
     network_class: ClassVar[type[Network]]
     network_: Any
-    history_: list[Any]
+    _history: list[Any]
     _source: Any
+
+    @property
+    def history_(self) -> list[Any]:
+        self._fitted()
+        return self._history
 
     def _seeded(self) -> AbstractContextManager[None]:
         return seeded(self.seed, choose_device(self.device))
@@ -57,8 +62,8 @@ class NetworkTask(Task):
     @classmethod
     def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
         task = cls(**record.header["settings"])
-        task._restore_shared(record)
-        task.history_ = record.header["history"]
+        task._restore_shared(record, tokenizer)
+        task._history = record.header["history"]
         task._source = source_from_record(record.part("source"), tokenizer) if "source" in record.header else None
         task.network_ = cls.network_class.from_record(record.part("network"), task._source and task._source.layer)
         return task

@@ -11,6 +11,7 @@ from natmal._support.parallel import worker_count
 from natmal.nn.devices import choose_device, uses_bfloat16, using_threads
 from natmal.nn.network import Network
 from natmal.nn.trainer import USUAL_RATES, Objective, Trainer
+from natmal.tasks.parameters import saved_settings
 from natmal.tasks.settings import TrainingSettings
 from natmal.training.checkpoints import digest
 
@@ -69,7 +70,7 @@ def train(
         uses_bfloat16(settings.precision, device, budget.varied and settings.hidden_size <= _SMALL_NETWORK),
         settings.seed,
         checkpoint,
-        digest(sorted(settings.plain_params().items()), data if checkpoint else ()),
+        digest(sorted(saved_settings(settings).items()), data if checkpoint else ()),
     )
     if settings.resume:
         trainer.resume()

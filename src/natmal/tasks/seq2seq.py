@@ -65,7 +65,7 @@ class Seq2Seq(NetworkTask, Seq2SeqSettings):
 
     def fit(self, sources: Any, targets: Any, unlabelled: Any = None) -> Self:
         """``unlabelled`` is raw text in the sources' language, on which their word vectors are pretrained."""
-        self.prepare()
+        self._begin_fit()
         rows = as_paths(rows_of(sources, "sources"))
         texts = checked_strings(rows_of(targets, "targets", len(rows)))
         training, held_out = split_rows(len(rows), self)
@@ -85,7 +85,7 @@ class Seq2Seq(NetworkTask, Seq2SeqSettings):
             wanted = vocabulary.encode(taken(texts, held_out), self._workers)
             validation = Writing(network, held, wanted, size, measure="errors")
         learning, data = Writing(network, feed, answers, size, _SMOOTHING), (*feed.sequences[:2], *answers[:2])
-        self.history_ = train(network, self, _BUDGET, len(training), learning, validation, self.kind, data)
+        self._history = train(network, self, _BUDGET, len(training), learning, validation, self.kind, data)
         self.network_, self._source, self._targets, self._longest = network, source, vocabulary, int(lengths.max())
         return self
 

@@ -1,82 +1,212 @@
-"""Every task's settings. None means a value chosen from the model and the amount of data."""
+"""The settings that tasks share, and those of the tasks that are one network.
+
+A default of None stands for a value that is chosen from the model and the amount of data.
+"""
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from natmal._support.files import PathLike
 from natmal.errors import InputError
 from natmal.tasks.parameters import Estimator, Range, setting
 from natmal.text import TokenizerLike
 
+if TYPE_CHECKING:
+    from natmal.models import KeyedVectors
+
 CELLS = ("lstm", "gru", "rnn")
+RECURRENT_MODELS = (*CELLS, "best")  # "best" is a classifier's ensemble
+NETWORK_MODELS = (*RECURRENT_MODELS, "cnn")
 MOST_LAYERS = 100
-_LINEAR, _NETWORK, _TRAINING, _BLOCKS = "Linear model", "Network", "Training a network", "Convolution blocks"
+
+# The panels of --help.
+NETWORK = "Network"
+TRAINING = "Training a network"
+_BLOCKS = "Convolution blocks"
+
+
+class HasVectors(Protocol):
+    """Word vectors, or a model that has some."""
+
+    @property
+    def wv(self) -> "KeyedVectors": ...
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class TrainingSettings(Estimator):
-    epochs: int | None = setting(None, "Passes over the data.", kind=int, least=1)
-    learning_rate: float | None = setting(None, "The highest learning rate.", kind=float, flag="--rate", least=0)
-    validation: float | None = setting(None, "The share of rows that is held out.", kind=float, least=0)
-    seed: int = setting(1, "Seed of the random choices.", least=0)
-    workers: int = setting(-1, "Threads and processes; -1 is all cores.", local=True)
-    hidden_size: int = setting(128, "Units in a layer or a direction, or filters of a width.", _NETWORK, least=1)
-    dropout: float = setting(0.2, "The chance of dropping a unit.", _NETWORK, least=0)
-    optimizer: str = setting("adamw", "", _TRAINING, choices=("adamw", "rmsprop", "sgd"))
-    batch_size: int | None = setting(None, "Examples in a step.", _TRAINING, int, least=1)
-    clip: float = setting(1.0, "The longest gradient; 0 for any.", _TRAINING, least=0)
-    patience: int | None = setting(None, "Epochs to go on without gain.", _TRAINING, int, least=1)
-    precision: str = setting("auto", "", _TRAINING, choices=("auto", "float32", "bfloat16"))
-    device: str = setting("auto", "Where networks run: auto, cpu, cuda or mps.", _TRAINING, local=True)
-    checkpoint: PathLike | None = setting(
-        None, "A folder that keeps the state after each epoch.", _TRAINING, str, local=True
+    epochs: int | None = setting(
+        None, "Passes over the training data. Left out, it follows from the amount of data.", kind=int, least=1
     )
-    resume: bool = setting(False, "Go on from the checkpoint.", _TRAINING, flag="--resume", local=True)
+    learning_rate: float | None = setting(
+        None, "The highest learning rate. Left out, it follows from the model.", kind=float, flag="--rate", least=0
+    )
+    validation: float | None = setting(
+        None,
+        "The share of rows that is held out to judge the model while it trains, from 0 to under 1.",
+        kind=float,
+        least=0,
+    )
+    seed: int = setting(1, "Seed of the random choices.", least=0)
+    workers: int = setting(-1, "Threads and processes to use; -1 is all cores.", local=True)
+    hidden_size: int = setting(
+        128,
+        "Units in each hidden layer, for each direction; in a text CNN, filters of each width.",
+        NETWORK,
+        least=1,
+        models=NETWORK_MODELS,
+    )
+    dropout: float = setting(
+        0.2, "The probability of dropping a unit during training.", NETWORK, least=0, models=NETWORK_MODELS
+    )
+    optimizer: str = setting(
+        "adamw",
+        "How gradients update the weights: adamw, rmsprop, or sgd with momentum.",
+        TRAINING,
+        choices=("adamw", "rmsprop", "sgd"),
+        models=NETWORK_MODELS,
+    )
+    batch_size: int | None = setting(
+        None,
+        "Examples in each training step. Left out, it follows from the amount of data.",
+        TRAINING,
+        int,
+        least=1,
+        models=NETWORK_MODELS,
+    )
+    clip: float = setting(
+        1.0,
+        "A gradient of a larger norm is scaled down to this; 0 for no limit.",
+        TRAINING,
+        least=0,
+        models=NETWORK_MODELS,
+    )
+    patience: int | None = setting(
+        None,
+        "Stop early after this many epochs without gain on the held-out rows. Left out, a third of the epochs.",
+        TRAINING,
+        int,
+        least=1,
+        models=NETWORK_MODELS,
+    )
+    precision: str = setting(
+        "auto",
+        "The arithmetic of training: float32, bfloat16, or auto for bfloat16 where the hardware makes it faster.",
+        TRAINING,
+        choices=("auto", "float32", "bfloat16"),
+        models=NETWORK_MODELS,
+    )
+    device: str = setting(
+        "auto",
+        "Where networks run: cpu, cuda, mps, or auto for CUDA if it works and otherwise the CPU.",
+        TRAINING,
+        local=True,
+        models=NETWORK_MODELS,
+    )
+    checkpoint: PathLike | None = setting(
+        None, "A folder that keeps the state after each epoch.", TRAINING, str, path=True, models=NETWORK_MODELS
+    )
+    resume: bool = setting(
+        False,
+        "Go on from the state in the checkpoint folder.",
+        TRAINING,
+        flag="--resume",
+        local=True,
+        models=NETWORK_MODELS,
+    )
 
     def check(self) -> None:
+        """Raise an ``InputError`` if a setting has a value that it cannot take."""
         super().check()
-        if max(self.dropout or 0, self.validation or 0) >= 1 or self.learning_rate == 0:
-            raise InputError("dropout and validation must be under 1, and learning_rate above 0")
+        for name in ("dropout", "validation"):
+            if (getattr(self, name) or 0) >= 1:
+                raise InputError(f"{name} must be under 1; got {getattr(self, name)!r}")
+        if self.learning_rate == 0:
+            raise InputError("learning_rate must be above 0")
 
     def prepare(self) -> None:
-        """Refuse now what would fail after training has begun."""
+        """Refuse, before any data is read, the settings that ``fit`` would refuse. Make the checkpoint folder."""
         from natmal.training.checkpoints import check_checkpoint  # the command line starts without NumPy
 
         self.check()
+        self._refuse_unused_paths(self._unused_settings(), self._model_name)
         check_checkpoint(self.checkpoint, self.resume)
+
+    def _begin_fit(self) -> None:
+        """The first step of every ``fit``."""
+        self.prepare()
+        self._report_unused(self._unused_settings(), self._model_name)
+
+    @property
+    def _model_name(self) -> str:
+        model = getattr(self, "model", None)
+        return f"model={model!r}" if model else type(self).__name__
 
 
 @dataclasses.dataclass(eq=False, repr=False)
 class RecurrentSettings(TrainingSettings):
-    model: str = setting("lstm", "", choices=CELLS)
+    model: str = setting("lstm", "The kind of recurrent layer: lstm, gru, or a plain rnn.", choices=CELLS)
     _: dataclasses.KW_ONLY
-    tokenizer: TokenizerLike | None = setting(None, "", kind=None, local=True)
-    vector_size: int = setting(128, "Numbers in a word vector.", _NETWORK, flag="--dim", least=1)
-    layers: int = setting(1, "Recurrent layers.", _NETWORK, least=1)
-    nonlinearity: str = setting("tanh", "The RNN's.", _NETWORK, choices=("tanh", "relu"))
-    proj_size: int = setting(0, "The LSTM's projection.", _NETWORK, least=0)
+    tokenizer: TokenizerLike | None = setting(
+        None,
+        "How texts are cut: a tokenizer, its name, or a function from a text to its tokens.",
+        kind=None,
+        local=True,
+    )
+    vector_size: int = setting(
+        128, "Dimensions of a word vector.", NETWORK, flag="--dim", least=1, models=NETWORK_MODELS
+    )
+    layers: int = setting(1, "Recurrent layers, one above another.", NETWORK, least=1, models=RECURRENT_MODELS)
+    nonlinearity: str = setting(
+        "tanh",
+        "The activation of a plain RNN: tanh or relu.",
+        NETWORK,
+        choices=("tanh", "relu"),
+        models=("rnn", "best"),
+    )
+    proj_size: int = setting(
+        0, "Project an LSTM's output down to this many units; 0 for no projection.", NETWORK, least=0, models=("lstm",)
+    )
 
     def check(self) -> None:
+        """Raise an ``InputError`` if a setting has a value that it cannot take."""
         super().check()
-        if self.proj_size and (self.model != "lstm" or self.proj_size >= self.hidden_size):
-            raise InputError("proj_size is for model='lstm', and must be under hidden_size")
+        if self.model == "lstm" and self.proj_size >= self.hidden_size:
+            raise InputError(f"proj_size must be under hidden_size, which is {self.hidden_size}")
         if self.layers > MOST_LAYERS:
             raise InputError(f"A network may have up to {MOST_LAYERS} layers")
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class EncoderSettings(RecurrentSettings):
-    vectors: Any = setting(None, "A vector file to start from, or random.", _NETWORK, str, local=True)
-    freeze: bool | None = setting(
-        None, "Whether the word vectors stay as they are.", _NETWORK, bool, flag="--freeze/--tune"
+    vectors: PathLike | HasVectors | None = setting(
+        None,
+        "The word vectors to start from: a vector file, random, or pretrain to learn them from the texts first.",
+        NETWORK,
+        str,
+        path=True,
+        keywords=("pretrain", "random"),
+        models=NETWORK_MODELS,
     )
-    bidirectional: bool = setting(True, "Whether the input is also read backwards.", _NETWORK)
+    freeze: bool | None = setting(
+        None,
+        "Keep the word vectors as they are. Left out, they are frozen if they were given or saw unlabelled text.",
+        NETWORK,
+        bool,
+        flag="--freeze/--tune",
+        models=NETWORK_MODELS,
+    )
+    bidirectional: bool = setting(True, "Read the input backwards as well.", NETWORK, models=RECURRENT_MODELS)
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class LabelSettings(TrainingSettings):
-    class_weight: str | Mapping[Any, float] | None = setting(None, "", kind=None, local=True)
+    class_weight: str | Mapping[Any, float] | None = setting(
+        None,
+        "How much each class counts in training: a weight by label, or balanced to make up for rare classes.",
+        kind=None,
+        local=True,
+    )
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -84,32 +214,40 @@ class ClassifierSettings(EncoderSettings, LabelSettings):
     model: str = setting("linear", "", choices=("linear", "rnn", "lstm", "gru", "cnn", "best"))
     _: dataclasses.KW_ONLY
     vectors: Any = "pretrain"
-    language_model: Any = setting(None, "A language model's file to start the encoder from.", _NETWORK, str, local=True)
-    pooling: str = setting("max", "", _NETWORK, choices=("max", "last", "attention"))
-    widths: Sequence[int] = setting((2, 3, 5), "The CNN's filter widths.", _NETWORK, least=1)
-    stride: int = setting(1, "The CNN's stride.", _NETWORK, least=1)
-    dilation: int = setting(1, "The CNN's dilation.", _NETWORK, least=1)
+    language_model: Any = setting(None, "A language model's file to start the encoder from.", NETWORK, str, local=True)
+    pooling: str = setting("max", "", NETWORK, choices=("max", "last", "attention"))
+    widths: Sequence[int] = setting((2, 3, 5), "The CNN's filter widths.", NETWORK, least=1)
+    stride: int = setting(1, "The CNN's stride.", NETWORK, least=1)
+    dilation: int = setting(1, "The CNN's dilation.", NETWORK, least=1)
     deterministic: bool = setting(False, "Give the same bytes for the same data, seed and workers.")
-    word_ngrams: Range | None = setting((1, 2), "Lengths; 0 for none.", _LINEAR, Range)
-    char_ngrams: Range | None = setting((1, 4), "Lengths; 0 for none.", _LINEAR, Range)
-    jamo_ngrams: Range | None = setting((3, 5), "Lengths; 0 for none.", _LINEAR, Range)
-    feature_weights: str = setting("auto", "", _LINEAR, choices=("auto", "binary", "tfidf", "bayes"))
+    word_ngrams: Range | None = setting((1, 2), "Lengths; 0 for none.", "Linear model", Range)
+    char_ngrams: Range | None = setting((1, 4), "Lengths; 0 for none.", "Linear model", Range)
+    jamo_ngrams: Range | None = setting((3, 5), "Lengths; 0 for none.", "Linear model", Range)
+    feature_weights: str = setting("auto", "", "Linear model", choices=("auto", "binary", "tfidf", "bayes"))
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class TaggerSettings(EncoderSettings):
     dropout: float = 0.3
-    inputs: str = setting("word,subword,character", "What is known of each token: any of these three.", _NETWORK)
-    crf: bool = setting(True, "Whether a sentence's tags are chosen together.", _NETWORK)
+    inputs: str = setting(
+        "word,subword,character",
+        "What the tagger sees of each token: any of word, subword and character, with commas between.",
+        NETWORK,
+    )
+    crf: bool = setting(True, "Choose a sentence's tags together, with a conditional random field.", NETWORK)
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class Seq2SeqSettings(EncoderSettings):
     hidden_size: int = 192
     dropout: float | None = None  # type: ignore[assignment]
-    target_tokenizer: TokenizerLike | None = setting(None, "How the targets are cut.", "Tokenising", str, local=True)
-    attention: bool = setting(True, "Without it, the decoder is given one fixed vector.", _NETWORK)
-    beam: int = setting(4, "Paths that the search keeps; 1 is greedy.", least=1)
+    target_tokenizer: TokenizerLike | None = setting(
+        None, "How the targets are cut. Left out, into subwords learned from them.", "Tokenising", str, local=True
+    )
+    attention: bool = setting(
+        True, "Let the decoder look at each step of the source, and not only at one vector of it.", NETWORK
+    )
+    beam: int = setting(4, "Hypotheses that beam search keeps; 1 is greedy search.", least=1)
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
@@ -122,14 +260,27 @@ class LanguageModelSettings(RecurrentSettings):
 class ImageSettings(LabelSettings):
     """A block's setting is one number for all blocks, or one for each."""
 
-    image_size: int | Sequence[int] | None = setting(None, "Height and width to scale images to.", kind=tuple, least=1)
-    augment: bool = setting(True, "Whether training turns, stretches and shifts images a little.")
-    channels: Sequence[int] = setting((32, 64, 128), "One number for each block.", _BLOCKS, least=1)
-    kernel_size: int | Sequence[int] = setting(3, "A filter's width and height.", _BLOCKS, tuple, least=1)
-    stride: int | Sequence[int] = setting(1, "Pixels between a filter's places.", _BLOCKS, tuple, least=1)
-    padding: int | Sequence[int] | None = setting(None, "Pixels added at each edge.", _BLOCKS, tuple, least=0)
-    padding_mode: str = setting("zeros", "", _BLOCKS, choices=("zeros", "reflect", "replicate", "circular"))
-    dilation: int | Sequence[int] = setting(1, "Pixels between a filter's weights.", _BLOCKS, tuple, least=1)
+    image_size: int | Sequence[int] | None = setting(
+        None,
+        "Height and width to scale images to. Left out, their median size, scaled down to 64 pixels.",
+        kind=tuple,
+        least=1,
+    )
+    augment: bool = setting(True, "Turn, stretch and shift each image a little during training.")
+    channels: Sequence[int] = setting((32, 64, 128), "Filters in each block, one number a block.", _BLOCKS, least=1)
+    kernel_size: int | Sequence[int] = setting(3, "A filter's width and height, in pixels.", _BLOCKS, tuple, least=1)
+    stride: int | Sequence[int] = setting(1, "Pixels that a filter moves at each step.", _BLOCKS, tuple, least=1)
+    padding: int | Sequence[int] | None = setting(
+        None, "Pixels added at each edge. Left out, as many as keep the size.", _BLOCKS, tuple, least=0
+    )
+    padding_mode: str = setting(
+        "zeros", "What fills the padding.", _BLOCKS, choices=("zeros", "reflect", "replicate", "circular")
+    )
+    dilation: int | Sequence[int] = setting(1, "The spacing of a filter's weights, in pixels.", _BLOCKS, tuple, least=1)
     groups: int | Sequence[int] = setting(1, "Groups of channels that are filtered apart.", _BLOCKS, tuple, least=1)
-    pooling: str = setting("max", "", _BLOCKS, choices=("max", "average"))
-    pool_size: int | Sequence[int] = setting(2, "The pooling's width and height; 1 for none.", _BLOCKS, tuple, least=1)
+    pooling: str = setting(
+        "max", "How a block shrinks its output: by each window's max or average.", _BLOCKS, choices=("max", "average")
+    )
+    pool_size: int | Sequence[int] = setting(
+        2, "The pooling window's width and height; 1 for no pooling.", _BLOCKS, tuple, least=1
+    )

@@ -64,7 +64,7 @@ class Tagger(NetworkTask, TaggerSettings):
 
     def fit(self, sentences: Any, tags: Any, unlabelled: Any = None) -> Self:
         """``unlabelled`` is raw text, as strings or a path, on which word vectors are pretrained."""
-        self.prepare()
+        self._begin_fit()
         rows = rows_of(sentences, "sentences")
         frames = kind_of(rows) != "text"
         rows = self._sentences(rows, frames, raw=False)
@@ -97,7 +97,7 @@ class Tagger(NetworkTask, TaggerSettings):
         learning = objective(feed, training)
         validation = objective(source.feed(taken(rows, held_out), self._workers), held_out) if len(held_out) else None
         data = *feed.sequences[:2], learning.tags.steps
-        self.history_ = train(network, self, _BUDGET, len(training), learning, validation, self.kind, data)
+        self._history = train(network, self, _BUDGET, len(training), learning, validation, self.kind, data)
         self.network_, self._source, self.classes_, self._unit = network, source, classes, unit
         return self
 
