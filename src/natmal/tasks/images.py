@@ -20,7 +20,7 @@ from natmal.readers.sources import Labelled, TextSource
 from natmal.tasks.base import Split
 from natmal.tasks.classifier.examples import Texts
 from natmal.tasks.classifier.labeller import Labeller
-from natmal.tasks.classifier.network_member import Neural
+from natmal.tasks.classifier.network_member import NetworkMember
 from natmal.tasks.network_training import Budget
 from natmal.tasks.settings import MOST_LAYERS, ImageSettings
 from natmal.text import TokenizerLike
@@ -66,7 +66,7 @@ class ImageClassifier(Labeller, ImageSettings):
         weights = int(np.prod(shape.layers[-1].shape)) * self.hidden_size
         check_memory(weights * _BYTES_FOR_A_WEIGHT, "The head", "Add blocks, or lower image_size")
         with seeded(self.seed, choose_device(self.device)):
-            member = Neural(ImageNetwork(None, shape), source)
+            member = NetworkMember(ImageNetwork(None, shape), source)
         # Read before they are shuffled, so that an error names the right row.
         pixels = Texts(source.pixels(everything.texts.flat, self.workers), 1)
         everything = everything._replace(texts=pixels)
@@ -103,4 +103,4 @@ class ImageClassifier(Labeller, ImageSettings):
 
     @classmethod
     def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
-        return cls(**record.header["settings"])._restore(record, Neural.from_record)
+        return cls(**record.header["settings"])._restore(record, NetworkMember.from_record)

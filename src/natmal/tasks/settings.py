@@ -14,15 +14,19 @@ from natmal.text import TokenizerLike
 
 if TYPE_CHECKING:
     from natmal.models import KeyedVectors
+    from natmal.tasks.language import LanguageModel
 
 CELLS = ("lstm", "gru", "rnn")
 RECURRENT_MODELS = (*CELLS, "best")  # "best" is a classifier's ensemble
 NETWORK_MODELS = (*RECURRENT_MODELS, "cnn")
+_CNN_MODELS = ("cnn", "best")
+_LINEAR_MODELS = ("linear", "best")
 MOST_LAYERS = 100
 
 # The panels of --help.
 NETWORK = "Network"
 TRAINING = "Training a network"
+_LINEAR = "Linear model"
 _BLOCKS = "Convolution blocks"
 
 
@@ -36,10 +40,19 @@ class HasVectors(Protocol):
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)
 class TrainingSettings(Estimator):
     epochs: int | None = setting(
-        None, "Passes over the training data. Left out, it follows from the amount of data.", kind=int, least=1
+        None,
+        "Passes over the training data. Left out, it follows from the amount of data.",
+        kind=int,
+        least=1,
+        models=NETWORK_MODELS,
     )
     learning_rate: float | None = setting(
-        None, "The highest learning rate. Left out, it follows from the model.", kind=float, flag="--rate", least=0
+        None,
+        "The highest learning rate. Left out, it follows from the model.",
+        kind=float,
+        flag="--rate",
+        least=0,
+        models=NETWORK_MODELS,
     )
     validation: float | None = setting(
         None,
@@ -153,9 +166,7 @@ class RecurrentSettings(TrainingSettings):
         kind=None,
         local=True,
     )
-    vector_size: int = setting(
-        128, "Dimensions of a word vector.", NETWORK, flag="--dim", least=1, models=NETWORK_MODELS
-    )
+    vector_size: int = setting(128, "Dimensions of a word vector.", NETWORK, flag="--dim", least=1)
     layers: int = setting(1, "Recurrent layers, one above another.", NETWORK, least=1, models=RECURRENT_MODELS)
     nonlinearity: str = setting(
         "tanh",
@@ -186,7 +197,6 @@ class EncoderSettings(RecurrentSettings):
         str,
         path=True,
         keywords=("pretrain", "random"),
-        models=NETWORK_MODELS,
     )
     freeze: bool | None = setting(
         None,
@@ -211,19 +221,78 @@ class LabelSettings(TrainingSettings):
 
 @dataclasses.dataclass(eq=False, repr=False)
 class ClassifierSettings(EncoderSettings, LabelSettings):
-    model: str = setting("linear", "", choices=("linear", "rnn", "lstm", "gru", "cnn", "best"))
+    model: str = setting(
+        "linear",
+        "The kind of model: linear over n-grams, a network (rnn, lstm, gru or cnn), or best for an ensemble.",
+        choices=("linear", "rnn", "lstm", "gru", "cnn", "best"),
+    )
     _: dataclasses.KW_ONLY
-    vectors: Any = "pretrain"
-    language_model: Any = setting(None, "A language model's file to start the encoder from.", NETWORK, str, local=True)
-    pooling: str = setting("max", "", NETWORK, choices=("max", "last", "attention"))
-    widths: Sequence[int] = setting((2, 3, 5), "The CNN's filter widths.", NETWORK, least=1)
-    stride: int = setting(1, "The CNN's stride.", NETWORK, least=1)
-    dilation: int = setting(1, "The CNN's dilation.", NETWORK, least=1)
+    vectors: PathLike | HasVectors | None = "pretrain"
+    language_model: "PathLike | LanguageModel | None" = setting(
+        None, "A language model's file, to start the recurrent layers from.", NETWORK, str, path=True, models=CELLS
+    )
+    pooling: str = setting(
+        "max",
+        "How a recurrent network's states become one vector: by their max, the last, or attention.",
+        NETWORK,
+        choices=("max", "last", "attention"),
+        models=RECURRENT_MODELS,
+    )
+    widths: Sequence[int] = setting(
+        (2, 3, 5), "The widths of a CNN's filters, in tokens.", NETWORK, least=1, models=_CNN_MODELS
+    )
+    stride: int = setting(1, "Tokens that a CNN's filter moves at each step.", NETWORK, least=1, models=_CNN_MODELS)
+    dilation: int = setting(
+        1, "The spacing of a CNN filter's weights, in tokens.", NETWORK, least=1, models=_CNN_MODELS
+    )
     deterministic: bool = setting(False, "Give the same bytes for the same data, seed and workers.")
-    word_ngrams: Range | None = setting((1, 2), "Lengths; 0 for none.", "Linear model", Range)
-    char_ngrams: Range | None = setting((1, 4), "Lengths; 0 for none.", "Linear model", Range)
-    jamo_ngrams: Range | None = setting((3, 5), "Lengths; 0 for none.", "Linear model", Range)
-    feature_weights: str = setting("auto", "", "Linear model", choices=("auto", "binary", "tfidf", "bayes"))
+    ordered: bool | Sequence[str | int | float] = setting(
+        False, "The labels are ratings, in an order. In Python, this may list them from the lowest.", flag="--ordered"
+    )
+    multilabel: bool | None = setting(
+        None,
+        "True takes rows of single labels as multilabel too, and lets scikit-learn split lists of labels.",
+        kind=None,
+    )
+    # The linear model is also the networks' teacher and baseline, so every model uses its settings.
+    word_ngrams: Range | None = setting((1, 2), "Shortest and longest n-grams of words; 0 for none.", _LINEAR, Range)
+    char_ngrams: Range | None = setting(
+        (1, 4), "Shortest and longest n-grams of characters; 0 for none.", _LINEAR, Range
+    )
+    jamo_ngrams: Range | None = setting(
+        (3, 5), "Shortest and longest n-grams of jamo, the letters of Hangul; 0 for none.", _LINEAR, Range
+    )
+    feature_weights: str = setting(
+        "auto",
+        "How n-grams are weighted: binary, tfidf, bayes for naive Bayes ratios, or auto to choose.",
+        _LINEAR,
+        choices=("auto", "binary", "tfidf", "bayes"),
+    )
+    regularisation: float | None = setting(
+        None, "The strength of the L2 penalty. Left out, cross-validation chooses it.", _LINEAR, float, least=0
+    )
+    encoder: str | None = setting(
+        None,
+        "A sentence-transformers model, by name or folder, whose frozen vectors are added to the features.",
+        _LINEAR,
+        str,
+        models=_LINEAR_MODELS,
+    )
+    distil: bool = setting(
+        False,
+        "Teach the fast model from the encoder, on unlabelled text, so that prediction needs no encoder.",
+        _LINEAR,
+        flag="--distil",
+        models=_LINEAR_MODELS,
+    )
+
+    def check(self) -> None:
+        """Raise an ``InputError`` if a setting has a value that it cannot take."""
+        super().check()
+        if self.regularisation == 0:
+            raise InputError("regularisation must be above 0")
+        if self.encoder and not self._uses("encoder"):
+            raise InputError(f"An encoder cannot be used by model={self.model!r}. Choose 'linear' or 'best'")
 
 
 @dataclasses.dataclass(eq=False, repr=False, kw_only=True)

@@ -138,7 +138,7 @@ class Classifier(Labeller, ClassifierSettings):
 
         def member_from(part: Record, classes: int) -> Any:
             if part.kind == "neural":
-                return _with_torch("network_member").Neural.from_record(part, classes, cutter, composer)
+                return _with_torch("network_member").NetworkMember.from_record(part, classes, cutter, composer)
             return (Facebook if part.kind == Facebook.kind else Linear).from_record(part, classes, cutter)
 
         model = cls(**header["settings"])._restore(record, member_from)

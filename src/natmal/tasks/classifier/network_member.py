@@ -1,6 +1,7 @@
 """A network as a member of a classifier: inputs in, scores out."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -33,7 +34,7 @@ class Lesson(NamedTuple):
 
 
 @dataclasses.dataclass(eq=False)
-class Neural:
+class NetworkMember:
     kind = "neural"
 
     network: Network
@@ -122,3 +123,18 @@ class Neural:
         record.require(network.shape.classes == classes, "network")
         record.require(source.layer or source.shape == network.shape.image, "image size")
         return cls(network, source, record.header["history"])
+
+
+def add_shared_parts(record: Record, networks: Sequence[NetworkMember]) -> None:
+    """Add to a classifier's record what its networks share, and so leave out of their own."""
+    if networks and networks[0].composer is not None:
+        record.with_part("composer", networks[0].composer.to_record())
+
+
+def network_from_record(
+    part: Record, class_count: int, tokenizer: Tokenizer | None, parent: Record, shared: dict[str, Any]
+) -> NetworkMember:
+    """Load a member. ``shared`` starts empty, and is the same for all the members of the record ``parent``."""
+    if "composer" in parent.header and "composer" not in shared:
+        shared["composer"] = FastTextKeyedVectors.from_record(parent.part("composer"), tokenizer)
+    return NetworkMember.from_record(part, class_count, tokenizer, shared.get("composer"))

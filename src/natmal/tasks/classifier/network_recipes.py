@@ -21,7 +21,7 @@ from natmal.nn.inputs.words import WordSource
 from natmal.tasks.classifier.calibration import probabilities_of
 from natmal.tasks.classifier.examples import Examples, Texts
 from natmal.tasks.classifier.member import Member
-from natmal.tasks.classifier.network_member import Lesson, Neural
+from natmal.tasks.classifier.network_member import Lesson, NetworkMember
 from natmal.tasks.language import LanguageModel
 from natmal.tasks.network_training import Budget
 from natmal.tasks.pretraining import refuse_unused, rereadable, starting_vectors
@@ -44,14 +44,18 @@ _BEST = (Plan("lstm"), Plan("cnn"), Plan("rnn"))
 _BEST_WITH_A_LESSON = (Plan("lstm", 2, (0.3, 0.09)), Plan("lstm"))
 
 
-def _built(part: Examples, settings: ClassifierSettings, make_source: Callable[[], Any], **changes: Any) -> Neural:
+def _built(
+    part: Examples, settings: ClassifierSettings, make_source: Callable[[], Any], **changes: Any
+) -> NetworkMember:
     sizes = {"classes": part.labels.class_count, "sides": part.texts.sides, "widths": list(settings.widths)}
     with seeded(settings.seed, choose_device(settings.device)):
         source = make_source()
-        return Neural(SequenceClassifier(source.layer, ClassifierShape.among(vars(settings) | sizes | changes)), source)
+        return NetworkMember(
+            SequenceClassifier(source.layer, ClassifierShape.among(vars(settings) | sizes | changes)), source
+        )
 
 
-def _from_language_model(part: Examples, held_out: Examples, settings: ClassifierSettings) -> Neural:
+def _from_language_model(part: Examples, held_out: Examples, settings: ClassifierSettings) -> NetworkMember:
     given = settings.language_model
     model = LanguageModel.load(given) if isinstance(given, str | os.PathLike) else given
     writer = model._fitted()
@@ -74,7 +78,7 @@ def _lesson_texts(unlabelled: Iterable[str] | None, part: Examples, held_out: Ex
     return texts if len(texts) >= part.texts.size // 2 else []
 
 
-def _from_frames(part: Examples, held_out: Examples, settings: ClassifierSettings) -> list[Neural]:
+def _from_frames(part: Examples, held_out: Examples, settings: ClassifierSettings) -> list[NetworkMember]:
     members = [
         _built(part, settings, lambda: FrameSource.learn(part.texts.flat, settings.vector_size), model=plan.model)
         for plan in (_BEST if settings.model == "best" else [Plan(settings.model)])
@@ -99,7 +103,7 @@ def _from_words(
     cutter = start.tokenizer or make_tokenizer("auto")
     cut = tokenise(part.texts.flat, cutter, worker_count(settings.workers))
 
-    members, taught = list[Neural](), None
+    members, taught = list[NetworkMember](), None
     for model, width, guessing in plans:
         # A CNN is short of room for what the teacher knows, unless it can keep some in its vectors.
         tunes = bool(texts) and model == "cnn" and settings.freeze is None
