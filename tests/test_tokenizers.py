@@ -11,14 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import natmal
-from natmal.corpus import encode as encoding
+from natmal.corpus import numbering
 from natmal.corpus.encode import encode
 from natmal.corpus.interner import Interner
 from natmal.corpus.tokenised import tokenise
-from natmal.text import TOKENIZERS, Auto, Kiwi, Mecab, Subword, make_tokenizer
+from natmal.text import Auto, Kiwi, Mecab, Subword, make_tokenizer
+from natmal.text.registry import BUILT_IN
 
 
-@pytest.fixture(scope="module", params=TOKENIZERS)
+@pytest.fixture(scope="module", params=BUILT_IN)
 def tokenizer(request, reviews):
     return make_tokenizer(request.param).learn(reviews, 1)
 
@@ -87,11 +88,11 @@ def test_encoding_is_splitting(texts):
 def test_the_tables_grow_and_the_word_cache_is_bounded(monkeypatch):
     words = [f"{number}가" * (1 + number % 7) for number in range(60_000)]
     assert Interner().add(" ".join(words * 2).encode()).tolist() == list(range(60_000)) * 2
-    monkeypatch.setattr(encoding, "_MOST_CACHED_WORDS", 1000)
+    monkeypatch.setattr(numbering, "_MOST_CACHED_WORDS", 1000)
     assert sentences_of(encode(words * 2, make_tokenizer("whitespace"), 1)) == [[word] for word in words * 2]
 
 
-def test_mecab_on_several_processes_gives_mecabs_own_tokens(shared):
+def test_mecab_on_several_threads_gives_mecabs_own_tokens(shared):
     import psutil
 
     texts = list(natmal.TextSource(shared / "reviews/test.tsv"))[:12_000]

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
@@ -10,6 +10,20 @@ from natmal.cli import options as shared
 from natmal.cli import tokenizer_options
 from natmal.cli.opening import check_output
 from natmal.errors import InputError
+
+if TYPE_CHECKING:
+    from natmal.text import Tokenizer
+
+
+def _tokenizer_of(path: Path) -> "Tokenizer":
+    import natmal
+
+    model = natmal.load(path)
+    # A task's ``tokenizer`` is the setting that it was given; ``tokenizer_`` is what it made of that.
+    tokenizer = getattr(model, "tokenizer_", getattr(model, "tokenizer", None))
+    if tokenizer is None:
+        raise InputError(f"{path} has no tokenizer: it was trained without one")
+    return tokenizer
 
 
 def tokenize(
@@ -23,6 +37,7 @@ def tokenize(
     keep_pos: tokenizer_options.KeepPos = "",
     drop_pos: tokenizer_options.DropPos = "",
     user_words: tokenizer_options.UserWords = None,
+    dictionary_forms: tokenizer_options.DictionaryForms = False,
     text_column: shared.TextColumn = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
@@ -39,13 +54,13 @@ def tokenize(
     from natmal.writers.token_lines import write_tokens
 
     source = natmal.TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose)
-    if model:
-        cutter = getattr(loaded := natmal.load(model), "tokenizer_", getattr(loaded, "tokenizer", None))
+    if model is None:
+        chosen = tokenizer_options.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words, dictionary_forms)
+    elif tokenizer != "auto" or tags or keep_pos or drop_pos or user_words or dictionary_forms:
+        raise InputError("--model cuts as that model does, so it takes no other tokenising option")
     else:
-        cutter = tokenizer_options.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words)
-    if cutter is None:
-        raise InputError(f"{model} has no tokenizer: it was trained without one")
+        chosen = _tokenizer_of(model)
     if output:
         check_output(output, [*source.files, model, user_words])
     with writing(output or sys.stdout.buffer) as stream:
-        write_tokens(source, cutter, stream, workers, json)
+        write_tokens(source, chosen, stream, workers, json)

@@ -18,7 +18,7 @@ from natmal.formats import container
 from natmal.kernels.records import SENTENCE_END
 from natmal.readers.sources import TextSource
 from natmal.text import Tokenizer, Whitespace, restore_tokenizer
-from natmal.text.tokenizer import Custom
+from natmal.text.registry import BUILT_IN
 
 
 def _key(source: TextSource, tokenizer: Tokenizer) -> str:
@@ -68,10 +68,12 @@ def _load(path: Path) -> Corpus:
 
 def encode_cached(source: object, tokenizer: Tokenizer | None, workers: int, folder: PathLike) -> Corpus | None:
     """The corpus from ``folder``, after putting it there if need be; None for a source that cannot be kept."""
-    if not isinstance(source, TextSource) or source.is_stream or isinstance(tokenizer, Custom):
+    tokenizer = tokenizer or Whitespace()
+    # A user's code can change without any sign that the key could hold.
+    is_ours = tokenizer.works_in_blocks and tokenizer.spec()["name"] in BUILT_IN
+    if not isinstance(source, TextSource) or source.is_stream or not is_ours:
         note("The cache is not used: it needs files, and one of natmal's own tokenizers")
         return None
-    tokenizer = tokenizer or Whitespace()
     key = _key(source, tokenizer)
     path = Path(folder).expanduser() / f"{key}.corpus"
     try:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from natmal._support.arrays import Array
+from natmal.kernels.records import SENTENCE_END
 
 
 class Interner:
@@ -15,6 +16,7 @@ class Interner:
         self._known = 0
 
     def _grow(self) -> None:
+        """Double whichever is full: the room for the tokens' bytes, or the table."""
         text, begins, ends = self.spans()
         if self._known + 1 < len(self._starts):
             self._arena = np.concatenate([self._arena, np.empty_like(self._arena)])
@@ -27,7 +29,8 @@ class Interner:
         """The number of each space-separated token, with SENTENCE_END for each newline."""
         from natmal.kernels.interning import intern_words
 
-        unread, out, filled = np.frombuffer(text, np.uint8), np.empty(len(text) + 1, np.int32), 0
+        unread = np.frombuffer(text, np.uint8)
+        out, filled = np.empty(len(text) + 1, np.int32), 0
         while True:
             read, written, self._known = intern_words(
                 unread, self._table, self._arena, self._starts, self._known, out[filled:]
@@ -41,16 +44,26 @@ class Interner:
         """The number of each ``text[begins[i] : ends[i]]``, whatever bytes it holds."""
         from natmal.kernels.interning import intern_spans
 
-        text, out, filled = text.view(), np.empty(len(begins), np.int32), 0
+        text = text.view()
         text.flags.writeable = False  # one compiled version serves every caller
+        out, filled = np.empty(len(begins), np.int32), 0
         while True:
-            rest = begins[filled:], ends[filled:]
             done, self._known = intern_spans(
-                text, *rest, self._table, self._arena, self._starts, self._known, out[filled:]
+                text, begins[filled:], ends[filled:], self._table, self._arena, self._starts, self._known, out[filled:]
             )
-            if (filled := filled + done) == len(begins):
+            filled += done
+            if filled == len(begins):
                 return out
             self._grow()
+
+    def spelled(self, numbers: Array) -> bytes:
+        """The reverse of ``add``. If the last line has no end, its last token is followed by a space."""
+        from natmal.kernels.interning import spell_out
+
+        tokens = numbers[numbers != SENTENCE_END]
+        size = (self._starts[tokens + 1] - self._starts[tokens]).sum() + len(numbers) - len(tokens)
+        out = np.empty(size, np.uint8)
+        return out[: spell_out(numbers, self._arena, self._starts, out)].tobytes()
 
     def spans(self) -> tuple[Array, Array, Array]:
         """All tokens as (text, begins, ends)."""

@@ -12,14 +12,15 @@ import numpy as np
 from natmal._support.arrays import Array
 from natmal._support.dask_cluster import Cluster
 from natmal._support.packed_words import PackedWords
-from natmal.corpus.encode import encode, number_blocks
+from natmal.corpus.encode import encode
 from natmal.corpus.encoded import Corpus
 from natmal.corpus.interner import Interner
+from natmal.corpus.numbering import number_blocks
 from natmal.errors import ArgumentError
 from natmal.kernels.records import SENTENCE_END
 from natmal.readers.sources import TextSource
 from natmal.text import Tokenizer, Whitespace
-from natmal.text.tokenizer import Custom
+from natmal.text.blocks import utf8
 
 Piece = tuple[TextSource, int, int]  # a file, of whose blocks it takes every n-th from the k-th: (file, k, n)
 
@@ -46,12 +47,12 @@ class _EncodedShard(NamedTuple):
 
 def _encode_piece(piece: Piece, tokenizer: Tokenizer) -> _EncodedShard:
     source, first, step = piece
-    if isinstance(tokenizer, Custom):
+    if not tokenizer.works_in_blocks:
         corpus = encode(source, tokenizer, 1)
         return _EncodedShard(corpus.words, [corpus.everything()])
     words = Interner()
     texts = itertools.islice(source.blocks(), first, None, step)
-    blocks = [block.copy() for block in number_blocks(texts, tokenizer, words, 1)]
+    blocks = [block.copy() for block in number_blocks(map(utf8, texts), tokenizer, words, 1)]
     return _EncodedShard(PackedWords(words.lines()), blocks)
 
 
@@ -90,8 +91,8 @@ def encode_on_cluster(client: Any, source: Any, tokenizer: Tokenizer | None) -> 
         An ordinary corpus, held by this process.
     """
     cluster, tokenizer = Cluster(client), tokenizer or Whitespace()
-    # A user's function needs whole lines, and a block may end within one, so its files are not divided.
-    pieces = pieces_of(source, 1 if isinstance(tokenizer, Custom) else len(cluster.places))
+    # A user's tokenizer needs whole lines, and a block may end within one, so its files are not divided.
+    pieces = pieces_of(source, len(cluster.places) if tokenizer.works_in_blocks else 1)
     if tokenizer.untrained:
         whole = copy.copy(source)
         whole.files = [file.files[0] for file, first, _ in pieces if first == 0]

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from natmal._support.arrays import Array, starts_of
-from natmal._support.parallel import usable_cores
-from natmal.corpus.encode import encode
+from natmal._support.arrays import Array
+from natmal._support.parallel import worker_count
+from natmal.corpus.encode import token_stream
+from natmal.errors import InputError
 from natmal.kernels.records import SENTENCE_END
 from natmal.text import Tokenizer
 
-_WORTH_A_KERNEL = 100_000  # characters
+_OPENING = np.array([SENTENCE_END], np.int32)
 
 
 class Tokenised(NamedTuple):
@@ -23,18 +24,20 @@ class Tokenised(NamedTuple):
 
     @property
     def counts(self) -> Array:
+        """How often each word occurs."""
         return np.bincount(self.tokens, minlength=len(self.words))
 
 
 def tokenise(texts: Iterable[Any], tokenizer: Tokenizer | None, workers: int | None = None) -> Tokenised:
-    """Lists of tokens are taken as they are."""
-    texts = list(texts)
-    raw = tokenizer is not None and all(isinstance(text, str) for text in texts)
-    if tokenizer and raw and sum(map(len, texts)) < _WORTH_A_KERNEL:
-        cut, numbers = [tokenizer(text) for text in texts], dict[str, int]()
-        tokens = np.array([numbers.setdefault(token, len(numbers)) for text in cut for token in text], np.int32)
-        return Tokenised(list(numbers), starts_of(np.array([len(text) for text in cut], np.int64)), tokens)
-    corpus = encode(texts, tokenizer, workers or usable_cores())
-    stream = corpus.everything()
-    ends = np.flatnonzero(stream == SENTENCE_END)
-    return Tokenised(list(corpus.words), np.append(0, ends - np.arange(len(ends))), stream[stream != SENTENCE_END])
+    """Cut raw texts into numbered tokens. Lists of tokens are taken as they are.
+
+    It keeps no state, so any number of threads may call it at once, before or after a fork.
+    """
+    stream = token_stream(texts, tokenizer, worker_count(workers or None))
+    if tokenizer is not None and stream.tokenizer is not tokenizer:
+        raise InputError(f"The {tokenizer.name} tokenizer has learned nothing yet: call its learn() first")
+    # An end mark before the first text makes each text's start the place of the mark before it.
+    numbers = np.concatenate([_OPENING, *stream.blocks])
+    is_end = numbers == SENTENCE_END
+    (ends,) = is_end.nonzero()
+    return Tokenised(list(stream.words()), ends - np.arange(len(ends)), numbers[~is_end])

@@ -6,9 +6,10 @@ from natmal._support.arrays import Array
 from natmal.kernels.jit import helper, kernel
 from natmal.kernels.records import SENTENCE_END
 
-_NEWLINE = 10
+_NEWLINE, _SPACE = ord("\n"), ord(" ")
 _SPACES = np.uint64(sum(1 << byte for byte in b"\0\t\n\v\f\r\x1c\x1d\x1e\x1f "))
 _FNV_START, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # Fibonacci hashing spreads FNV's weak low bits
 _HALF = np.uint64(32)
 
 
@@ -31,11 +32,13 @@ def _number(
     Token n is ``arena[starts[n] : starts[n + 1]]``, with a newline after it. ``table`` is an
     open-addressed hash table of (hash, number + 1), twice as long as there is room for tokens.
     """
-    mask, length, mark = np.uint64(len(table) - 1), end - begin, np.uint32(state)
-    slot = ((state * np.uint64(0x9E3779B97F4A7C15)) >> _HALF) & mask
+    length = end - begin
+    short_hash = np.uint32(state)
+    mask = np.uint64(len(table) - 1)
+    slot = ((state * _GOLDEN_RATIO) >> _HALF) & mask
     while table[slot, 1]:
         number = np.int64(table[slot, 1]) - 1
-        if table[slot, 0] == mark and starts[number + 1] - starts[number] == length + 1:
+        if table[slot, 0] == short_hash and starts[number + 1] - starts[number] == length + 1:
             start, i = starts[number], 0
             while i < length and arena[np.uint64(start + i)] == text[np.uint64(begin + i)]:
                 i += 1
@@ -49,7 +52,7 @@ def _number(
         arena[start + i] = text[begin + i]
     arena[start + length] = _NEWLINE
     starts[known + 1] = start + length + 1
-    table[slot, 0], table[slot, 1] = mark, known + 1
+    table[slot, 0], table[slot, 1] = short_hash, known + 1
     return known
 
 
@@ -73,17 +76,19 @@ def intern_words(
     while at < len(text):
         if _is_space(text[at]):
             out[written] = SENTENCE_END
-            written += text[at] == _NEWLINE
+            written += text[at] == _NEWLINE  # keeps it only at a newline, without a branch
             at += 1
             continue
         begin, state = at, _FNV_START
         while at < len(text) and not _is_space(text[np.uint64(at)]):
             state = _hashed(state, text[np.uint64(at)])
             at += 1
-        number = out[written] = _number(text, begin, at, state, table, arena, starts, known)
+        number = _number(text, begin, at, state, table, arena, starts, known)
         if number < 0:
             return begin, written, known
-        known += number == known
+        if number == known:
+            known += 1
+        out[written] = number
         written += 1
     return at, written, known
 
@@ -95,10 +100,12 @@ def intern_spans(
     """As ``intern_words``, for given runs of bytes. Returns (runs done, tokens known)."""
     for i in range(len(begins)):
         state = _hash(text, begins[i], ends[i])
-        number = out[i] = _number(text, begins[i], ends[i], state, table, arena, starts, known)
+        number = _number(text, begins[i], ends[i], state, table, arena, starts, known)
         if number < 0:
             return i, known
-        known += number == known
+        if number == known:
+            known += 1
+        out[i] = number
     return len(begins), known
 
 
@@ -118,7 +125,26 @@ def expand(words: Array, starts: Array, parts: Array, out: Array) -> int:
 
 
 @kernel
+def spell_out(tokens: Array, arena: Array, starts: Array, out: Array) -> int:
+    """The reverse of ``intern_words``: write lines of space-separated tokens, and return their length."""
+    written = 0
+    for token in tokens:
+        if token == SENTENCE_END:
+            if written and out[written - 1] == _SPACE:
+                written -= 1
+            out[written] = _NEWLINE
+        else:
+            for at in range(starts[token], starts[token + 1] - 1):
+                out[np.uint64(written)] = arena[np.uint64(at)]
+                written += 1
+            out[written] = _SPACE
+        written += 1
+    return written
+
+
+@kernel
 def tally(tokens: Array, counts: Array) -> None:
+    """Add each token to its count."""
     for token in tokens:
         if token != SENTENCE_END:
             counts[token] += 1

@@ -1,10 +1,12 @@
 """Normalising text and cutting it into tokens."""
 
-from natmal.text.morphemes import Auto, Kiwi, Mecab
-from natmal.text.registry import TOKENIZERS, make_tokenizer, restore_tokenizer
+from natmal.text.kiwi import Kiwi
+from natmal.text.morphemes import Auto, Mecab, Morpheme
+from natmal.text.registry import make_tokenizer, register_tokenizer, restore_tokenizer
 from natmal.text.simple import Jamo, Syllable, Whitespace, Words
 from natmal.text.subword import Subword
-from natmal.text.tokenizer import Tokenizer, TokenizerLike, normalise
+from natmal.text.tokenizer import TOKENIZERS, Tokenizer, TokenizerLike, normalise
+from natmal.text.user_words import UserWord
 
 __all__ = [
     "TOKENIZERS",
@@ -12,13 +14,16 @@ __all__ = [
     "Jamo",
     "Kiwi",
     "Mecab",
+    "Morpheme",
     "Subword",
     "Syllable",
     "Tokenizer",
     "TokenizerLike",
+    "UserWord",
     "Whitespace",
     "Words",
     "make_tokenizer",
     "normalise",
+    "register_tokenizer",
     "restore_tokenizer",
 ]

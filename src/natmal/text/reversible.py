@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from natmal.text.subword import Subword
-from natmal.text.tokenizer import Tokenizer
+from natmal.text.tokenizer import Tokenizer, normalise
 
 WORD_START = "▁"
 _FEWEST_LETTERS = 26  # fewer distinct characters make numbers or codes, in which each one counts
-_CHARACTERS_FOR_A_PIECE, _MOST_PIECES, _RESERVED = 100, 8000, 4
+_CHARACTERS_FOR_A_PIECE = 100  # of training text, for each piece beyond the single characters
+_MOST_PIECES = 8000
+_RESERVED = 4  # SentencePiece's own pieces, and the mark of a word's start
 _THREADS = 2  # fixed, because the pieces depend on it
 
 
@@ -21,18 +23,23 @@ class Marked(Tokenizer):
     by_word = True
     inner: Tokenizer
 
+    def prepare(self, text: str) -> str:
+        return self.inner.prepare(text) if self.inner.works_in_blocks else normalise(text)
+
     def cut(self, text: str) -> list[str]:
-        return [token for word in text.split() for token in (WORD_START + " ".join(self.inner.cut(word))).split()]
+        return [token for word in text.split() for token in (WORD_START + " ".join(self.inner(word))).split()]
 
     def spec(self) -> dict[str, Any]:
         return self.inner.spec() | {"marked": True}
 
 
 def reversible(tokenizer: Tokenizer) -> Tokenizer:
+    """A tokenizer like this one, whose tokens say where the spaces were."""
     return tokenizer if isinstance(tokenizer, Subword | Marked) else Marked(tokenizer)
 
 
 def joined(tokens: Iterable[str]) -> str:
+    """The text that a reversible tokenizer's tokens stand for."""
     return " ".join("".join(tokens).replace(WORD_START, " ").split())
 
 

@@ -6,59 +6,61 @@ from typing import IO
 
 import numpy as np
 
-from natmal._support.arrays import spans
 from natmal._support.parallel import worker_count
 from natmal._support.progress import note, progress_bar
-from natmal.corpus.encode import learn_first, number_blocks, utf8
+from natmal.corpus.encode import learn_first
 from natmal.corpus.interner import Interner
-from natmal.kernels.records import SENTENCE_END
+from natmal.corpus.numbering import number_blocks
 from natmal.readers.sources import TextSource
 from natmal.text import Tokenizer
-from natmal.text.workers import BlockCutter
-
-_WORTH_A_KERNEL = 1 << 17  # characters
+from natmal.text.blocks import divided, utf8
 
 
-def _spelled(blocks: Iterable[str], tokenizer: Tokenizer, workers: int) -> Iterator[bytes]:
-    """Blocks of tokens through the same path as training, where each distinct word is cut once."""
-    tokens = Interner()
-    for numbers in number_blocks(blocks, tokenizer, tokens, workers):
-        text, begins, _ = tokens.spans()
-        words = numbers[numbers != SENTENCE_END]
-        starts, places = spans(np.append(begins, len(text)), words.astype(np.int64))
-        spelled = text[places]
-        spelled[starts[1:] - 1] = ord(" ")
-        line_ends = np.flatnonzero(numbers == SENTENCE_END)
-        yield np.insert(spelled, starts[line_ends - np.arange(len(line_ends))], ord("\n")).tobytes()
+def _cut(source: TextSource, tokenizer: Tokenizer, workers: int) -> Iterator[bytes]:
+    """Blocks of lines of tokens. A very long line goes on from one block to the next."""
+    if not tokenizer.works_in_blocks:
+        return (utf8(" ".join(" ".join(map(str, tokenizer(text))).split()) + "\n") for text in source)
+    blocks = divided(source.blocks())
+    if tokenizer.untrained:
+        tokenizer, blocks = learn_first(tokenizer, blocks, workers)
+    if not tokenizer.by_word:
+        return tokenizer.cut_blocks(blocks, workers)
+    tokens = Interner()  # numbering them lets each distinct word be cut only once
+    return map(tokens.spelled, number_blocks(blocks, tokenizer, tokens, workers))
 
 
-def _cut(blocks: Iterator[str], tokenizer: Tokenizer, workers: int) -> Iterator[bytes]:
-    first = next(blocks, "")
-    blocks = (block for part in ([first], blocks) for block in part)
-    if tokenizer.by_word and len(first) > _WORTH_A_KERNEL:
-        yield from _spelled(blocks, tokenizer, workers)
-        return
-    with BlockCutter(tokenizer, workers) as cutter:
-        for block in cutter.cut(map(utf8, blocks)):
-            yield block if block.endswith(b"\n") or not block else block + b" "
+def _whole_lines(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """Blocks that each end with a newline."""
+    open_line: list[bytes] = []
+    for block in blocks:
+        lines, newline, rest = block.rpartition(b"\n")
+        if newline:
+            if open_line:
+                end_of_line, _, others = (lines + newline).partition(b"\n")
+                yield b" ".join([*open_line, end_of_line]).rstrip(b" ") + b"\n" + others
+                open_line.clear()
+            else:
+                yield lines + newline
+        if rest:
+            open_line.append(rest.rstrip(b" "))
+
+
+def _as_json(block: bytes) -> bytes:
+    lines = block.decode().split("\n")[:-1]
+    return "".join(json.dumps(line.split(), ensure_ascii=False) + "\n" for line in lines).encode()
 
 
 def write_tokens(
     source: TextSource, tokenizer: Tokenizer, stream: IO[bytes], workers: int = -1, as_json: bool = False
 ) -> None:
-    """A line for each text, empty ones included, so that lines stay beside their labels."""
-    blocks, workers = source.blocks(), worker_count(workers)
-    if tokenizer.untrained:
-        tokenizer, blocks = learn_first(tokenizer, blocks, workers)
-    pending, texts, empty = b"", 0, 0
+    """Write a line for each text, empty ones included, so that lines stay beside their labels."""
+    texts = empty_texts = 0
     with progress_bar("Tokenising", None, "texts") as advance:
-        for block in _cut(blocks, tokenizer, workers):
-            *lines, pending = (pending + block).split(b"\n")
-            lines = [line.rstrip(b" ") for line in lines]
-            texts, empty = texts + len(lines), empty + lines.count(b"")
-            if as_json:
-                lines = [json.dumps(line.decode().split(), ensure_ascii=False).encode() for line in lines]
-            stream.write(b"\n".join([*lines, b""]))
-            advance(len(lines))
-    if empty:
-        note(f"{empty:,} of {texts:,} texts are empty")
+        for block in _whole_lines(_cut(source, tokenizer, worker_count(workers))):
+            stream.write(_as_json(block) if as_json else block)
+            line_ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
+            texts += len(line_ends)
+            empty_texts += int(np.count_nonzero(np.diff(line_ends, prepend=-1) == 1))
+            advance(len(line_ends))
+    if empty_texts:
+        note(f"{empty_texts:,} of {texts:,} texts are empty")

@@ -1,0 +1,136 @@
+"""Giving each distinct token a number, in the order first seen. Every sentence ends with SENTENCE_END."""
+
+import itertools
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from natmal._support.arrays import Array
+from natmal._support.parallel import ordered_map
+from natmal.corpus.interner import Interner
+from natmal.errors import RowError
+from natmal.kernels.records import SENTENCE_END
+from natmal.text import Tokenizer
+
+_MOST_CACHED_WORDS = 1 << 22
+_TOKENS_AT_A_TIME = 1 << 16
+_END = object()
+
+
+class TokenListNumberer:
+    """Numbers lists of tokens, which may be any strings or integers."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[Any, int] = defaultdict(itertools.count().__next__, {_END: SENTENCE_END})
+
+    @property
+    def words(self) -> list[Any]:
+        """The tokens so far, by number."""
+        return [word.item() if isinstance(word, np.generic) else word for word in self._numbers if word is not _END]
+
+    def blocks(self, sentences: Iterable[Any]) -> Iterator[Array]:
+        """The sentences as blocks of token numbers."""
+        tokens: list[Any] = []
+        first_row = 0
+        for row, sentence in enumerate(sentences):
+            if type(sentence) is not list:
+                _check_sentence(sentence, row)
+            tokens.extend(sentence)
+            tokens.append(_END)
+            if len(tokens) >= _TOKENS_AT_A_TIME:
+                yield self._numbered(tokens, first_row)
+                tokens, first_row = [], row + 1
+        yield self._numbered(tokens, first_row)
+
+    def _numbered(self, tokens: list[Any], first_row: int) -> Array:
+        known = len(self._numbers)
+        try:
+            block = np.fromiter(map(self._numbers.__getitem__, tokens), np.int32, len(tokens))
+        except TypeError:  # a token cannot be hashed
+            _check_tokens(tokens, tokens, first_row)
+            raise
+        new_words = itertools.islice(reversed(self._numbers), len(self._numbers) - known)
+        _check_tokens(new_words, tokens, first_row)
+        return block
+
+
+def _check_sentence(sentence: object, row: int) -> None:
+    if isinstance(sentence, str | bytes):
+        raise RowError(
+            f"Row {row} (from 0) is a plain string, which would be read as single characters. Pass "
+            'tokenizer="auto" to have it cut into words, or give lists of tokens: [text.split() for text in texts]'
+        )
+    if not isinstance(sentence, Iterable):
+        raise RowError(f"Row {row} (from 0) is {sentence!r:.60}, not a list of tokens. Drop or fill such rows")
+
+
+def _check_tokens(suspects: Iterable[object], tokens: list[Any], first_row: int) -> None:
+    for token in suspects:
+        if not isinstance(token, str | int | np.integer) and token is not _END:
+            place = next(at for at, each in enumerate(tokens) if each is token)
+            row = first_row + sum(each is _END for each in tokens[:place])
+            raise RowError(f"Row {row} (from 0) holds {token!r:.60}. Tokens must be strings or integers")
+
+
+def _written(array: Array, at: int, values: Array) -> Array:
+    """``array``, or a larger copy if need be, with ``values`` from ``at`` on."""
+    if at + len(values) > len(array):
+        larger = np.empty(2 * (at + len(values)), array.dtype)
+        larger[:at] = array[:at]
+        array = larger
+    array[at : at + len(values)] = values
+    return array
+
+
+class _WordCache:
+    """Each distinct space-separated word's tokens, so that it is cut only once."""
+
+    def __init__(self) -> None:
+        self.words = Interner()
+        self._starts = np.zeros(1, np.int64)
+        self._tokens = np.zeros(0, np.int32)
+        self._cut_words = 0
+
+    def add_tokens(self, tokens: Array) -> None:
+        """Record the next words' tokens, each word's closed with SENTENCE_END."""
+        is_end = tokens == SENTENCE_END
+        (ends,) = is_end.nonzero()
+        used = int(self._starts[self._cut_words])
+        self._starts = _written(self._starts, self._cut_words + 1, used + ends - np.arange(len(ends)))
+        self._tokens = _written(self._tokens, used, tokens[~is_end])
+        self._cut_words += len(ends)
+
+    def tokens_of(self, words: Array) -> Array:
+        from natmal.kernels.interning import expand
+
+        out = np.empty(3 * len(words) + 1, np.int32)
+        while (length := expand(words, self._starts, self._tokens, out)) >= len(out):
+            out = np.empty(length + 1, np.int32)
+        return out[:length]
+
+
+def _number_by_word(blocks: Iterable[bytes], tokenizer: Tokenizer, tokens: Interner, workers: int) -> Iterator[Array]:
+    waiting: deque[tuple[Array, _WordCache]] = deque()
+    cache = _WordCache()
+
+    def new_words(block: bytes) -> bytes:
+        nonlocal cache
+        if len(cache.words) > _MOST_CACHED_WORDS:
+            cache = _WordCache()
+        known = len(cache.words)
+        waiting.append((cache.words.add(block).copy(), cache))
+        return cache.words.lines(known)
+
+    for cut in tokenizer.cut_blocks(ordered_map(new_words, blocks, 1), workers):
+        words, their_cache = waiting.popleft()
+        their_cache.add_tokens(tokens.add(cut))
+        yield their_cache.tokens_of(words)
+
+
+def number_blocks(blocks: Iterable[bytes], tokenizer: Tokenizer, tokens: Interner, workers: int) -> Iterator[Array]:
+    """A block of token numbers for each block of raw lines. ``tokens`` hands the numbers out."""
+    if tokenizer.by_word:
+        return _number_by_word(blocks, tokenizer, tokens, workers)
+    return map(tokens.add, tokenizer.cut_blocks(blocks, workers))

@@ -1,0 +1,96 @@
+"""The arrays that the morpheme kernels take. Importing this module does not load Numba.
+
+They work on *marked text*: UTF-8 lines, each made of pieces that are analysed on their own. A piece ends at a newline
+or at PIECE_END, and so does the whole text. A piece that needs no analysis is written as GIVEN, its part of speech, a
+comma and its tokens. Neither mark can occur in UTF-8.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from natmal._support.arrays import Array
+
+NEWLINE, COMMA = ord("\n"), ord(",")
+GIVEN, PIECE_END = 0xFE, 0xFF
+
+# Bits of the table of character traits, which has an item for each code point below U+10000.
+WHITESPACE = 1  # as ``str.split`` has it
+ORDINARY = 2  # a line of such characters is marked text as it stands
+HANGUL = 4
+FOLDED = 8  # ``auto`` changes it
+BLANK = 16  # no whitespace, but drawn as such
+
+# Analysers slow down on a long stretch without a space, and on a very long text, so both are divided.
+LONGEST_RUN, LONGEST_PIECE = 500, 20_000  # characters
+
+# A dictionary entry, as MeCab stores it. ``features`` is where its comma-separated description starts. The
+# last field is unused in MeCab's files; a user word's is taken off its cost, except inside a longer dictionary word.
+ENTRY = np.dtype(
+    [("left_id", "<u2"), ("right_id", "<u2"), ("pos_id", "<u2"), ("cost", "<i2"), ("features", "<u4"), ("bonus", "<u4")]
+)
+
+# A slot of a double-array trie. From state ``s``, byte ``x`` leads to slot ``s + x + 1`` if that slot's ``check`` is
+# ``s``, and its ``base`` is the next state. A word ends at ``s`` if slot ``s`` passes the same check with a negative
+# ``base``; then ``~base`` is its first entry's number times 256, plus how many entries it has.
+TRIE_SLOT = np.dtype([("base", "<i4"), ("check", "<u4")])
+
+# A walk down a trie from the byte ``begin`` of the text.
+WALK = np.dtype([("begin", "u4"), ("state", "u4")])
+
+# A word that a walk found. ``next`` is the word found before it from the same byte.
+MATCH = np.dtype([("entries", "u4"), ("end", "u4"), ("next", "u4"), ("is_extra", "u4")])
+
+# A candidate word in the lattice. ``previous`` is its best left neighbour, and ``next`` another node with its end.
+NODE = np.dtype(
+    [
+        ("rank", "i8"),
+        ("right_id", "u4"),
+        ("next", "u4"),
+        ("row", "u4"),
+        ("previous", "u4"),
+        ("entry", "u4"),
+        ("begin", "u4"),
+    ]
+)
+
+# A word of the best path. Its features start at byte ``features`` of the array that ``source`` names.
+MORPHEME = np.dtype([("begin", "u4"), ("end", "u4"), ("features", "u4"), ("source", "u4")])
+IN_SYSTEM, IN_EXTRA, IN_TEXT, LINE_END = range(4)
+
+
+class Lexicon(NamedTuple):
+    """Words, and the entries of each."""
+
+    trie: Array
+    entries: Array
+    features: Array  # uint8
+
+
+class Dictionary(NamedTuple):
+    """Everything that decides an analysis."""
+
+    system: Lexicon
+    extra: Lexicon  # an entry for the unknown words of each character class, then the user's words
+    connections: Array  # int16: the cost from a right id to a left id, at [left id, right id]
+    character_classes: Array  # uint32, for each code point below U+10000
+    space_penalties: Array  # int32, for each part-of-speech id
+
+
+class Lattice(NamedTuple):
+    """One thread's scratch space. Number 0 stands for no match and for no node."""
+
+    walks: Array
+    matches: Array
+    nodes: Array
+    last_match: Array  # uint32: the newest match that begins at each byte
+    last_node: Array  # uint32: the newest node that ends at each byte
+
+
+class Style(NamedTuple):
+    """Which morphemes become tokens, and how they are written."""
+
+    keep: Array  # uint8: prefixes of parts of speech, each followed by a comma; none keeps all
+    drop: Array
+    separator: int  # the byte between a token and its part of speech; 0 leaves the part of speech out
+    dictionary_forms: bool

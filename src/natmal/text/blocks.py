@@ -1,0 +1,64 @@
+"""Texts as blocks of UTF-8 lines, the form in which tokenizers take many at once."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from natmal.errors import RowError
+from natmal.text.tokenizer import without_surrogates
+
+# One thread's work at a time: some hundredths of a second, so that all finish together.
+_BLOCK_CHARACTERS = 1 << 16
+_BLOCK_BYTES = 1 << 18
+
+
+def is_missing(value: object) -> bool:
+    """Whether it is one of the ways in which Python, NumPy and pandas write an empty cell."""
+    if isinstance(value, float | np.floating):
+        return bool(np.isnan(value))
+    return value is None or type(value).__name__ in ("NAType", "NaTType")
+
+
+def checked_texts(texts: Iterable[object], first_row: int = 0) -> Iterator[str]:
+    """The texts, with an error that names the row of any that is not a string."""
+    for row, text in enumerate(texts, first_row):
+        if not isinstance(text, str):
+            fix = "Drop or fill such rows" if is_missing(text) else "Token lists need no tokenizer"
+            raise RowError(f"Row {row} (from 0) is {text!r:.60}, not a string. {fix}")
+        yield text
+
+
+def utf8(text: str) -> bytes:
+    """The text's bytes, even if it holds a lone surrogate."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return without_surrogates(text).encode()
+
+
+def on_one_line(text: str) -> str:
+    """Every tokenizer treats a carriage return exactly as it does a newline, which is not true of a space."""
+    return text.replace("\n", "\r")
+
+
+def blocks_of(texts: Iterable[object]) -> Iterator[bytes]:
+    """Blocks with one line for each text."""
+    lines, size = [], 0
+    for text in checked_texts(texts):
+        lines.append(on_one_line(text))
+        size += len(text) + 1
+        if size > _BLOCK_CHARACTERS:
+            yield utf8("\n".join([*lines, ""]))
+            lines, size = [], 0
+    if lines:
+        yield utf8("\n".join([*lines, ""]))
+
+
+def divided(blocks: Iterable[str]) -> Iterator[bytes]:
+    """A reader's large blocks, encoded, and cut between lines into shares for threads."""
+    for block in map(utf8, blocks):
+        start = 0
+        while start < len(block):
+            stop = block.find(b"\n", start + _BLOCK_BYTES) + 1 or len(block)
+            yield block[start:stop]
+            start = stop
