@@ -47,7 +47,7 @@ def test_every_layout_gives_the_same_sentences(write, name, encoding):
 
 
 pairs = st.tuples(
-    st.sampled_from(["가", " ", "#", "##ing", "_", "1", "a b", "=", ",", '"']), st.sampled_from(["O", "B-X"])
+    st.sampled_from(["가", " ", "#", "##ing", ";", "$", "1", "a b", "=", ",", '"']), st.sampled_from(["O", "B-X"])
 )
 
 

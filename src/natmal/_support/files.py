@@ -2,6 +2,7 @@
 
 import errno
 import glob
+import gzip
 import importlib
 import io
 import lzma
@@ -9,6 +10,7 @@ import os
 import platform
 import re
 import shutil
+import stat
 import sys
 import tempfile
 import uuid
@@ -18,6 +20,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from natmal._support.arrivals import Arrivals
 from natmal.errors import FormatError, TruncatedFileError
 
 PathLike = str | os.PathLike[str]
@@ -30,6 +33,7 @@ _COMPRESSIONS = {
     ".xz": ("lzma", rb"\xfd7zXZ\x00"),
     ".zst": (_ZSTD, rb"\x28\xb5\x2f\xfd"),
 }
+_MAGIC_LENGTH = 10
 
 
 def is_path(value: object) -> bool:
@@ -76,19 +80,35 @@ class _Borrowed(io.RawIOBase):
         return len(data)
 
 
+def is_pipe(source: Target) -> bool:
+    """Whether another program feeds this file or stream while it is read."""
+    try:
+        status = local_path(source).stat() if isinstance(source, str | os.PathLike) else os.fstat(source.fileno())
+    except (AttributeError, OSError):
+        return False
+    # Any other stream may have bytes in a buffer of its own, or be a decompressor over the pipe.
+    is_unread = is_path(source) or source is getattr(sys.stdin, "buffer", None)
+    return is_unread and (stat.S_ISFIFO(status.st_mode) or stat.S_ISSOCK(status.st_mode))
+
+
 @contextmanager
-def reading(source: Target) -> Iterator[io.BufferedReader]:
+def reading(source: Target, live: bool = False) -> Iterator[io.BufferedReader]:
     """The bytes of a file or stream, decompressed if they start like gzip, bzip2, xz or Zstandard.
 
-    Only a plain file on disk comes back seekable.
+    Only a plain file on disk comes back seekable. If ``live``, the source is a pipe, and ``read1`` gives what has
+    arrived.
     """
     name = name_of(source)
     with ExitStack() as stack:
         stream: Any = stack.enter_context(local_path(name).open("rb")) if is_path(source) else source
-        head = stream.read(10)
-        if is_path(source) and stream.seekable():
+        if live:
+            stream = io.BufferedReader(Arrivals(stream.fileno()), 1 << 20)
+            head = stream.peek(_MAGIC_LENGTH)
+        elif is_path(source) and stream.seekable():
+            head = stream.read(_MAGIC_LENGTH)
             stream.seek(0)
         else:
+            head = stream.read(_MAGIC_LENGTH)
             stream = io.BufferedReader(_Borrowed(stream, name, head))
         for module_name, magic in _COMPRESSIONS.values():
             if re.match(magic, head):
@@ -177,8 +197,12 @@ def writing(target: Target, append: bool = False) -> Iterator[IO[bytes]]:
         yield target
         return
     path = local_path(target)
-    module_name, _ = _COMPRESSIONS.get(path.suffix.lower(), ("io", None))
-    in_place = append or _is_device(path)
+    suffix = path.suffix.lower()
     with ExitStack() as stack:
-        destination = path if in_place else stack.enter_context(replacing(path))
-        yield stack.enter_context(importlib.import_module(module_name).open(destination, "ab" if append else "wb"))
+        destination = path if append or _is_device(path) else stack.enter_context(replacing(path))
+        stream: Any = stack.enter_context(destination.open("ab" if append else "wb"))
+        if suffix == ".gz":  # with no name or time in its header, the same content gives the same bytes
+            stream = stack.enter_context(gzip.GzipFile("", "wb", fileobj=stream, mtime=0))
+        elif suffix in _COMPRESSIONS:
+            stream = stack.enter_context(importlib.import_module(_COMPRESSIONS[suffix][0]).open(stream, "wb"))
+        yield stream

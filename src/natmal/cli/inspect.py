@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from natmal.cli import options as shared
-from natmal.cli.opening import check_output, task_in, vectors_in
+from natmal.cli.opening import check_output, file_size, task_in, vectors_in
 from natmal.cli.printing import print_result
 
 
@@ -17,7 +17,7 @@ def info(model: shared.Model, encoding: shared.Encoding = None, json: shared.Jso
     from natmal import load
 
     loaded = load(model, encoding=encoding or "utf-8")
-    print_result({"kind": loaded.kind, "bytes": model.stat().st_size, **loaded.describe()}, json)
+    print_result({"kind": loaded.kind, "bytes": file_size(model), **loaded.describe()}, json)
 
 
 def evaluate(
@@ -35,6 +35,7 @@ def evaluate(
     label_separator: shared.LabelSeparator = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
+    header: shared.Header = None,
     device: shared.Device = "auto",
     json: shared.Json = False,
 ) -> None:
@@ -42,15 +43,26 @@ def evaluate(
 
     Example: natmal eval sentiment.natmal test.csv
     """
-    from natmal import TextSource, load
+    from natmal import load
     from natmal.tasks.base import Task
+    from natmal.tasks.file_prediction import source_for
 
     loaded = load(model)
     if not isinstance(loaded, Task):
         print_result(vectors_in(loaded, model).evaluate(data, max_words, encoding), json)
         return
-    rows = loaded.read_examples(TextSource(data, **shared.reading_options(locals())))
-    print_result(task_in(loaded, model, device=device, beam=beam).evaluate(*rows), json)
+    task = task_in(loaded, model, device=device, beam=beam)
+    source = source_for(
+        task,
+        data,
+        text_column=text_column,
+        label_column=label_column,
+        label_separator=label_separator,
+        encoding=encoding,
+        sheet=sheet,
+        header=header,
+    )
+    print_result(task.evaluate(*task.read_examples(source)), json)
 
 
 def explore(
@@ -63,6 +75,7 @@ def explore(
     label_separator: shared.LabelSeparator = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
+    header: shared.Header = None,
     json: shared.Json = False,
 ) -> None:
     """Write a page that shows what a model has learned. It works offline.
@@ -72,5 +85,16 @@ def explore(
     import natmal
 
     check_output(output, [model, *(natmal.TextSource(data).files if data else ())])
-    natmal.explore(model, data, max_words=max_words, **shared.reading_options(locals())).save(output)
-    print_result({"file": str(output), "bytes": output.stat().st_size}, json)
+    page = natmal.explore(
+        model,
+        data,
+        max_words=max_words,
+        text_column=text_column,
+        label_column=label_column,
+        label_separator=label_separator,
+        encoding=encoding,
+        sheet=sheet,
+        header=header,
+    )
+    page.save(output)
+    print_result({"file": str(output), "bytes": file_size(output)}, json)

@@ -1,5 +1,7 @@
 """Opening a command's model, and guarding its inputs against its output."""
 
+import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,30 +12,56 @@ if TYPE_CHECKING:
     from natmal import KeyedVectors
 
 
-def check_output(output: Path, inputs: Iterable[Any]) -> None:
-    from natmal._support.files import check_writable
+def _status(file: object) -> os.stat_result | None:
+    from natmal._support.files import local_path
+
+    try:
+        if isinstance(file, str | os.PathLike):
+            return local_path(file).stat()
+        if sys.stdin and file is sys.stdin.buffer:  # the shell may have opened a file as standard input
+            return os.fstat(sys.stdin.fileno())
+    except (OSError, ValueError):
+        pass
+    return None
+
+
+def check_output(output: Path, inputs: Iterable[object]) -> None:
+    """Refuse an output that cannot be written, or that is one of the inputs. Inputs that are no files are ignored."""
+    from natmal._support.files import check_writable, local_path
 
     check_writable(output)
-    if output.exists() and any(isinstance(each, Path) and each.exists() and output.samefile(each) for each in inputs):
+    if not local_path(output).is_file():
+        return
+    existing = local_path(output).stat()
+    if any(status and os.path.samestat(existing, status) for status in map(_status, inputs)):
         raise InputError(f"{output} is also an input, and would be lost. Name another output")
 
 
-def task_in(model: Any, path: Path, **options: Any) -> Any:
-    """The model, with those of ``options`` set that were given."""
+def file_size(path: Path) -> int:
+    """The bytes in a file that the user named."""
+    from natmal._support.files import local_path
+
+    return local_path(path).stat().st_size
+
+
+def task_in(model: object, path: Path, **settings: object) -> Any:
+    """The model if it is a task, with those of ``settings`` that were given."""
     from natmal.tasks.base import Task
 
     if not isinstance(model, Task):
         raise WrongModelError(f"{path} holds a {type(model).__name__}, not a classifier, tagger or other task")
-    return model.set_params(**{name: value for name, value in options.items() if value is not None})
+    return model.set_params(**{name: value for name, value in settings.items() if value is not None})
 
 
-def vectors_in(model: Any, path: Path) -> "KeyedVectors":
+def vectors_in(model: object, path: Path) -> "KeyedVectors":
+    """The model's word vectors."""
     if not hasattr(model, "wv"):
         raise WrongModelError(f"{path} holds a {type(model).__name__}, which has no word vectors")
     return model.wv
 
 
 def vectors_of(path: Path, encoding: str | None = None) -> "KeyedVectors":
+    """The word vectors in a file."""
     from natmal import load
 
     return vectors_in(load(path, encoding=encoding or "utf-8"), path)

@@ -1,8 +1,7 @@
-"""Options that several commands share, and what they turn into."""
+"""Options that several commands share."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -29,26 +28,37 @@ Seed = Annotated[int, Option(help="Seed of the random choices.")]
 TextColumn = Annotated[
     list[str] | None, Option(help="A table's column of text: its name, or its number from 1.", rich_help_panel=_INPUT)
 ]
-LabelColumn = Annotated[str | None, Option(help="A table's column of labels, tags or targets.", rich_help_panel=_INPUT)]
+LabelColumn = Annotated[
+    list[str] | None,
+    Option(
+        help="A table's column of labels, tags or targets. Repeat it for columns of 0 and 1.", rich_help_panel=_INPUT
+    ),
+]
 LabelSeparator = Annotated[
-    str | None, Option(help="What separates several labels in one cell.", rich_help_panel=_INPUT)
+    str | None, Option(help="What separates several labels in one cell; '' keeps cells whole.", rich_help_panel=_INPUT)
 ]
 Encoding = Annotated[
     str | None, Option(help="Needed only for text not in UTF-8, CP949 or UTF-16.", rich_help_panel=_INPUT)
 ]
-Sheet = Annotated[str | None, Option(help="A workbook's sheet.", rich_help_panel=_INPUT)]
+Sheet = Annotated[
+    str | None, Option(help="A workbook's sheet, or the key that holds a JSON file's records.", rich_help_panel=_INPUT)
+]
 Prose = Annotated[
     bool, Option("--prose", help="Take lines as they are, even if they look like a table.", rich_help_panel=_INPUT)
+]
+Header = Annotated[
+    bool | None,
+    Option(
+        "--header/--no-header",
+        help="Whether a table's first row names its columns.",
+        show_default="judged by the rows below",
+        rich_help_panel=_INPUT,
+    ),
 ]
 
 
 def read_words(path: Path | str, encoding: str | None = None) -> list[str]:
+    """The words or phrases in a file, one on each line or in each row."""
     from natmal import TextSource
 
     return [word for line in TextSource(path, encoding=encoding) if (word := line.strip())]
-
-
-def reading_options(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Those among a command's ``locals()`` that say how its data is read."""
-    names = "text_column", "label_column", "label_separator", "encoding", "sheet", "prose"
-    return {name: given[name] for name in names if name in given}

@@ -19,7 +19,12 @@ def predict(
         list[str] | None, Argument(metavar="DATA", help="Text, tables, images or frames; standard input if left out.")
     ] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", help="A .csv, .tsv or .jsonl file, in place of standard output.")
+        Path | None,
+        Option("--output", "-o", help="A .csv, .tsv, .jsonl, .json, .xlsx or .parquet file, not standard output."),
+    ] = None,
+    top: Annotated[int | None, Option(min=1, metavar="K", help="Add the K likeliest labels.")] = None,
+    min_probability: Annotated[
+        float | None, Option(min=0, max=1, metavar="P", help="Give no label that is less likely than this.")
     ] = None,
     explain: Annotated[bool, Option("--explain", help="Add the words that drove each label.")] = False,
     activations: Annotated[Path | None, Option(help="A folder for pictures of what an image network saw.")] = None,
@@ -28,6 +33,7 @@ def predict(
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     prose: shared.Prose = False,
+    header: shared.Header = None,
     device: shared.Device = "auto",
     workers: shared.Workers = -1,
     cluster: shared.Cluster = None,
@@ -37,23 +43,33 @@ def predict(
 
     Example: natmal predict sentiment.natmal new.csv -o labelled.csv
     """
-    from natmal._support.files import plain_suffix, writing
-    from natmal.tasks.file_prediction import Predictions
+    from natmal.tasks.file_prediction import DrawsActivations, cluster_predictions, predictions, source_for
+    from natmal.writers.table_writer import table_writer
 
-    source = natmal.TextSource(data or "-", text_column, encoding=encoding, sheet=sheet, prose=prose)
+    task = task_in(natmal.load(model), model, device=device, workers=workers, beam=beam)
+    given = {"top": top, "min_probability": min_probability, "explain": explain or None}
+    options = {name: value for name, value in given.items() if value is not None}
+    unsupported = [name for name in options if name not in task.prediction_options]
+    if activations and not isinstance(task, DrawsActivations):
+        unsupported.append("activations")
+    if unsupported:
+        raise InputError(f"--{unsupported[0].replace('_', '-')} is not for a {type(task).__name__}")
+    if activations and cluster:
+        raise InputError("Activations are not drawn on a cluster")
+
+    source = source_for(
+        task, data or "-", text_column=text_column, encoding=encoding, sheet=sheet, prose=prose, header=header
+    )
     if output:
         check_output(output, [*source.files, model])
-    if (suffix := plain_suffix(str(output))) in (".xlsx", ".xls", ".parquet"):
-        raise InputError(f"predict writes .csv, .tsv or .jsonl, not {suffix}")
-    loaded = task_in(natmal.load(model), model, device=device, workers=workers, beam=beam)
-    for option, given, kind in (("explain", explain, "classifier"), ("activations", activations, "image_classifier")):
-        if given and loaded.kind != kind:
-            raise InputError(f"--{option} is not for a {type(loaded).__name__}")
-    predictions = Predictions(".jsonl" if json else suffix, explain, activations)
-    settings = {"device": device, "workers": 1} | ({"beam": beam} if beam else {})
-    parts = predictions.on_cluster(cluster, model, settings, source) if cluster else predictions.here(loaded, source)
-    with writing(output or sys.stdout.buffer) as stream:
-        predictions.write(stream, parts)
+    if cluster:
+        settings = {"device": device, "workers": 1} | ({"beam": beam} if beam else {})
+        results = cluster_predictions(cluster, model, settings, source, options)
+    else:
+        results = predictions(task, source, options, activations)
+    with table_writer(output or sys.stdout.buffer, json) as writer:
+        for chunk, added in results:
+            writer.write(chunk, added)
 
 
 def generate(
@@ -73,6 +89,10 @@ def generate(
     Example: natmal generate writer.natmal "이 영화는" --label 1 -n 5
     """
     writer = task_in(natmal.LanguageModel.load(model), model, device=device)
-    options = {"temperature": temperature, "top_k": top_k, "max_tokens": max_tokens, "seed": seed}
-    texts = writer.generate(prompt, label, count=count, **options)
-    print_json(texts) if json else print(*map(shown, texts), sep="\n")
+    texts = writer.generate(
+        prompt, label, count=count, temperature=temperature, top_k=top_k, max_tokens=max_tokens, seed=seed
+    )
+    if json:
+        print_json(texts)
+    else:
+        print(*map(shown, texts), sep="\n")

@@ -2,7 +2,7 @@
 
 import time
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,68 +12,133 @@ from natmal.cli import tokenizer_options
 from natmal.cli.opening import check_output
 from natmal.cli.printing import print_result
 from natmal.cli.setting_options import with_settings
-from natmal.tasks import settings as of
+from natmal.errors import InputError
+from natmal.tasks import settings as task_settings
 
-Unlabelled = Annotated[list[str] | None, Option(help="More raw text to pretrain on.", rich_help_panel="Network")]
+if TYPE_CHECKING:
+    from natmal import Classifier, TextSource
+    from natmal.readers.sources import Labelled
+    from natmal.tasks.base import Task
+
+Unlabelled = Annotated[list[str] | None, Option(help="More raw text to learn from, which has no labels.")]
 Balanced = Annotated[bool, Option("--balanced", help="Let rare classes count as much as common ones.")]
 Tokenizer = Annotated[str | None, Option(help="As in `natmal tokenize`.", rich_help_panel=tokenizer_options.TOKENS)]
+Suspects = Annotated[
+    Path | None, Option(metavar="FILE", help="Write the rows whose labels are most likely wrong to this table.")
+]
 
 
-def _train(task: Any, data: Any, output: Path, json: bool, unlabelled: Any = None, **reading: Any) -> None:
-    """Whatever can be refused is, before the data is read."""
-    started, more = time.perf_counter(), [natmal.TextSource(unlabelled)] if unlabelled else []
+def _input_files(task: "Task", *sources: "TextSource | None") -> list[object]:
+    """The data, and any files that the task's settings name."""
+    settings = task.get_params()
+    named = [settings.get(name) for name in ("vectors", "language_model", "encoder")]
+    return [*named, *(file for source in sources if source for file in source.files)]
+
+
+def _train(
+    task: "Task", source: "TextSource", output: Path, json: bool, unlabelled: "TextSource | None" = None
+) -> "Labelled":
+    """Train, save and report. Whatever can be refused is, before the data is read. Return the examples."""
+    started = time.perf_counter()
     task.prepare()
-    starts = (Path(each) for name in ("vectors", "language_model") if (each := getattr(task, name, None)))
-    check_output(output, [*starts, *(file for each in (natmal.TextSource(data), *more) for file in each.files)])
-    rows, answers = task.read_examples(natmal.TextSource(data, **reading), "train")
-    task.fit(rows, answers, *more).save(output)
-    print_result(
-        {"file": str(output), "rows": len(rows), **task.describe(), "seconds": time.perf_counter() - started}, json
-    )
+    check_output(output, _input_files(task, source, unlabelled))
+    examples = task.read_examples(source, "train")
+    extra_text = [unlabelled] if unlabelled else []
+    task.fit(examples.texts, examples.labels, *extra_text)
+    task.table_layout_ = source.choices.made
+    task.save(output)
+    seconds = time.perf_counter() - started
+    print_result({"file": str(output), "rows": len(examples.texts), **task.describe(), "seconds": seconds}, json)
+    return examples
 
 
-@with_settings(of.ClassifierSettings)
+def _raw_text(unlabelled: list[str] | None) -> "TextSource | None":
+    return natmal.TextSource(unlabelled) if unlabelled else None
+
+
+def _check_suspects_file(path: Path, output: Path, inputs: list[object]) -> None:
+    from natmal._support.files import local_path
+    from natmal.writers.table_writer import table_format
+
+    table_format(path)
+    check_output(path, inputs)
+    if local_path(path).resolve() == local_path(output).resolve():
+        raise InputError(f"{path} is also the model's file. Name another for --suspects")
+
+
+def _write_suspects(task: "Classifier", source: "TextSource", examples: "Labelled", path: Path) -> None:
+    from natmal._support.progress import note
+    from natmal.writers.table_writer import write_table
+
+    suspects = task.suspects(examples.texts, examples.labels)
+    places = [source.places[suspect["row"]] for suspect in suspects]
+    texts = [examples.texts[suspect["row"]] for suspect in suspects]
+    columns: dict[str, list[Any]] = {"file": [file for file, _ in places], "line": [line for _, line in places]}
+    if task.takes_pairs:
+        columns |= {"text1": [first for first, _ in texts], "text2": [second for _, second in texts]}
+    else:
+        columns["text"] = [str(text) for text in texts]  # frames are paths
+    for name in ("label", "predicted", "probability"):
+        columns[name] = [suspect[name] for suspect in suspects]
+    write_table(path, columns)
+    note(f"{path}: {len(suspects):,} row(s) whose labels may be wrong")
+
+
+@with_settings(task_settings.ClassifierSettings)
 def classifier(
     settings: dict[str, Any],
     data: shared.Data,
     output: shared.Output,
     balanced: Balanced = False,
     unlabelled: Unlabelled = None,
+    suspects: Suspects = None,
     tokenizer: Tokenizer = None,
     tags: tokenizer_options.Tags = False,
     keep_pos: tokenizer_options.KeepPos = "",
     drop_pos: tokenizer_options.DropPos = "",
     user_words: tokenizer_options.UserWords = None,
+    dictionary_forms: tokenizer_options.DictionaryForms = False,
     text_column: shared.TextColumn = None,
     label_column: shared.LabelColumn = None,
     label_separator: shared.LabelSeparator = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
+    header: shared.Header = None,
     json: shared.Json = False,
 ) -> None:
     """Train a classifier on labelled text.
 
     Example: natmal train classifier reviews.csv -o sentiment.natmal
     """
-    if tokenizer or tags or keep_pos or drop_pos or user_words:
+    if tokenizer or tags or keep_pos or drop_pos or user_words or dictionary_forms:
         settings["tokenizer"] = tokenizer_options.tokenizer_from(
-            tokenizer or "auto", tags, keep_pos, drop_pos, user_words
+            tokenizer or "auto", tags, keep_pos, drop_pos, user_words, dictionary_forms
         )
     task = natmal.Classifier(**settings, class_weight="balanced" if balanced else None)
+    source = natmal.TextSource(
+        data, text_column, label_column, encoding, sheet, label_separator=label_separator, header=header
+    )
+    raw_text = _raw_text(unlabelled)
     check_output(output, [user_words])
-    _train(task, data, output, json, unlabelled, **shared.reading_options(locals()))
+    if suspects:
+        _check_suspects_file(suspects, output, [user_words, *_input_files(task, source, raw_text)])
+    examples = _train(task, source, output, json, raw_text)
+    if suspects:
+        _write_suspects(task, source, examples, suspects)
 
 
-@with_settings(of.TaggerSettings)
+@with_settings(task_settings.TaggerSettings)
 def tagger(
     settings: dict[str, Any],
-    data: Annotated[list[str], Argument(metavar="DATA", help="CoNLL-U, or a token and its tag on each line.")],
+    data: Annotated[list[str], Argument(metavar="DATA", help="CoNLL-U, tokens and tags, or texts with spans.")],
     output: shared.Output,
     unlabelled: Unlabelled = None,
     tokenizer: Tokenizer = None,
     text_column: shared.TextColumn = None,
     label_column: shared.LabelColumn = None,
     encoding: shared.Encoding = None,
+    sheet: shared.Sheet = None,
+    header: shared.Header = None,
     json: shared.Json = False,
 ) -> None:
     """Train a tagger of parts of speech or named entities.
@@ -81,10 +146,11 @@ def tagger(
     Example: natmal train tagger train.conllu -o pos.natmal
     """
     task = natmal.Tagger(**settings, tokenizer=tokenizer)
-    _train(task, data, output, json, unlabelled, **shared.reading_options(locals()))
+    source = natmal.TextSource(data, text_column, label_column, encoding, sheet, header=header)
+    _train(task, source, output, json, _raw_text(unlabelled))
 
 
-@with_settings(of.Seq2SeqSettings)
+@with_settings(task_settings.Seq2SeqSettings)
 def seq2seq(
     settings: dict[str, Any],
     data: Annotated[list[str], Argument(metavar="DATA", help="Tables of sources and targets.")],
@@ -95,6 +161,7 @@ def seq2seq(
     label_column: shared.LabelColumn = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
+    header: shared.Header = None,
     json: shared.Json = False,
 ) -> None:
     """Train a model that writes a text for a text, an image or frames.
@@ -102,10 +169,11 @@ def seq2seq(
     Example: natmal train seq2seq pairs.tsv -o translator.natmal
     """
     task = natmal.Seq2Seq(**settings, tokenizer=tokenizer)
-    _train(task, data, output, json, unlabelled, **shared.reading_options(locals()))
+    source = natmal.TextSource(data, text_column, label_column, encoding, sheet, header=header)
+    _train(task, source, output, json, _raw_text(unlabelled))
 
 
-@with_settings(of.LanguageModelSettings)
+@with_settings(task_settings.LanguageModelSettings)
 def lm(
     settings: dict[str, Any],
     data: shared.Data,
@@ -116,6 +184,7 @@ def lm(
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     prose: shared.Prose = False,
+    header: shared.Header = None,
     json: shared.Json = False,
 ) -> None:
     """Train a language model. With --label-column, it also learns to write for each label.
@@ -123,10 +192,11 @@ def lm(
     Example: natmal train lm reviews.csv -o writer.natmal --label-column label
     """
     task = natmal.LanguageModel(**settings, tokenizer=tokenizer)
-    _train(task, data, output, json, **shared.reading_options(locals()))
+    source = natmal.TextSource(data, text_column, label_column, encoding, sheet, prose, header=header)
+    _train(task, source, output, json)
 
 
-@with_settings(of.ImageSettings)
+@with_settings(task_settings.ImageSettings)
 def images(
     settings: dict[str, Any],
     data: Annotated[Path, Argument(metavar="DATA", help="A folder for each class, a .npz file, or a table of paths.")],
@@ -136,6 +206,7 @@ def images(
     label_column: shared.LabelColumn = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
+    header: shared.Header = None,
     json: shared.Json = False,
 ) -> None:
     """Train a classifier of images.
@@ -143,4 +214,5 @@ def images(
     Example: natmal train images photos -o photos.natmal
     """
     task = natmal.ImageClassifier(**settings, class_weight="balanced" if balanced else None)
-    _train(task, data, output, json, **shared.reading_options(locals()))
+    source = natmal.TextSource(data, text_column, label_column, encoding, sheet, header=header)
+    _train(task, source, output, json)

@@ -1,40 +1,121 @@
-"""A model's inputs from any source, some rows at a time, beside the cells that they came with."""
+"""A model's inputs from any source, some rows at a time, beside the typed rows that they came in."""
 
-import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from natmal._support.files import is_pipe
+from natmal.errors import InputError
+from natmal.readers.decoding import line_batches
 from natmal.readers.image_sets import arrays_in, image_files
+from natmal.readers.labelled_rows import texts_in
 from natmal.readers.media import beside
+from natmal.readers.records import unnested
 from natmal.readers.sources import TextSource
+from natmal.readers.tables import GridRows, Prose, Rows, Table
 
 
 class Chunk(NamedTuple):
-    names: list[str]
-    rows: list[list[Any]]
+    """Some consecutive rows of a source.
+
+    Attributes:
+        parts: The rows, with all their cells. They may come from several files.
+        inputs: For each row a text, a pair of texts, or an image or the path of one.
+        may_gain_columns: Whether later rows may have more columns than these.
+        is_awaited: Whether the rows come from a pipe or a person, who may be waiting for the answer.
+    """
+
+    parts: list[Rows]
     inputs: list[Any]
+    may_gain_columns: bool = False
+    is_awaited: bool = False
 
 
-def _tables(source: TextSource, takes: str, pairs: bool, size: int) -> Iterator[Chunk]:
-    for name, names, columns, rows in source.tables(pairs):
-        while chunk := list(itertools.islice(rows, size)):
-            inputs = [[cells[at] for at in columns] if pairs else cells[columns[0]] for cells in chunk]
-            yield Chunk(names, chunk, inputs if takes == "text" else [beside(name, str(cell)) for cell in inputs])
+def _lines_as_table(prose: Prose) -> Iterator[Chunk]:
+    first = 1
+    for lines in line_batches(prose.blocks, prose.name):
+        yield Chunk([GridRows(range(first, first + len(lines)), ["text"], [[line] for line in lines])], lines)
+        first += len(lines)
 
 
-def chunks_of(source: TextSource, takes: str, pairs: bool, size: int) -> Iterator[Chunk]:
-    """``takes`` is text, frames or images. Those two are the files themselves, or files that a table names."""
-    arrays = [file for file in source.files if isinstance(file, Path) and file.suffix.lower() in (".npy", ".npz")]
-    if takes == "text" and source.files == [sys.stdin.buffer] and sys.stdin.isatty():  # a person is waiting
-        yield from (Chunk(["text"], [[text]], [text]) for text in map(str.rstrip, sys.stdin))
-    elif takes != "text" and (files := arrays if takes == "frames" else image_files(source)):
-        for some in (files[at : at + size] for at in range(0, len(files), size)):
-            yield Chunk(["file"], [[str(file)] for file in some], some)
-    elif takes == "images" and arrays:
-        for file in arrays:
-            images = list(arrays_in(file, "test")[0])
-            yield Chunk(["file", "row"], [[str(file), row] for row in range(len(images))], images)
-    else:
-        yield from _tables(source, takes, pairs, size)
+def _table_batches(table: Table, source: TextSource, takes: str, pairs: bool) -> Iterator[Chunk]:
+    columns = source.choices.texts(table, pairs)
+    if len(columns) != 1 + pairs:
+        raise InputError(f"{table.name}: this model takes {1 + pairs} text column(s); use --text-column")
+    for batch in table.batches():
+        rows = unnested(batch, columns[0])
+        sides = [texts_in(table, rows, column, source.encoding) for column in columns]
+        inputs: list[Any] = [*map(list, zip(*sides, strict=True))] if pairs else sides[0]
+        if takes != "text":
+            inputs = [beside(table.name, cell) for cell in inputs]
+        yield Chunk([rows], inputs, table.may_gain_columns)
+
+
+def _batches(source: TextSource, takes: str, pairs: bool, live: bool) -> Iterator[Chunk]:
+    for data in source.opened(source.hints(table=pairs)._replace(live=live)):
+        if isinstance(data, Table):
+            yield from _table_batches(data, source, takes, pairs)
+        elif pairs:
+            raise InputError(f"{data.name}: this model takes 2 text columns, and the file is not a table")
+        else:
+            for batch in _lines_as_table(data):
+                yield batch if takes == "text" else batch._replace(inputs=[beside(data.name, x) for x in batch.inputs])
+
+
+def _resized(batches: Iterable[Chunk], size: int, live: bool, several_files: bool) -> Iterator[Chunk]:
+    """Chunks of ``size`` rows. If ``live``, what has arrived does not wait for more."""
+    parts: list[Rows] = []
+    inputs: list[Any] = []
+    may_gain_columns = False
+    for batch in batches:
+        may_gain_columns = several_files or batch.may_gain_columns
+        start = 0
+        while start < len(batch.inputs):
+            rows = slice(start, start + size - len(inputs))
+            parts.append(batch.parts[0].part(rows))
+            inputs += batch.inputs[rows]
+            start = rows.stop
+            if len(inputs) == size or live:
+                yield Chunk(parts, inputs, may_gain_columns, live)
+                parts, inputs = [], []
+    if inputs:
+        yield Chunk(parts, inputs, may_gain_columns)
+
+
+def _typed_lines() -> Iterator[Chunk]:
+    for number, line in enumerate(sys.stdin, 1):
+        text = line.rstrip("\n")
+        yield Chunk([GridRows([number], ["text"], [[text]])], [text], is_awaited=True)
+
+
+def _image_arrays(files: Iterable[Path]) -> Iterator[Chunk]:
+    for file in files:
+        images = list(arrays_in(file, "test")[0])
+        rows = range(len(images))
+        yield Chunk([GridRows(rows, ["file", "row"], [[str(file), row] for row in rows])], images)
+
+
+def chunks_of(source: TextSource, takes: str = "text", pairs: bool = False, size: int = 50_000) -> Iterator[Chunk]:
+    """Read a source some rows at a time. From a pipe, a chunk is whatever has arrived.
+
+    Args:
+        source: The files, and how to read them.
+        takes: ``text``, ``frames`` or ``images``. Those two are the files themselves, or files that a table names.
+        pairs: Whether an input is two texts.
+        size: The most rows in a chunk.
+
+    Returns:
+        The chunks, in the order of the rows.
+    """
+    if takes != "text":
+        arrays = [file for file in source.files if isinstance(file, Path) and file.suffix.lower() in (".npy", ".npz")]
+        if files := arrays if takes == "frames" else image_files(source):
+            listing = GridRows(range(1, len(files) + 1), ["file"], [[str(file)] for file in files])
+            return _resized([Chunk([listing], files)], size, live=False, several_files=False)
+        if arrays:
+            return _image_arrays(arrays)
+    elif sys.stdin and sys.stdin.isatty() and source.files == [sys.stdin.buffer] and not pairs:
+        return _typed_lines()
+    live = len(source.files) == 1 and is_pipe(source.files[0])
+    return _resized(_batches(source, takes, pairs, live), size, live, len(source.files) > 1)

@@ -2,51 +2,90 @@
 
 import codecs
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator
-from typing import IO
 
 from natmal.errors import InputError
 
 BLOCK = 1 << 20  # bytes read at a time
 LONGEST_LINE = 1 << 24  # characters in a table's row, in one text, or in a stretch without whitespace
+_ENCODINGS = ["utf_8", "utf_16", "cp949"]  # a short text is often valid in several, and the first of them holds
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_LONGEST_WORD = 1 << 16
 
 
-def _guess_encoding(sample: bytes, name: str) -> str:
+class NotTextError(InputError):
+    """A file holds something other than text or a table."""
+
+
+def _encoding_of(sample: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    if len(sample) == BLOCK:  # end the sample on a character's edge in all three encodings
-        sample = sample[: next((at for at in range(BLOCK - 2, 0, -2) if sample[at] <= 32), BLOCK)]
-    match = from_bytes(
-        sample,
-        steps=1,
-        chunk_size=64,
-        threshold=100,
-        cp_isolation=["utf_8", "cp949", "utf_16"],
-        preemptive_behaviour=False,
-    ).best()
-    encoding = match.encoding if match else "utf_8"  # whose error then names the line
-    if encoding != "utf_16" and sample.count(0, 0, 4096) > len(sample[:4096]) // 40:
-        raise InputError(f"{name} is not text in UTF-8, CP949 or UTF-16. If it is text, name its encoding (--encoding)")
-    return encoding
+    # With no threshold, every encoding matches in which the bytes are valid.
+    matches = from_bytes(
+        sample, steps=1, chunk_size=64, threshold=math.inf, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    valid = [name for match in matches for name in match.could_be_from_charset if name in _ENCODINGS]
+    return min(valid, key=_ENCODINGS.index, default="utf_8")  # UTF-8's error then names the line
 
 
-def decoded_blocks(stream: IO[bytes], name: str, encoding: str | None = None) -> Iterator[str]:
-    """The stream's text with ``\\n`` line ends and no byte-order marks, in blocks cut anywhere."""
-    data = stream.read(BLOCK)
-    encoding = encoding or _guess_encoding(data, name)
+def _rest_of_word(data: bytes, stream: io.BufferedReader) -> bytes:
+    """The bytes after ``data`` up to the next whitespace, where a character ends in all three encodings."""
+    rest, last = b"", data[-1:]
+    while last > b" " and len(rest) < _LONGEST_WORD:
+        last = stream.read(1)
+        rest += last
+    if data.startswith(_UTF16_MARKS) and (len(data) + len(rest)) % 2:
+        rest += stream.read(1)
+    return rest
+
+
+def _refuse_other_content(start: bytes, name: str) -> None:
+    if start[257:262] == b"ustar" and b"\0" in start[:100]:
+        raise NotTextError(f"{name} is a tar archive. Unpack it, and name the folder")
+    has_many_zeros = start.count(0, 0, 4096) > len(start[:4096]) // 40
+    if start.startswith(b"%PDF-") or (has_many_zeros and not start.startswith(_UTF16_MARKS)):
+        raise NotTextError(
+            f"{name} is not text in UTF-8, CP949 or UTF-16. If it is text, name its encoding (--encoding)"
+        )
+
+
+def _decoder(encoding: str) -> io.IncrementalNewlineDecoder:
     try:
         "".encode(encoding)  # also refuses codecs that are not for text
-        decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
+        return io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True)
     except LookupError:
         raise InputError(f"Unknown encoding {encoding!r}") from None
+
+
+def decoded_blocks(
+    stream: io.BufferedReader, name: str, encoding: str | None = None, live: bool = False
+) -> Iterator[str]:
+    """The stream's text with ``\\n`` line ends and no byte-order marks, in blocks cut anywhere.
+
+    If ``live``, a block is whatever has arrived.
+    """
+    read = stream.read1 if live else stream.read
+    decoder = _decoder(encoding or "ascii")
+    data = read(BLOCK)
+    if encoding is None:
+        _refuse_other_content(data, name)
     line = 1
     while True:
+        if encoding is None and not data.isascii():  # until here, all the encodings agree
+            data += _rest_of_word(data, stream)
+            encoding = _encoding_of(data)
+            pending = decoder.getstate()
+            decoder = _decoder(encoding)
+            if line > 1:
+                decoder.setstate(pending)  # a carriage return may be waiting for its line feed
         try:
             text = decoder.decode(data, final=not data)
         except UnicodeError as error:
-            good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-            line += good.decode(getattr(error, "encoding", encoding), "replace").count("\n")
+            assert encoding
+            valid = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            line += valid.decode(getattr(error, "encoding", encoding), "replace").count("\n")
             raise InputError(
                 f"{name}, line {line}: not valid {codecs.lookup(encoding).name}. "
                 "The file is damaged there, or is in another encoding (--encoding)"
@@ -55,31 +94,47 @@ def decoded_blocks(stream: IO[bytes], name: str, encoding: str | None = None) ->
         yield text.replace("\ufeff", "")
         if not data:
             return
-        data = stream.read(BLOCK)
+        data = read(BLOCK)
 
 
-def _regrouped(blocks: Iterable[str], name: str, breaks: tuple[str, ...], what: str) -> Iterator[str]:
-    """Blocks that end at the earliest-listed kind of break that they hold; the last ends with a newline."""
-    line, rest, open_line = 1, "", False
+def _regrouped(blocks: Iterable[str], name: str, breaks: str, what: str) -> Iterator[str]:
+    """Blocks that end at the earliest-listed of the ``breaks`` that they hold. The last ends with a newline."""
+    line, rest, line_is_open = 1, "", False
     for block in blocks:
-        cut = next((at + 1 for mark in breaks if (at := block.rfind(mark)) >= 0), 0)
         if len(rest) + len(block) > LONGEST_LINE:
-            first = re.search(f"[{''.join(breaks)}]|$", block)
-            if first and len(rest) + first.start() > LONGEST_LINE:
+            first_break = re.search(f"[{breaks}]|$", block)
+            if first_break and len(rest) + first_break.start() > LONGEST_LINE:
                 raise InputError(f"{name}, line {line}: {what} is longer than the limit of {LONGEST_LINE:,} characters")
+        cut = next((at + 1 for mark in breaks if (at := block.rfind(mark)) >= 0), 0)
         if cut:
             yield rest + block[:cut]
-            line, rest, open_line = line + block.count("\n"), "", block[cut - 1] != "\n"
+            line += block.count("\n")
+            rest, line_is_open = "", block[cut - 1] != "\n"
         rest += block[cut:]
-    if rest or open_line:
+    if rest or line_is_open:
         yield rest + "\n"
 
 
 def whole_words(blocks: Iterable[str], name: str) -> Iterator[str]:
     """Blocks that end between words. A line may be of any length."""
-    return _regrouped(blocks, name, ("\n", " ", "\t"), "a stretch without a space")
+    return _regrouped(blocks, name, "\n \t", "a stretch without a space")
+
+
+def line_batches(blocks: Iterable[str], name: str) -> Iterator[list[str]]:
+    """The lines that end in each block."""
+    return (block[:-1].split("\n") for block in _regrouped(blocks, name, "\n", "the line"))
+
+
+def numbered_batches(blocks: Iterable[str], name: str) -> Iterator[tuple[list[int], list[str]]]:
+    """The numbers and the text of the lines that end in each block, without the blank ones."""
+    first = 1
+    for lines in line_batches(blocks, name):
+        numbers = [number for number, line in enumerate(lines, first) if line.strip()]
+        yield numbers, [lines[number - first] for number in numbers]
+        first += len(lines)
 
 
 def lines_of(blocks: Iterable[str], name: str) -> Iterator[str]:
-    for block in _regrouped(blocks, name, ("\n",), "the line"):
-        yield from block[:-1].split("\n")
+    """The lines, without their ends."""
+    for lines in line_batches(blocks, name):
+        yield from lines

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from natmal._support.files import replacing
+from natmal._support.files import local_path, replacing
 from natmal._support.progress import progress_bar
 from natmal.errors import DownloadError, InputError
 
@@ -14,6 +14,8 @@ _LARGEST = 1 << 30
 
 
 class DataSet(NamedTuple):
+    """Where a data set is published."""
+
     commit: str  # owner/repository/commit
     splits: dict[str, dict[str, str]]  # the files of each split, with their git blob ids
 
@@ -41,6 +43,7 @@ DATA_SETS = {
 
 
 def is_data_set(text: str) -> bool:
+    """Whether a text is ``name`` or ``name:split`` for one of the data sets."""
     return text.partition(":")[0].lower() in DATA_SETS
 
 
@@ -78,9 +81,10 @@ def fetch(choice: str) -> list[Path]:
     if name not in DATA_SETS:
         raise InputError(f"Unknown data set {name!r}. Choose one of: {', '.join(DATA_SETS)}")
     commit, splits = DATA_SETS[name]
-    if (split := split or "train") not in splits:
+    split = split or "train"
+    if split not in splits:
         raise InputError(f"{name} has no split {split!r}. Choose one of: {', '.join(splits)}")
-    folder = Path(os.environ.get("NATMAL_DATA") or user_cache_path("natmal") / "data") / name
+    folder = local_path(os.environ.get("NATMAL_DATA") or user_cache_path("natmal") / "data") / name
     paths = []
     for file, blob_id in splits[split].items():
         path = folder / Path(file).name

@@ -1,5 +1,6 @@
 """Images from folders, from files of arrays, and from tables that name them."""
 
+import os
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from natmal._support.arrays import Array
-from natmal._support.files import PathLike, name_of
+from natmal._support.files import PathLike, local_path, name_of
 from natmal._support.progress import note
 from natmal.errors import InputError
 from natmal.readers.labels import parse_labels
@@ -44,40 +45,53 @@ def arrays_in(path: Path, split: str) -> tuple[Array, Array | None]:
     except (EOFError, ValueError, zipfile.BadZipFile) as error:
         raise InputError(f"{path} cannot be read as NumPy arrays: {error}") from error
     images = [array for array in arrays.values() if array.ndim in (3, 4)]
-    labels = [
-        array.ravel() for array in arrays.values() if images and array.shape in ((len(images[0]),), (len(images[0]), 1))
-    ]
+    label_shapes = [(len(images[0]),), (len(images[0]), 1)] if images else []
+    labels = [array.ravel() for array in arrays.values() if array.shape in label_shapes]
     if len(images) != 1 or len(labels) > 1:
         raise InputError(f"{path} needs one array of images, and at most one of labels. It has: {', '.join(arrays)}")
     return images[0], labels[0] if labels else None
 
 
-def read_images(location: PathLike, split: str = "train", **table_options: Any) -> Labelled:
-    """(images, labels) from a folder with a folder for each class, a ``.npz`` file, or a table of paths and labels.
+def _in_folders(folder: Path, split: str) -> Labelled:
+    if (folder / "train").is_dir() and any(each.is_dir() for each in (folder / "train").iterdir()):
+        folder /= split
+    files = image_files(TextSource(folder))
+    loose = [file for file in files if file.parent == folder]
+    if loose or not files:
+        found = f"{loose[0].name} is in none" if loose else "it has no images"
+        raise InputError(f"{folder} needs a folder of images for each class, and {found}")
+    return Labelled(files, parse_labels([file.relative_to(folder).parts[0] for file in files]))
 
-    Where there are both training and test images, ``split`` chooses. The other options are TextSource's.
-    """
-    path = Path(location).expanduser()
+
+def images_in(source: TextSource, split: str) -> Labelled:
+    """As ``read_images``, with the source's location and options."""
+    path = local_path(str(source.location))
     if path.suffix.lower() in (".npz", ".npy"):
         images, labels = arrays_in(path, split)
         if labels is None:
             raise InputError(f"{path} has no array of labels")
         return Labelled(list(images), labels.tolist())
-    if not path.is_dir():
-        cells, names = TextSource(path, **table_options).labelled(require_labels=True)
-        return Labelled([beside(str(path), str(cell)) for cell in cells], names)
-    if (path / "train").is_dir() and any(each.is_dir() for each in (path / "train").iterdir()):
-        path /= split
-    files = image_files(TextSource(path))
-    loose = [file for file in files if file.parent == path]
-    if loose or not files:
-        found = f"{loose[0].name} is in none" if loose else "it has no images"
-        raise InputError(f"{path} needs a folder of images for each class, and {found}")
-    return Labelled(files, parse_labels([file.relative_to(path).parts[0] for file in files]))
+    if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it accepts a name that is too long
+        return _in_folders(path, split)
+    cells, names = source.labelled(require_labels=True)
+    return Labelled([beside(source.places[row][0], str(cell)) for row, cell in enumerate(cells)], names)
 
 
-def images_in(source: TextSource, split: str) -> Labelled:
-    """As ``read_images``, with the source's location and options."""
-    location: Any = source.location
-    options = {name: getattr(source, name) for name in ("text_column", "label_column", "encoding", "sheet")}
-    return read_images(location, split, **options)
+def read_images(location: PathLike, split: str = "train", **table_options: Any) -> Labelled:
+    """Read labelled images.
+
+    Args:
+        location: A folder with a folder for each class, a ``.npz`` file, or a table of paths and labels.
+        split: ``train`` or ``test``, where there are both.
+        **table_options: How to read a table, as for ``TextSource``.
+
+    Returns:
+        ``(images, labels)``. The images are paths or arrays.
+
+    Example:
+        >>> import natmal, numpy
+        >>> numpy.savez("digits.npz", images=numpy.zeros((2, 8, 8), "uint8"), labels=[7, 1])
+        >>> natmal.read_images("digits.npz").labels
+        [7, 1]
+    """
+    return images_in(TextSource(location, **table_options), split)

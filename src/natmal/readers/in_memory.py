@@ -7,27 +7,29 @@ from typing import Any
 import numpy as np
 
 from natmal._support.arrays import Array
-from natmal._support.files import is_path, plain_suffix
+from natmal._support.files import is_path, local_path, plain_suffix
 from natmal.errors import ArgumentError, InputError, RowError
 
 
 def rows_of(values: Any, what: str, count: int | None = None) -> list[Any]:
-    """``count`` is the number of rows that these go with."""
+    """Any collection as a new list. ``what`` names it in messages; ``count`` is how many rows it must have."""
     if isinstance(values, str | bytes | os.PathLike) or not isinstance(values, Iterable):
         raise ArgumentError(f"{what} must be a list, with an item for each row; for one row, put it in a list")
     rows: Any = np.asarray(values, object) if hasattr(values, "columns") else values
-    plain = isinstance(rows, np.ndarray) and (rows.ndim == 1 or rows.dtype.kind in "OSU")
-    rows = rows.tolist() if plain else list(rows)
+    holds_python_values = isinstance(rows, np.ndarray) and (rows.ndim == 1 or rows.dtype.kind in "OSU")
+    rows = rows.tolist() if holds_python_values else list(rows)
     if count is not None and len(rows) != count:
         raise InputError(f"There are {count:,} texts and {len(rows):,} {what}")
     return rows
 
 
 def taken(rows: Sequence[Any], numbers: Array) -> list[Any]:
+    """The rows with these numbers."""
     return [rows[at] for at in numbers.tolist()]
 
 
 def checked_strings(rows: list[Any]) -> list[str]:
+    """The rows, if each is a string."""
     if not set(map(type, rows)) <= {str}:
         for number, row in enumerate(rows):
             if not isinstance(row, str):
@@ -46,7 +48,8 @@ def kind_of(rows: Sequence[Any]) -> str:
         return "frames" if np.asarray(row[0]).dtype.kind in "fiu" else "text"
     if np.ndim(row) == 0 or np.asarray(row).dtype.kind not in "fiu":
         return "text"
-    return "images" if np.ndim(row) == 3 or (np.ndim(row) == 2 and np.asarray(row).dtype == np.uint8) else "frames"
+    is_grey_image = np.ndim(row) == 2 and np.asarray(row).dtype == np.uint8
+    return "images" if np.ndim(row) == 3 or is_grey_image else "frames"
 
 
 def checked_frames(rows: Sequence[Any], features: int | None = None) -> list[Array]:
@@ -56,7 +59,7 @@ def checked_frames(rows: Sequence[Any], features: int | None = None) -> list[Arr
         name = f"{row!s:.200}" if is_path(row) else f"Row {number} (from 0)"
         try:
             with np.errstate(over="ignore"):
-                frames = np.asarray(np.load(row, "r") if is_path(row) else row).astype(np.float32)
+                frames = np.asarray(np.load(local_path(row), "r") if is_path(row) else row).astype(np.float32)
         except (EOFError, OSError, TypeError, ValueError):
             frames = np.zeros((), np.float32)
         if frames.ndim not in (1, 2):

@@ -55,7 +55,7 @@ def label_rows(labels: Any, count: int | None = None) -> LabelRows:
         result = _from_grid(np.asarray(labels), list(range(labels.shape[1])))
     else:
         rows = rows_of(labels, "labels")
-        if _is_indicator_list(rows):
+        if is_indicator_list(rows):
             result = _from_grid(np.array(rows), list(range(len(rows[0]))))
         else:
             result = _from_values(rows)
@@ -106,7 +106,7 @@ def _is_bit(value: object) -> bool:
     return isinstance(value, int | float | np.number | np.bool_) and value in (0, 1)
 
 
-def _is_indicator_list(rows: list[Any]) -> bool:
+def is_indicator_list(rows: list[Any]) -> bool:
     """Whether rows are a 0/1 matrix. Rows that are all ``[0, 1]`` are taken as the labels 0 and 1."""
     if not rows or not all(isinstance(row, list | tuple | np.ndarray) and len(row) == len(rows[0]) for row in rows):
         return False

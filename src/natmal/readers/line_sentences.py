@@ -3,10 +3,9 @@
 import io
 import itertools
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from natmal._support.files import PathLike, is_path
+from natmal._support.files import PathLike, is_path, local_path
 from natmal.errors import InputError
 from natmal.readers.decoding import whole_words
 from natmal.readers.sources import TextSource
@@ -43,7 +42,20 @@ def _blocks(source: Any) -> Iterator[str]:
 
 
 class LineSentence:
-    """A sentence on each line of a file or of a seekable handle. ``limit`` counts lines."""
+    """A sentence on each line, with whitespace between its tokens.
+
+    Args:
+        source: A file, which may be compressed, or a seekable stream.
+        max_sentence_length: A longer line is cut into sentences of this many tokens.
+        limit: How many lines to read; all if None.
+
+    Example:
+        >>> import pathlib
+        >>> from natmal.models.word2vec import LineSentence
+        >>> _ = pathlib.Path("tokens.txt").write_text("a b\\nc\\n")
+        >>> list(LineSentence("tokens.txt"))
+        [['a', 'b'], ['c']]
+    """
 
     def __init__(self, source: Any, max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None) -> None:
         self.source, self.max_sentence_length, self.limit = source, max_sentence_length, limit
@@ -56,27 +68,45 @@ class LineSentence:
         return itertools.chain.from_iterable(each)
 
     def as_text(self) -> TextSource | None:
-        """The same sentences as files, which are encoded several times faster; None if they are not that."""
-        unchanged = type(self).__iter__ is LineSentence.__iter__ and self.limit is None
-        whole = unchanged and self.max_sentence_length >= MAX_WORDS_IN_BATCH and all(map(is_path, self._sources()))
-        return TextSource(self._sources(), prose=True) if whole else None
+        """Give the same sentences as a ``TextSource``, which is encoded several times faster.
+
+        Returns:
+            The source, or None if the sentences are not simply the lines of files.
+        """
+        is_overridden = type(self).__iter__ is not LineSentence.__iter__
+        is_cut = self.limit is not None or self.max_sentence_length < MAX_WORDS_IN_BATCH
+        if is_overridden or is_cut or not all(map(is_path, self._sources())):
+            return None
+        return TextSource(self._sources(), prose=True)
 
 
 class PathLineSentences(LineSentence):
-    """As LineSentence, over a file or the files directly in a folder. ``limit`` applies to each file."""
+    """As ``LineSentence``, over the files directly in a folder, in the order of their names.
+
+    Args:
+        source: A folder, or one file.
+        max_sentence_length: A longer line is cut into sentences of this many tokens.
+        limit: How many lines to read of each file; all if None.
+
+    Example:
+        >>> import pathlib
+        >>> from natmal.models.word2vec import PathLineSentences
+        >>> pathlib.Path("corpus").mkdir()
+        >>> _ = pathlib.Path("corpus/1.txt").write_text("a b\\n")
+        >>> list(PathLineSentences("corpus"))
+        [['a', 'b']]
+    """
 
     def __init__(
         self, source: PathLike, max_sentence_length: int = MAX_WORDS_IN_BATCH, limit: int | None = None
     ) -> None:
         super().__init__(source, max_sentence_length, limit)
-        path = Path(source)
+        path = local_path(source)
         if not path.exists():
             raise InputError(f"{source} is neither a file nor a folder")
-        visible = (
-            (each for each in path.iterdir() if each.is_file() and not each.name.startswith("."))
-            if path.is_dir()
-            else [path]
-        )
+        visible = [path]
+        if path.is_dir():
+            visible = [each for each in path.iterdir() if each.is_file() and not each.name.startswith(".")]
         self.input_files = sorted(map(str, visible))
 
     def _sources(self) -> list[Any]:
@@ -84,7 +114,19 @@ class PathLineSentences(LineSentence):
 
 
 class Text8Corpus:
-    """One stream of words in pieces of a fixed length, whatever its line ends."""
+    """One stream of words in pieces of a fixed length, whatever its line ends.
+
+    Args:
+        fname: The file, which may be compressed.
+        max_sentence_length: The number of tokens in each piece.
+
+    Example:
+        >>> import pathlib
+        >>> from natmal.models.word2vec import Text8Corpus
+        >>> _ = pathlib.Path("text8").write_text("a b c")
+        >>> list(Text8Corpus("text8", 2))
+        [['a', 'b'], ['c']]
+    """
 
     def __init__(self, fname: PathLike, max_sentence_length: int = MAX_WORDS_IN_BATCH) -> None:
         self.fname, self.max_sentence_length = fname, max_sentence_length

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from natmal._support.arrays import Array
+from natmal._support.files import local_path
 from natmal.errors import RowError, import_extra
 
 # Pillow's other decoders are for rare formats, and one of them runs another program.
@@ -22,7 +23,11 @@ def _as_bytes(array: Array) -> Array:
     if array.ndim not in (2, 3) or array.dtype.kind not in "bfiu" or not array.size or array[0, 0].size > 4:
         raise ValueError("an array must be height x width, with up to 4 channels")
     if array.dtype != np.uint8:
-        top = 65535 if array.dtype.char == "H" else 1 if array.dtype.kind in "bf" and array.max() <= 1 else 255
+        top = 255
+        if array.dtype.char == "H":
+            top = 65535
+        elif array.dtype.kind in "bf" and array.max() <= 1:
+            top = 1
         if not 0 <= array.min() <= array.max() <= top:
             raise ValueError("its numbers must lie between 0 and 1, or between 0 and 255")
         array = (array * (255 / top)).round().astype(np.uint8)
@@ -36,7 +41,7 @@ def _opened(image: Any, row: int, least_side: int) -> Any:
     name = str(image) if is_file else f"Row {row} (from 0)"
     try:
         if is_file:
-            with pillow.open(image, formats=_FORMATS) as file:
+            with pillow.open(local_path(image), formats=_FORMATS) as file:
                 if file.width * file.height > MOST_PIXELS:
                     raise ValueError(f"it is over the limit of {MOST_PIXELS:,} pixels")
                 file.draft(None, (least_side, least_side))

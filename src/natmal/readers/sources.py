@@ -1,54 +1,28 @@
 """Texts and labels from files, folders, patterns, standard input and named data sets."""
 
-import glob
 import itertools
-import operator
-import os
-import sys
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from natmal._support.files import Target
 from natmal._support.progress import note
-from natmal.errors import InputError, MissingFileError
-from natmal.readers import downloads
-from natmal.readers.columns import choose_label, choose_sides, choose_texts, find_column
-from natmal.readers.decoding import BLOCK, lines_of
-from natmal.readers.headers import LANGUAGE_NAMES, SIDE_NAMES
-from natmal.readers.labels import checked_rows, parse_labels
-from natmal.readers.media import FRAME_SUFFIXES, as_paths
-from natmal.readers.tables import Prose, Table, open_data
+from natmal.errors import InputError
+from natmal.readers.choices import ColumnChoices, ColumnNames, TableLayout
+from natmal.readers.column_names import LANGUAGE_NAMES, SIDE_NAMES
+from natmal.readers.data_files import open_data
+from natmal.readers.decoding import BLOCK, NotTextError, lines_of
+from natmal.readers.label_rows import Label
+from natmal.readers.labelled_rows import Labelled, LabelledRows, Places, texts_in
+from natmal.readers.locations import Location, expand, is_stray
+from natmal.readers.media import as_paths
+from natmal.readers.records import unnested
+from natmal.readers.table_layout.hints import Hints
+from natmal.readers.tables import Prose, Table
 
-Location = Target | Sequence[Target]
-Columns = str | int | Sequence[str | int] | None
-
-
-def _expand(location: Target) -> list[Target]:
-    if not isinstance(location, str | os.PathLike):
-        return [location]
-    text, path = str(location), Path(location).expanduser()
-    if text == "-":
-        return [sys.stdin.buffer]
-    if os.path.isdir(path):  # noqa: PTH112 - unlike Path's, it accepts a name that is too long
-        inside = (each for each in sorted(path.rglob("*")) if each.is_file())
-        # Hidden files, and the lock files that Excel leaves beside an open workbook.
-        found = [each for each in inside if not any(p.startswith((".", "~$")) for p in each.relative_to(path).parts)]
-    elif os.path.exists(path):  # noqa: PTH110
-        found = [path]
-    elif downloads.is_data_set(text):
-        found = downloads.fetch(text)
-    else:
-        matches = sorted(glob.glob(str(path), recursive=True)) if len(text) < 1000 else []  # noqa: PTH207
-        found = [Path(match) for match in matches if Path(match).is_file()]
-    if not found:
-        raise MissingFileError(f"No file at {text[:200]}")
-    return list(found)
-
-
-def _names(columns: Columns) -> list[str]:
-    return [] if columns is None else [str(columns)] if isinstance(columns, str | int) else list(map(str, columns))
+__all__ = ["Labelled", "TextSource", "joined_blocks"]
 
 
 def joined_blocks(texts: Iterable[str]) -> Iterator[str]:
@@ -56,40 +30,64 @@ def joined_blocks(texts: Iterable[str]) -> Iterator[str]:
     lines, size = [], 0
     for text in texts:
         lines.append(text.replace("\n", " "))
-        if (size := size + len(text) + 1) > BLOCK // 4:
+        size += len(text) + 1
+        if size > BLOCK // 4:
             yield "\n".join([*lines, ""])
             lines, size = [], 0
     if lines:
         yield "\n".join([*lines, ""])
 
 
-class Labelled(NamedTuple):
-    """``texts`` holds strings, pairs of them, or paths of frames. ``labels`` holds lists if any row has several."""
-
-    texts: list[Any]
-    labels: list[Any]
-
-
 @dataclass
 class TextSource:
     """The texts of some files: each line of prose, or each cell of a table's text column.
 
-    It can be iterated any number of times, unless it is standard input. Columns are given by name
-    or by number from 1. ``prose=True`` takes lines as they are, even if they look like a table.
+    It can be iterated any number of times, unless it is standard input. A column is given by its name, with dots
+    for a nested field, or by its number from 1. One that is left out is chosen if just one fits.
+
+    Args:
+        location: A file, folder or pattern, ``-`` for standard input, a data set's name, a binary stream, or a
+            list of these.
+        text_column: The column of texts, or a list of several.
+        label_column: The column of labels, or a list of columns that hold zeros and ones.
+        encoding: Needed only for text that is not in UTF-8, CP949 or UTF-16.
+        sheet: A workbook's sheet, or the key of a JSON document that holds the records.
+        prose: Take lines as they are, even if they look like a table.
+        label_separator: What separates several labels in one cell. An empty string keeps each cell whole.
+        header: Whether a table's first row names its columns. Left out, the rows below it decide.
+        trained_layout: A model's ``table_layout_``. Its columns are read in any table that has them.
+        classes: A model's classes. A label that is one of them, spelled in another way, takes its spelling.
+
+    Example:
+        >>> import natmal, pathlib
+        >>> _ = pathlib.Path("reviews.csv").write_text("id,review,stars\\n1,Loved it,5\\n2,Too long,2\\n")
+        >>> list(natmal.TextSource("reviews.csv"))
+        ['Loved it', 'Too long']
     """
 
     location: Location
-    text_column: Columns = None
-    label_column: str | int | None = None
+    text_column: ColumnNames = None
+    label_column: ColumnNames = None
     encoding: str | None = None
     sheet: str | None = None
     prose: bool = False
     label_separator: str | None = None
+    _: KW_ONLY
+    header: bool | None = None
+    trained_layout: TableLayout | None = field(default=None, repr=False)
+    classes: Sequence[Label] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
+        self.files: list[Target] = []
+        self._named_files: set[Path] = set()
         locations: Any = self.location if isinstance(self.location, list | tuple) else [self.location]
-        self.files: list[Target] = [file for location in locations for file in _expand(location)]
-        self._said: set[str] = set()
+        for files, are_gathered in map(expand, locations):
+            self.files += files
+            if not are_gathered:
+                self._named_files.update(file.resolve() for file in files if isinstance(file, Path))
+        self.choices = ColumnChoices(self.text_column, self.label_column, self.trained_layout or {})
+        self.places = Places()  # of the rows that labelled() gave
+        self._has_named_strays = False
 
     @property
     def is_stream(self) -> bool:
@@ -102,99 +100,165 @@ class TextSource:
         Returns:
             Values that JSON can hold, by the options' names.
         """
-        names = "text_column", "label_column", "label_separator", "encoding", "sheet", "prose"
-        return {name: getattr(self, name) for name in names}
+        return {
+            "text_column": self.text_column,
+            "label_column": self.label_column,
+            "label_separator": self.label_separator,
+            "encoding": self.encoding,
+            "sheet": self.sheet,
+            "prose": self.prose,
+            "header": self.header,
+            "trained_layout": self.trained_layout,
+        }
 
-    def opened(self, likely: Iterable[str] = ()) -> Generator[Prose | Table, None, None]:
-        """Each file in turn; it is closed when the next is asked for. ``likely`` names help to find a header."""
-        wanted = [*_names(self.text_column), *_names(self.label_column), *likely]
+    def hints(self, *, table: bool = False, likely: Iterable[str] = ()) -> Hints:
+        """Give what the options say about a file's layout, for a reader of another kind of table.
+
+        Args:
+            table: Whether a table is needed.
+            likely: Names that its columns may have.
+
+        Returns:
+            What ``opened`` takes.
+        """
+        named = self.choices.asked_names
+        return Hints(
+            table=table or bool(named),
+            named=named,
+            likely=[*self.choices.trained_names, *likely],
+            header=self.header,
+            sheet=self.sheet,
+            prose=self.prose,
+            encoding=self.encoding,
+        )
+
+    def opened(self, hints: Hints | None = None) -> Iterator[Prose | Table]:
+        """Open each file in turn. The files of a folder that hold no text are left out, and named in a note.
+
+        Args:
+            hints: What is known of the files' layout; by default, what the options say.
+
+        Returns:
+            Each file as prose or as a table. It is closed when the next is asked for.
+        """
+        strays: list[str] = []
         for file in self.files:
-            with open_data(file, self.encoding, wanted, self.sheet, self.prose) as data:
+            if isinstance(file, Path) and is_stray(file) and self._was_gathered(file):
+                strays.append(str(file))
+                continue
+            with ExitStack() as stack:
+                try:
+                    data = stack.enter_context(open_data(file, hints or self.hints()))
+                except NotTextError:
+                    if not self._was_gathered(file) or str(file).lower().endswith((".txt", ".csv", ".tsv", ".xlsx")):
+                        raise
+                    strays.append(str(file))
+                    continue
                 if isinstance(data, Prose) or data.columns:
                     yield data
+        if strays and not self._has_named_strays:
+            self._has_named_strays = True
+            listing = ", ".join(strays if len(strays) <= 10 else [*strays[:10], "..."])
+            note(f"{len(strays):,} file(s) are left out for being neither text nor tables: {listing}")
 
-    def _say(self, table: Table, role: str, columns: list[int]) -> None:
-        choice = f"the {role} column is {' and '.join(repr(table.columns[at]) for at in columns)}"
-        if len(table.columns) > 1 and choice not in self._said:
-            self._said.add(choice)
-            note(f"{table.name}: {choice}")
+    def _was_gathered(self, file: Target) -> bool:
+        return isinstance(file, Path) and file.resolve() not in self._named_files
 
-    def text_columns(self, table: Table, pairs: bool = False) -> list[int]:
-        if self.text_column is not None:
-            return [find_column(table, name) for name in _names(self.text_column)]
-        columns = choose_texts(table, [find_column(table, name) for name in _names(self.label_column)], pairs)
-        self._say(table, "text", columns)
-        return columns
-
-    def _label_column(self, table: Table, texts: list[int]) -> int:
-        if self.label_column is not None:
-            return find_column(table, str(self.label_column))
-        column = choose_label(table, texts)
-        self._say(table, "label", [column])
-        return column
-
-    def _cells(self, table: Table) -> Iterator[str]:
-        columns = self.text_columns(table)
-        return (cells[at] for _, cells in table.rows for at in columns)
+    def _texts(self, table: Table) -> Iterator[str]:
+        columns = self.choices.texts(table)
+        for batch in table.batches():
+            rows = unnested(batch, columns[0])
+            sides = [texts_in(table, rows, column, self.encoding) for column in columns]
+            yield from sides[0] if len(sides) == 1 else itertools.chain.from_iterable(zip(*sides, strict=True))
 
     def __iter__(self) -> Iterator[str]:
         for data in self.opened():
-            yield from lines_of(data.blocks, data.name) if isinstance(data, Prose) else self._cells(data)
+            yield from lines_of(data.blocks, data.name) if isinstance(data, Prose) else self._texts(data)
 
     def blocks(self) -> Iterator[str]:
-        """The same texts as blocks of lines. A very long line goes on from one block to the next."""
-        for data in self.opened():
-            yield from data.blocks if isinstance(data, Prose) else joined_blocks(self._cells(data))
+        """Give the same texts as blocks of lines.
 
-    def tables(self, pairs: bool) -> Iterator[tuple[str, list[str], list[int], Iterator[list[str]]]]:
-        """Each file as (its name, column names, the one or two text columns, rows). Prose is a table of one column."""
+        Returns:
+            Blocks that end between words. A very long line goes on from one block to the next.
+        """
         for data in self.opened():
-            if isinstance(data, Prose):
-                names, columns, rows = ["text"], [0], ([line] for line in lines_of(data.blocks, data.name))
-            else:
-                names, columns, rows = (data.columns, self.text_columns(data, pairs), (cells for _, cells in data.rows))
-            if len(columns) != 1 + pairs:
-                raise InputError(f"{data.name}: this model takes {1 + pairs} text column(s); use --text-column")
-            yield data.name, names, columns, rows
+            yield from data.blocks if isinstance(data, Prose) else joined_blocks(self._texts(data))
 
     def labelled(self, label_separator: str | None = None, *, require_labels: bool = False) -> Labelled:
-        """Every row's text and label. Labels are integers if all of them are written as integers."""
-        texts: list[Any] = []
-        cells_of_labels: list[str] = []
-        for table in self.opened():
-            if isinstance(table, Prose):
-                raise InputError(f"{table.name} has no labels: it is not a table, or in fastText's __label__ format")
-            columns = self.text_columns(table, pairs=True)
-            label_column = self._label_column(table, columns)
-            pick = operator.itemgetter(*columns)
-            rows = [(line, pick(cells), cells[label_column]) for line, cells in table.rows]
-            rows = checked_rows(rows, table.name, require_labels)
-            texts += as_paths([text for _, text, _ in rows], table.name, FRAME_SUFFIXES)
-            cells_of_labels += [label for _, _, label in rows]
-        if empty := sum(not "".join(text).strip() for text in texts if not isinstance(text, Path)):
-            note(f"{empty:,} of {len(texts):,} texts are empty")
-        return Labelled(texts, parse_labels(cells_of_labels, label_separator or self.label_separator))
+        """Read every row's text and label.
+
+        Labels are numbers if all of them are written as numbers, and lists if any row has none or several.
+        Afterwards, ``places[row]`` is a row's file and line.
+
+        Args:
+            label_separator: In place of the source's own.
+            require_labels: Refuse a row whose label is empty. Otherwise its label is None.
+
+        Returns:
+            ``(texts, labels)``. With two text columns, each text is a pair.
+
+        Example:
+            >>> import natmal, pathlib
+            >>> _ = pathlib.Path("reviews.csv").write_text("text,label\\nLoved it,5\\nToo long,2\\nHmm,\\n")
+            >>> natmal.TextSource("reviews.csv").labelled().labels
+            [5, 2, None]
+        """
+        rows = LabelledRows(self.encoding)
+        for table in self.opened(self.hints(table=True)):
+            if isinstance(table, Prose) and not self.prose and not any(map(str.strip, table.blocks)):
+                continue
+            if isinstance(table, Prose) or (len(table.columns) == 1 and not table.may_gain_columns):
+                raise InputError(
+                    f"{table.name} has no labels: it is not a table of several columns, "
+                    "or in fastText's __label__ format"
+                )
+            text_columns = self.choices.texts(table, pairs=True)
+            rows.add(table, text_columns, self.choices.labels(table, text_columns))
+        separators = label_separator, self.label_separator, self.choices.trained.get("label_separator")
+        separator = next((each for each in separators if each is not None), None)
+        labels, separator = rows.labels(separator, self.classes, require_labels)
+        if separator is not None:
+            self.choices.made["label_separator"] = separator
+        self.places = rows.places
+        return Labelled(rows.texts, labels)
 
     def texts_and_any_labels(self) -> Labelled:
-        """The labelled rows if a label column is named; otherwise the texts that are not blank, and None."""
-        if self.label_column:
+        """Read the labelled rows if a label column is named, and otherwise the texts that are not blank.
+
+        Returns:
+            ``(texts, labels)``, where ``labels`` is None if no label column is named.
+        """
+        if self.label_column or "label_column" in self.choices.trained:
             return self.labelled(require_labels=True)
         return Labelled([text for text in self if text.strip()], None)  # type: ignore[arg-type]
 
     def pairs(self) -> Labelled:
-        """Every row's source and target, from ``text_column`` and ``label_column`` or else the first two columns."""
-        sources, targets = list[Any](), list[str]()
-        for table in self.opened([*itertools.chain(*SIDE_NAMES), *LANGUAGE_NAMES]):
-            if isinstance(table, Prose):
+        """Read every row's source and target, from ``text_column`` and ``label_column`` or the first two columns.
+
+        Returns:
+            ``(sources, targets)``
+
+        Example:
+            >>> import natmal, pathlib
+            >>> _ = pathlib.Path("pairs.csv").write_text("source,target\\nuno,one\\ndos,two\\n")
+            >>> natmal.TextSource("pairs.csv").pairs().labels
+            ['one', 'two']
+        """
+        sources: list[Any] = []
+        targets: list[str] = []
+        for table in self.opened(self.hints(table=True, likely=[*itertools.chain(*SIDE_NAMES), *LANGUAGE_NAMES])):
+            if isinstance(table, Prose) or len(table.columns) == 1:
                 raise InputError(
-                    f"{table.name} is not a table. Give each source and its target a line, with a tab between"
+                    f"{table.name} is not a table of pairs. Give each source and its target a line, with a tab between"
                 )
-            source, target = choose_sides(table, _names(self.text_column), _names(self.label_column))
-            self._say(table, "source", [source])
-            self._say(table, "target", [target])
-            rows = [(line, cells[source], cells[target]) for line, cells in table.rows]
-            if missing := [line for line, _, cell in rows if not cell.strip()]:
-                raise InputError(f"{table.name}, line {missing[0]}: the target is missing")
-            sources += as_paths([cell for _, cell, _ in rows], table.name)
-            targets += [cell for *_, cell in rows]
+            source_column, target_column = self.choices.sides(table)
+            cells: list[str] = []
+            for batch in table.batches():
+                rows = unnested(batch, source_column)
+                cells += texts_in(table, rows, source_column, self.encoding)
+                for line, target in zip(rows.lines, texts_in(table, rows, target_column, self.encoding), strict=True):
+                    if not target.strip():
+                        raise InputError(f"{table.place(line)}: the target is missing")
+                    targets.append(target)
+            sources += as_paths(cells, table.name)
         return Labelled(sources, targets)

@@ -1,206 +1,163 @@
-"""Opening a file as prose or as a table, by its content."""
+"""What a file is read as: prose, or a table whose rows come in batches."""
 
 import itertools
-import json
-import re
-import zipfile
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import NamedTuple, Protocol
 
-from natmal._support.files import Target, name_of, plain_suffix, reading, seekable
-from natmal._support.progress import note
-from natmal.errors import InputError
-from natmal.readers import delimited
-from natmal.readers.decoding import decoded_blocks, lines_of, whole_words
-from natmal.readers.headers import LABEL_SEPARATOR, Row, find_header
+from natmal.readers.cells import Cell, is_blank
 
-SAMPLE_ROWS = 1000
-LARGEST_DOCUMENT = 1 << 31  # bytes of an unpacked workbook or of a JSON array, which are read whole
-_DECODER = json.JSONDecoder(strict=False)
-_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)[ \t]?")
+SAMPLE_ROWS = 1000  # that a table's layout and columns are judged by
+Row = tuple[int, list[Cell]]  # the line that it starts on, and its cells
 
 
 @dataclass
 class Prose:
+    """A file whose texts are its lines. Its ``blocks`` of text end between words."""
+
     name: str
-    blocks: Iterator[str]  # cut anywhere
+    blocks: Iterator[str]
+
+
+class Column(NamedTuple):
+    """A table's column, or a field of its records.
+
+    Attributes:
+        name: What users call it. That of a nested field has dots.
+        position: Its place among the table's columns.
+        path: The keys that lead to it in a record.
+        in_list: Whether the path goes through a list, so that a record has any number of its values.
+    """
+
+    name: str
+    position: int
+    path: tuple[str, ...] = ()
+    in_list: bool = False
+
+
+class Rows(Protocol):
+    """Some consecutive rows of a table, as its format holds them."""
+
+    @property
+    def lines(self) -> Sequence[int]:
+        """Where each row starts in its file, from 1."""
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the outermost columns, as the file has them. They may repeat."""
+
+    def values(self, column: Column) -> list[Cell]:
+        """Each row's value in one column."""
+
+    def columns(self) -> list[list[Cell]]:
+        """The values of each of the outermost columns."""
+
+    def records(self) -> list[dict[str, Cell]]:
+        """Each row as an object."""
+
+    def part(self, rows: slice) -> "Rows":
+        """Some of the rows."""
+
+
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Names that can be an object's keys: a second ``note`` is ``note_2``, and a column without one has its number."""
+    used, seen = set(names), Counter[str]()
+    result = []
+    for number, name in enumerate(names, 1):
+        seen[name] += 1
+        if name and seen[name] == 1:
+            result.append(name)
+            continue
+        new_name = f"{name}_{seen[name]}" if name else str(number)
+        while new_name in used:
+            new_name += "_"
+        used.add(new_name)
+        result.append(new_name)
+    return result
 
 
 @dataclass
+class GridRows:
+    """``Rows`` that each have a cell for every column."""
+
+    lines: Sequence[int]
+    names: list[str]
+    cells: list[list[Cell]]
+
+    def values(self, column: Column) -> list[Cell]:
+        position = column.position
+        return [row[position] for row in self.cells]
+
+    def columns(self) -> list[list[Cell]]:
+        return [[row[position] for row in self.cells] for position in range(len(self.names))]
+
+    def records(self) -> list[dict[str, Cell]]:
+        keys = distinct_names(self.names)
+        return [dict(zip(keys, row, strict=True)) for row in self.cells]
+
+    def part(self, rows: slice) -> "GridRows":
+        return GridRows(self.lines[rows], self.names, self.cells[rows])
+
+
 class Table:
-    name: str
-    columns: list[str]
-    sample: list[list[str]]
-    rows: Iterator[Row]  # all of them, the sample's included; each has a cell for every column
+    """A table that is being read. Its first rows are kept as a sample.
 
+    Args:
+        name: The file's name.
+        names: The columns' names.
+        batches: The rows.
+        has_header: Whether the file names its columns. Otherwise their names are their numbers.
+        unit: What ``Rows.lines`` counts.
+        sample_rows: How many rows to wait for. A pipe that stays open cannot be made to give many.
+    """
 
-def _cell(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if value is None or value != value:
-        return ""
-    if isinstance(value, list):
-        return LABEL_SEPARATOR.join(map(_cell, value)) + LABEL_SEPARATOR
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    may_gain_columns = False
 
+    def __init__(
+        self,
+        name: str,
+        names: Sequence[str],
+        batches: Iterable[Rows],
+        has_header: bool = True,
+        unit: str = "line",
+        sample_rows: int = SAMPLE_ROWS,
+    ) -> None:
+        self.name, self.has_header, self.unit = name, has_header, unit
+        self.columns = [Column(each.strip() or str(at + 1), at) for at, each in enumerate(names)]
+        self._unread = (rows for rows in batches if len(rows.lines))
+        self._read: list[Rows] = []
+        self._sample: list[Rows] = []
+        size = 0
+        while size < sample_rows and (rows := next(self._unread, None)):
+            self._read.append(rows)
+            self._sample.append(rows.part(slice(SAMPLE_ROWS - size)))
+            size += len(rows.lines)
 
-def _table(name: str, columns: list[str], rows: Iterator[Row]) -> Table:
-    head = list(itertools.islice(rows, SAMPLE_ROWS))
-    return Table(name, columns, [cells for _, cells in head], itertools.chain(head, rows))
+    def batches(self) -> Iterator[Rows]:
+        """All the rows, the sample's included. They can be gone through once."""
+        return itertools.chain(self._read, self._unread)
 
+    def rows(self, columns: Sequence[Column]) -> Iterator[Row]:
+        """Each row's line, and its values in these columns."""
+        for rows in self.batches():
+            for line, *cells in zip(rows.lines, *map(rows.values, columns), strict=True):
+                yield line, cells
 
-def _grid(name: str, rows: Iterable[Row], wanted: Sequence[str]) -> Table:
-    """A table from cells as people lay them out: titles, perhaps a header, blank rows."""
-    filled = (row for row in rows if any(map(str.strip, row[1])))
-    head = list(itertools.islice(filled, SAMPLE_ROWS))
-    if not head:
-        return Table(name, [], [], iter(()))
-    start, headed = find_header([cells for _, cells in head], wanted)
-    line, first = head[start]
-    if start:
-        note(f"{name}: the table starts on line {line}; the {start} row(s) above it are left out")
-    width = len(first)
-    while headed and not first[width - 1].strip() and not any(any(cells[width - 1 :]) for _, cells in head[start:]):
-        width -= 1  # a separator at the end of each line
-    columns = [(first[at].strip() if headed else "") or str(at + 1) for at in range(width)]
+    def sample(self, column: Column) -> list[Cell]:
+        """The sample's values in a column, without the blank ones."""
+        return [cell for rows in self._sample for cell in rows.values(column) if not is_blank(cell)]
 
-    def checked() -> Iterator[Row]:
-        for line, cells in itertools.chain(head[start + headed :], filled):
-            if headed and cells == first:  # files that were joined end to end
-                continue
-            if len(cells) != width:
-                if len(cells) < width or any(map(str.strip, cells[width:])):
-                    raise InputError(f"{name}, line {line}: {len(cells)} field(s), where the table has {width}")
-                cells = cells[:width]
-            yield line, cells
+    def sample_everything(self) -> None:
+        """Read to the end, so that a column counts wherever in the file its few values are."""
+        self._read.extend(self._unread)
+        self._sample = self._read
 
-    return _table(name, columns, checked())
+    def place(self, line: int) -> str:
+        """How a message names a row."""
+        return f"{self.name}, {self.unit} {line}"
 
-
-def _records(name: str, records: Iterator[tuple[int, Any]]) -> Table:
-    """A table from JSON objects. A key that an object lacks is an empty cell."""
-
-    def objects() -> Iterator[tuple[int, dict[str, Any]]]:
-        for line, record in records:
-            if not isinstance(record, dict):
-                raise InputError(f"{name}, line {line}: expected a JSON object")
-            yield line, record
-
-    rest = objects()
-    head = list(itertools.islice(rest, SAMPLE_ROWS))
-    keys = list(dict.fromkeys(key for _, record in head for key in record))
-    rows = ((line, [_cell(record.get(key)) for key in keys]) for line, record in itertools.chain(head, rest))
-    return _table(name, keys, rows)
-
-
-def _json(text: str, name: str, line: int) -> Any:
-    try:
-        return _DECODER.decode(text)
-    except (ValueError, RecursionError) as error:
-        line += getattr(error, "lineno", 1) - 1
-        raise InputError(f"{name}, line {line}: not valid JSON ({getattr(error, 'msg', error)})") from None
-
-
-def _json_array(blocks: Iterable[str], name: str) -> Table:
-    parts, size = [], 0
-    for block in blocks:
-        parts.append(block)
-        if (size := size + len(block)) > LARGEST_DOCUMENT:
-            raise InputError(f"{name} is over the limit of 2 GiB for a JSON array; save it as JSON Lines")
-    return _records(name, enumerate(_json("".join(parts), name, 1), 1))
-
-
-def _fasttext_row(line: str) -> list[str]:
-    labels = _FASTTEXT_LABEL.findall(line)
-    return [LABEL_SEPARATOR.join(labels), _FASTTEXT_LABEL.sub("", line).strip()]
-
-
-def _parquet(stream: IO[bytes], name: str) -> Table:
-    import pyarrow
-    import pyarrow.parquet
-
-    def batches() -> Iterator[Any]:
-        try:
-            file = pyarrow.parquet.ParquetFile(stream)
-            yield file.schema_arrow.names
-            for batch in file.iter_batches(8192):
-                yield from zip(*([*map(_cell, column.to_pylist())] for column in batch.columns), strict=True)
-        except (pyarrow.ArrowException, OSError) as error:
-            raise InputError(f"{name} cannot be read as Parquet: {error}") from error
-
-    rows = batches()
-    return _table(name, next(rows), enumerate(map(list, rows), 1))
-
-
-def _workbook(stream: IO[bytes], name: str, wanted: Sequence[str], sheet: str | None) -> Table:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        if (
-            zipfile.is_zipfile(stream)
-            and sum(e.file_size for e in zipfile.ZipFile(stream).infolist()) > LARGEST_DOCUMENT
-        ):
-            raise InputError(f"{name} unpacks to more than the limit of 2 GiB; save it as CSV")
-        stream.seek(0)
-        book = CalamineWorkbook.from_filelike(stream)
-        visible = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
-        sheets = {title: book.get_sheet_by_name(title) for title in ([sheet] if sheet in book.sheet_names else visible)}
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{name} cannot be read as a workbook ({error}). If it is a zip archive, unpack it") from error
-    # A sheet of a few lines beside a long one holds notes.
-    longest = max((each.height for each in sheets.values()), default=0)
-    candidates = [title for title, each in sheets.items() if each.height and (each.height > 3 or longest <= 3)]
-    if len(candidates) != 1 or (sheet is not None and sheet not in sheets):
-        raise InputError(f"{name}: choose a sheet with --sheet. It has: {', '.join(book.sheet_names)}")
-    if len(sheets) > 1:
-        note(f"{name}: reading the sheet {candidates[0]!r}")
-    chosen = sheets[candidates[0]]
-    if chosen.height * chosen.width > LARGEST_DOCUMENT // 32:
-        raise InputError(f"{name}: the sheet is over the limit of {LARGEST_DOCUMENT // 32:,} cells")
-    rows = enumerate(chosen.to_python(), chosen.start[0] + 1 if chosen.start else 1)
-    return _grid(name, ((line, [*map(_cell, cells)]) for line, cells in rows), wanted)
-
-
-def _text_file(blocks: Iterator[str], name: str, wanted: Sequence[str], prose: bool) -> Prose | Table:
-    blocks = whole_words(blocks, name)
-    head = next(blocks, "")
-    blocks = itertools.chain([head], blocks)
-    sample = head.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
-    numbered = ((number, line) for number, line in enumerate(lines_of(blocks, name), 1) if line.strip())
-    first = next((line.strip() for line in sample if line.strip()), "")
-    suffix = plain_suffix(name)
-    if prose:
-        return Prose(name, blocks)
-    if re.match(r'\s*\[\s*\{\s*"', head):
-        return _json_array(blocks, name)
-    if re.match(r'\{\s*"[^"]*"\s*:', first) or suffix in (".jsonl", ".ndjson"):
-        return _records(name, ((number, _json(line, name, number)) for number, line in numbered))
-    if any(map(_FASTTEXT_LABEL.search, sample[:10])):
-        return _table(name, ["label", "text"], ((number, _fasttext_row(line)) for number, line in numbered))
-    if dialect := delimited.sniff(sample, ".csv" if wanted and suffix != ".tsv" else suffix):
-        return _grid(name, delimited.split_rows(lines_of(blocks, name), dialect, name), wanted)
-    return Prose(name, blocks)
-
-
-@contextmanager
-def open_data(
-    source: Target,
-    encoding: str | None = None,
-    wanted: Sequence[str] = (),
-    sheet: str | None = None,
-    prose: bool = False,
-) -> Iterator[Prose | Table]:
-    """``wanted`` are column names that the user gave. ``prose`` takes any text as it is."""
-    name = name_of(source)
-    with reading(source) as stream:
-        magic = stream.peek(4)[:4]
-        if magic == b"PAR1":
-            with seekable(stream) as file:
-                yield _parquet(file, name)
-        elif magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            with seekable(stream) as file:
-                yield _workbook(file, name, wanted, sheet)
-        else:
-            yield _text_file(decoded_blocks(stream, name, encoding), name, wanted, prose)
+    def listing(self) -> str:
+        """How a message lists the columns."""
+        names = [repr(column.name[:80]) for column in self.columns]
+        return ", ".join(names if len(names) <= 40 else [*names[:40], "..."])

@@ -1,95 +1,113 @@
-"""Predicting for whole files, here or on a cluster, and writing the result as a table."""
+"""Reading files for a trained task, and predicting for all their rows, here or on a cluster."""
 
-import codecs
 import itertools
-import json
 import operator
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import IO, Any
+from typing import Any, Protocol, runtime_checkable
 
 from natmal._support.dask_cluster import Cluster
+from natmal._support.files import PathLike, local_path
 from natmal.corpus.shards import Piece, pieces_of
-from natmal.errors import InputError
 from natmal.formats.saving import load
 from natmal.readers.chunks import Chunk, chunks_of
-from natmal.readers.headers import LABEL_SEPARATOR
+from natmal.readers.locations import Location
 from natmal.readers.sources import TextSource
-from natmal.writers.spreadsheet import delimited
+from natmal.tasks.protocol import Columns, TaskProtocol
 
 _ROWS_AT_A_TIME, _ROWS_ON_A_WORKER = 50_000, 5000
-Rendered = tuple[bytes, bytes]  # a header, and the rows under it
+Prediction = tuple[Chunk, Columns]  # some rows, and the columns that are added to them
+Options = Mapping[str, object]
 
 
-def _joined(cell: Any, separator: str = ", ") -> str:
-    if isinstance(cell, list):
-        return separator.join(
-            f"{each['text']}/{each['type']}" if isinstance(each, dict) else str(each) for each in cell
-        )
-    return str(cell).rstrip(LABEL_SEPARATOR).replace(LABEL_SEPARATOR, ", ")
+@runtime_checkable
+class DrawsActivations(Protocol):
+    """A task that can show what its network saw."""
+
+    def save_activations(self, image: Any, folder: PathLike, name: str) -> list[Path]:
+        """Write pictures of the activations for one input."""
 
 
-@dataclass
-class Predictions:
-    """``suffix`` is the output's: ``.csv``, ``.jsonl``, or any other for tabs."""
+def source_for(task: TaskProtocol, location: Location, **table_options: Any) -> TextSource:
+    """Open files for a trained task, so that they are read as its training file was.
 
-    suffix: str
-    explain: bool = False
-    activations: Path | None = None
+    Args:
+        task: Its text and label columns are read wherever a table has them. Its label separator holds, and labels
+            are spelled as its classes are.
+        location: As for ``TextSource``.
+        **table_options: ``TextSource``'s. They come before what the task remembers.
 
-    def _rendered(self, model: Any, chunk: Chunk) -> Rendered:
-        added = model.predict_columns(chunk.inputs, **({"explain": True} if self.explain else {}))
-        names = [*chunk.names, *(f"natmal_{name}" if name in chunk.names else name for name in added)]
-        if "tokens" in added and self.suffix != ".jsonl":
-            added["tokens"] = [" ".join(token.replace(" ", "▁") for token in row) for row in added["tokens"]]
-            added["predicted"] = [_joined(row, " ") for row in added["predicted"]]
-        rows = ([*cells, *more] for cells, *more in zip(chunk.rows, *added.values(), strict=True))
-        if self.suffix == ".jsonl":
-            lines = (json.dumps(dict(zip(names, cells, strict=True)), ensure_ascii=False) + "\n" for cells in rows)
-            return b"", "".join(lines).encode(errors="backslashreplace")
-        separator = "," if self.suffix == ".csv" else "\t"
-        return delimited([names], separator), delimited(([*map(_joined, cells)] for cells in rows), separator)
-
-    def here(self, model: Any, source: TextSource) -> Iterator[Rendered]:
-        """Pictures of activations are numbered as the rows are, since files in different folders may have one name."""
-        numbers = itertools.count(1)
-        for chunk in chunks_of(source, model.takes, model.takes_pairs, _ROWS_AT_A_TIME):
-            for image, number in zip(chunk.inputs if self.activations else (), numbers, strict=False):
-                name = f"{number}-{image.stem[:50]}" if isinstance(image, Path) else number
-                model.save_activations(image, self.activations, name)
-            yield self._rendered(model, chunk)
-
-    def _piece(self, model: Any, piece: Piece) -> list[Rendered]:
-        source, first, step = piece
-        chunks = chunks_of(source, model.takes, model.takes_pairs, _ROWS_ON_A_WORKER)
-        return [self._rendered(model, chunk) for chunk in itertools.islice(chunks, first, None, step)]
-
-    def on_cluster(self, client: Any, path: Path, settings: dict[str, Any], source: TextSource) -> Iterator[Rendered]:
-        """Each worker opens the model and reads its own pieces of the files. The answers come back in order."""
-        if self.activations:
-            raise InputError("Activations are not drawn on a cluster")
-        cluster = Cluster(client)
-        models = [cluster.submit(_opened, path.resolve(), settings, place=place) for place in cluster.places]
-        pieces = pieces_of(source, len(models))
-        running = [
-            cluster.submit(self._piece, model, piece, place=place)
-            for piece, (model, place) in zip(pieces, itertools.cycle(zip(models, cluster.places, strict=True)))
-        ]
-        counts = [cluster.submit(len, future) for future in running]
-        for at, (_, first, step) in enumerate(pieces):
-            for number in range(sum(map(cluster.result, counts[at : at + step])) if first == 0 else 0):
-                yield cluster.result(cluster.submit(operator.getitem, running[at + number % step], number // step))
-
-    def write(self, stream: IO[bytes], parts: Iterable[Rendered]) -> None:
-        last = None
-        if self.suffix == ".csv":
-            stream.write(codecs.BOM_UTF8)  # without it, Excel takes the text for CP949
-        for header, rows in parts:
-            stream.write(header * (header != last) + rows)
-            stream.flush()
-            last = header
+    Returns:
+        The source.
+    """
+    classes = getattr(task, "classes_", None)
+    if hasattr(classes, "tolist"):
+        classes = classes.tolist()  # type: ignore[union-attr]
+    layout = getattr(task, "table_layout_", None)
+    return TextSource(location, **table_options, trained_layout=layout, classes=classes or ())
 
 
-def _opened(path: Path, settings: dict[str, Any]) -> Any:
+def predictions(
+    task: TaskProtocol, source: TextSource, options: Options, activations: Path | None = None
+) -> Iterator[Prediction]:
+    """Predict for a source's rows, in order.
+
+    Args:
+        task: A trained task.
+        source: Its inputs.
+        options: For ``task.predict_columns``.
+        activations: A folder for pictures of each input's activations, if the task draws them. They are numbered as
+            the rows are, since files in different folders may have one name.
+
+    Returns:
+        Chunks of rows, each with the columns that the task adds.
+    """
+    numbers = itertools.count(1)
+    for chunk in chunks_of(source, task.takes, task.takes_pairs, _ROWS_AT_A_TIME):
+        if activations and isinstance(task, DrawsActivations):
+            for image, number in zip(chunk.inputs, numbers, strict=False):
+                name = f"{number}-{image.stem[:50]}" if isinstance(image, Path) else str(number)
+                task.save_activations(image, activations, name)
+        yield chunk, task.predict_columns(chunk.inputs, **options)
+
+
+def _loaded(path: Path, settings: Options) -> TaskProtocol:
     return load(path).set_params(**settings)
+
+
+def _predict_piece(task: TaskProtocol, piece: Piece, options: Options) -> list[Prediction]:
+    source, first, step = piece
+    chunks = itertools.islice(chunks_of(source, task.takes, task.takes_pairs, _ROWS_ON_A_WORKER), first, None, step)
+    return [(chunk._replace(inputs=[]), task.predict_columns(chunk.inputs, **options)) for chunk in chunks]
+
+
+def cluster_predictions(
+    client: Any, model: PathLike, settings: Options, source: TextSource, options: Options
+) -> Iterator[Prediction]:
+    """As ``predictions``, on a cluster. Each worker opens the model, and reads its own pieces of the files.
+
+    Args:
+        client: A Dask client, or its scheduler's address.
+        model: The task's file.
+        settings: For the task's ``set_params`` on each worker.
+        source: Files that every worker can read.
+        options: For the task's ``predict_columns``.
+
+    Returns:
+        Chunks of rows in their order, each with the columns that the task adds.
+    """
+    cluster = Cluster(client)
+    path = local_path(model).resolve()
+    workers = [(cluster.submit(_loaded, path, settings, place=place), place) for place in cluster.places]
+    pieces = pieces_of(source, len(workers))
+    running = [
+        cluster.submit(_predict_piece, task, piece, options, place=place)
+        for piece, (task, place) in zip(pieces, itertools.cycle(workers))
+    ]
+    counts = [cluster.submit(len, future) for future in running]
+    # A file's pieces stand together, and take its chunks in turns.
+    files = [(at, step) for at, (_, first, step) in enumerate(pieces) if first == 0]
+    for at, step in files:
+        for number in range(sum(map(cluster.result, counts[at : at + step]))):
+            chunk, added = cluster.result(cluster.submit(operator.getitem, running[at + number % step], number // step))
+            yield chunk._replace(may_gain_columns=chunk.may_gain_columns or len(files) > 1), added

@@ -1,0 +1,224 @@
+"""Tagged files with a token in each row: CoNLL-U, other columns of text, and tables."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from natmal.errors import InputError
+from natmal.readers.cells import written
+from natmal.readers.choices import ColumnChoices
+from natmal.readers.column_names import SENTENCE_NUMBER_NAMES, TAG_NAMES, TOKEN_NAMES, plain_name
+from natmal.readers.columns import named_among
+from natmal.readers.decoding import lines_of
+from natmal.readers.table_layout.headers import TextRow
+from natmal.readers.table_layout.profiles import is_name_like
+from natmal.readers.table_layout.separators import quoting_between_tabs
+from natmal.readers.tables import SAMPLE_ROWS, Column, GridRows, Prose, Table
+from natmal.readers.tagged.schemes import OUTSIDE, marks_entities, parse_tag, stray_tags
+from natmal.readers.tagged.sentences import Sentence
+from natmal.text import normalise
+
+_CONLLU = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
+_TOKEN_NUMBER = re.compile(r"\d+([-.]\d+)?")
+_NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's ranges and empty nodes
+_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
+_COMMENT_MARKS = ("#", ";", "$")
+_LONGEST_LONE_SENTENCE = 200  # tokens
+
+
+class _Shape(NamedTuple):
+    """What a file's lines of tokens look like, which tells them from its comments."""
+
+    separator: str | None  # None for any whitespace
+    width: int
+    is_numbered: bool
+    last_cells: frozenset[str]
+    is_quoted: bool
+
+    @classmethod
+    def of(cls, lines: Sequence[str], separator: str | None) -> "_Shape":
+        plain = [line.rstrip() for line in lines if line.strip() and not line.startswith((*_COMMENT_MARKS, "-DOC"))]
+        rows = [line.split(separator) for line in plain]
+        width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 2
+        even = [cells for cells in rows if len(cells) == width]
+        numbered = sum(bool(_TOKEN_NUMBER.fullmatch(cells[0])) for cells in even)
+        is_numbered = width > 2 and numbered >= max(len(even) - 1, 1)
+        # A spreadsheet wraps a token that is a quotation mark, and some programs wrap every cell.
+        has_escapes = any('""' in line or '","' in line for line in plain)
+        quoting = quoting_between_tabs(["\t".join(cells) for cells in even])
+        is_quoted = quoting == "anywhere" or (quoting == "where needed" and has_escapes)
+        return cls(separator, width, is_numbered, frozenset(cells[-1] for cells in even), is_quoted)
+
+    def split(self, line: str) -> list[str]:
+        cells = line.rstrip().split(self.separator) if line.strip() else []
+        if self.separator is None and line.startswith(" ") and len(cells) == self.width - 1 > 0:
+            cells.insert(0, " ")  # the token is a space
+        if self.is_quoted and '"' in line:
+            cells = [found[1].replace('""', '"') if (found := _QUOTED.fullmatch(cell)) else cell for cell in cells]
+        return cells
+
+    def is_comment(self, line: str, cells: Sequence[str], is_in_sentence: bool) -> bool:
+        """A line that starts like a comment may be a token, such as a hashtag or the piece ``##ing``."""
+        if line.startswith("-DOCSTART-"):
+            return True
+        if not line.startswith(_COMMENT_MARKS):
+            return False
+        if len(cells) != self.width or self.is_numbered:
+            return line.startswith("#") or not is_in_sentence
+        if self.separator:
+            return " " in cells[0].strip()
+        is_tag = cells[-1] in self.last_cells or parse_tag(cells[-1])[0] != OUTSIDE
+        return not (is_in_sentence or is_tag or (cells[0].strip("#;$") and cells[-1].isupper()))
+
+
+def _split_lines(lines: Iterable[str], shape: _Shape) -> Iterator[TextRow]:
+    """The lines that are neither blank nor comments. A row without cells stands for the end of a sentence."""
+    is_in_sentence = False
+    for number, line in enumerate(lines, 1):
+        cells = shape.split(line)
+        if not shape.is_comment(line, cells, is_in_sentence):
+            is_in_sentence = bool(cells)
+            yield number, cells
+
+
+def _names_columns(cells: Sequence[str], asked: Sequence[str]) -> bool:
+    names = set(map(plain_name, cells))
+    has_asked = any(plain_name(name) in names for name in asked if not name.isdecimal())
+    has_usual = bool(names & TOKEN_NAMES) and bool(names & TAG_NAMES)
+    return has_usual or (has_asked and all(is_name_like(cell.strip()) for cell in cells))
+
+
+def _commented_header(lines: Sequence[str], shape: _Shape, asked: Sequence[str]) -> list[str] | None:
+    """Names in an opening comment, such as ``# global.columns = ID FORM UPOS``."""
+    for line in itertools.takewhile(lambda line: line.startswith("#") or not line.strip(), lines):
+        names = re.split(r"[:=]", line.lstrip("#"))[-1].split()
+        if len(names) == shape.width and _names_columns(names, asked):
+            return names
+    return None
+
+
+class TokenRows(NamedTuple):
+    """A table whose sample shows what its columns hold; and its rows, with an empty one after each sentence."""
+
+    table: Table
+    rows: Iterator[TextRow]
+    is_conllu: bool = False
+
+
+def rows_in_lines(prose: Prose, first_lines: Sequence[str], separator: str, choices: ColumnChoices) -> TokenRows:
+    """Columns between tabs or spaces, below any title and header."""
+    shape = _Shape.of(first_lines, separator if separator == "\t" else None)
+    if shape.width < 2:
+        raise InputError(f"{prose.name} has no tags: each line needs a token and its tag, with a tab or space between")
+    rows = _split_lines(lines_of(prose.blocks, prose.name), shape)
+    head = list(itertools.islice(rows, SAMPLE_ROWS))
+    even = [at for at, (_, cells) in enumerate(head) if len(cells) == shape.width]
+    asked = [*choices.asked_names, *choices.trained_names]
+    header = next((at for at in even[:3] if _names_columns(head[at][1], asked)), None)
+    start = even[0] if even else 0
+    if header is not None:
+        names, start = head[header][1], header + 1
+        rows = (row for row in itertools.chain(head[start:], rows) if row[1] != names)
+    else:
+        names = _commented_header(first_lines, shape, asked) or []
+        if start and head[start - 1][1]:  # a title stands apart, so this is a damaged row
+            start = 0
+        rows = itertools.chain(head[start:], rows)
+    is_conllu = shape.width == len(_CONLLU) and shape.is_numbered and (not names or [*map(str.lower, names)] == _CONLLU)
+    names = _CONLLU if is_conllu else names
+    sample = [head[at][1] for at in even if at >= start]
+    batch = GridRows(range(len(sample)), names or [""] * shape.width, sample)
+    return TokenRows(Table(prose.name, batch.names, [batch], has_header=bool(names)), rows, is_conllu)
+
+
+def rows_in_table(table: Table) -> TokenRows:
+    """A sentence ends at a blank row, or where a column of sentence numbers has a new one."""
+    counter = next(iter(named_among(table.columns, SENTENCE_NUMBER_NAMES)), None)
+
+    def with_ends() -> Iterator[TextRow]:
+        last_line = 0
+        for line, cells in table.rows(table.columns):
+            if line > last_line + 1 and counter is None:
+                yield line, []
+            last_line = line
+            yield line, [*map(written, cells)]
+
+    return TokenRows(table, with_ends())
+
+
+def _holds_entity_tags(table: Table, column: Column) -> bool:
+    counts = Counter(written(cell).strip() for cell in table.sample(column))
+    return marks_entities(counts) or bool(stray_tags(counts))
+
+
+def _chosen_columns(table: Table, choices: ColumnChoices) -> tuple[Column, Column]:
+    token, tag = choices.given_one(table, "text_column"), choices.given_one(table, "label_column")
+    counters = named_among(table.columns, SENTENCE_NUMBER_NAMES) if len(table.columns) > 2 else []
+    free = [column for column in table.columns if column not in (token, tag, *counters)]
+    if len(free) > 2 - bool(token) - bool(tag) and all(
+        _TOKEN_NUMBER.fullmatch(written(x)) for x in table.sample(free[0])
+    ):
+        del free[0]
+    if tag is None:
+        named = named_among(free, TAG_NAMES)
+        entity_columns = [column for column in named or free if _holds_entity_tags(table, column)]
+        entity_columns = entity_columns or [column for column in free if _holds_entity_tags(table, column)]
+        tag = entity_columns[-1] if entity_columns else next(iter(named), free[-1])
+    if token is None:
+        token = next(column for column in (*named_among(free, TOKEN_NAMES), *free, *table.columns) if column != tag)
+    choices.record(table, "text_column", [token], "token")
+    choices.record(table, "label_column", [tag], "tag")
+    return token, tag
+
+
+def _grouped(rows: TokenRows) -> Iterator[list[TextRow]]:
+    table, width = rows.table, len(rows.table.columns)
+    counter = next(iter(named_among(table.columns, SENTENCE_NUMBER_NAMES)), None) if width > 2 else None
+    sentence: list[TextRow] = []
+    last_number = ""
+    for line, cells in rows.rows:
+        if cells and len(cells) != width:
+            raise InputError(f"{table.place(line)}: {len(cells)} field(s), where the other lines have {width}")
+        number = cells[counter.position].strip() or last_number if cells and counter else last_number
+        if sentence and (not cells or number != last_number):
+            yield sentence
+            sentence = []
+        last_number = number
+        if cells and not (rows.is_conllu and _NOT_A_WORD.fullmatch(cells[0])):
+            sentence.append((line, cells))
+    if sentence:
+        yield sentence
+
+
+def _refuse_endless(table: Table, sentence: Sentence) -> None:
+    """Refuse a file's only sentence if it is plainly many."""
+    pairs = itertools.pairwise(sentence.tokens)
+    stops = [
+        at for at, (token, following) in enumerate(pairs) if token in ".!?" and token != " " and following != token
+    ]
+    if len(sentence.tokens) > _LONGEST_LONE_SENTENCE or len(stops) >= 5:
+        line = sentence.lines[stops[0] if stops else _LONGEST_LONE_SENTENCE]
+        raise InputError(
+            f"{table.place(line)}: no sentence ends here or anywhere in the file. Put a blank line after each "
+            "sentence, or number them in a column named 'sentence'"
+        )
+
+
+def sentences_in_rows(rows: TokenRows, choices: ColumnChoices) -> list[Sentence]:
+    """Each sentence's tokens and tags."""
+    table, sentences = rows.table, []
+    token_column, tag_column = _chosen_columns(table, choices)
+    for words in _grouped(rows):
+        tokens = [normalise(cells[token_column.position]).strip() or " " for _, cells in words]
+        tags = [normalise(cells[tag_column.position]).strip() for _, cells in words]
+        lines = [line for line, _ in words]
+        missing = ("", "_") if rows.is_conllu and tag_column.name != "feats" else ("",)
+        for blank in missing:
+            if blank in tags:
+                raise InputError(f"{table.place(lines[tags.index(blank)])}: the tag is missing")
+        sentences.append(Sentence(tokens, tags, f"{table.name}, {table.unit}", lines))
+    if len(sentences) == 1:
+        _refuse_endless(table, sentences[0])
+    return sentences
