@@ -101,6 +101,8 @@ def test_tokenize(cli, write, reviews, model):
         ("train vectors a.txt -o m --tokenizer words --tags", "no option tags"),
         ("train vectors a.txt -o m --workers 0", "workers"),
         ("train vectors a.txt -o m --encoding nope", "Unknown encoding"),
+        ("train vectors a.txt -o m --output=n", "--output is given twice"),
+        ("train classifier a.txt -o m --suspects a.txt", "would be lost"),
         ("tokenize a.txt -o a.txt", "would be lost"),
         ("similar a.txt 말", "not a model"),
         ("info missing", "missing: No such file"),

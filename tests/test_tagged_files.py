@@ -2,11 +2,16 @@
 
 import json
 
+import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from natmal import NatmalError, TextSource, read_tagged
+from natmal.metrics.entities import entities, report
+from natmal.readers.tagged import tagged_in
+from natmal.text import Mecab
+from natmal.text.units import located, unit_of
 
 EXPECTED = [["민수", "#", "왔다"], ['"', "서울"]], [["B-PS", "O", "O"], ["O", "B-LC"]]
 
@@ -35,6 +40,10 @@ FORMS = {
         json.dumps({"id": 1, "tokens": a, "ner_tags": b}) + "\n" for a, b in zip(*EXPECTED, strict=True)
     ),
     "rows.csv": 'sentence,tags\n민수 # 왔다,B-PS O O\n""" 서울",O B-LC\n',
+    "rows.tsv": '민수 # 왔다\tB-PS O O\n" 서울\tO B-LC\n',
+    "lists.csv": pd.DataFrame(dict(zip(["tokens", "ner_tags"], EXPECTED, strict=True))).to_csv(),
+    "lists.tsv": pd.DataFrame(dict(zip(["tokens", "ner_tags"], EXPECTED, strict=True))).to_csv(sep="\t"),
+    "raw-lines.txt": "; 민수 왔다\n$<민수:PS> 왔다\n" + columns("{0}\t{1}\tNN\t{2}").replace("\n\n", "\n\n; 서울\n"),
     "counted.csv": 'Sentence #,Word,Tag\n1,민수,B-PS\n,#,O\n1,왔다,O\n2,"""",O\n,서울,B-LC\n',
     "tokens.csv": 'token,tag\n민수,B-PS\n#,O\n왔다,O\n,\n"""",O\n서울,B-LC\n',
 }
@@ -65,6 +74,10 @@ def test_any_tokens_come_back(write, sentences):
         ("가\n나\tO\n다\tO\n", "line 1: 1 field"),
         ("1\t가\t_\t_\t_\t_\t_\t_\t_\t_\n", "line 1: the tag is missing"),
         ("가\n나\n", "has no tags"),
+        ("가\tB-PS\n나\tO\n\n다\tO\n라\t0\n", "line 5: the tag '0'"),
+        pytest.param("비\tO\n온다\tO\n.\tO\n" * 9, "line 3: no sentence ends", id="endless"),
+        ('{"text": "민수", "label": [[0, 3, "PER"]]}', "line 1: .* is not a span within the text"),
+        ('{"text": "민수", "label": [[0, 2, "PER"], [1, 2, "X"]]}', "line 1: two spans overlap"),
     ],
 )
 def test_bad_lines_are_named(write, content, message):
@@ -96,3 +109,62 @@ def test_pairs(write, content, options):
 def test_a_missing_target_is_named(write):
     with pytest.raises(NatmalError, match="line 3: the target is missing"):
         TextSource(write("a.csv", "source,target\n가,a\n나,\n")).pairs()
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        ["B-ORG", "I-ORG", "O", "B-PER"],
+        ["B_ORG", "I", "O", "B_PER"],
+        ["ORG_B", "ORG_I", "-", "PER_B"],
+        ["ORG-B", "ORG-E", "O", "PER-S"],
+        ["B-ORG", "L-ORG", "O", "U-PER"],
+    ],
+)
+def test_every_scheme_gives_the_same_entities(tags):
+    assert list(entities(tags)) == [(0, 2, "ORG"), (3, 4, "PER")]
+    assert report([tags], [["B-ORG", "I-ORG", "O", "B-PER"]])["entity_f1"] == 1
+
+
+def test_one_tag_in_two_spellings(write):
+    assert read_tagged(write("a.txt", "가 B-PS\n나 B-PS\n다 O\n라 PS_B\n")).labels == [["B-PS", "B-PS", "O", "B-PS"]]
+
+
+def test_tokens_that_look_like_comments_or_quotes(write):
+    assert read_tagged(write("a.txt", "# 설명 한 줄\n#맛집 B-TAG\n$ O\n가 O\n\n; O\n# O\n")).texts == [
+        ["#맛집", "$", "가"],
+        [";", "#"],
+    ]
+    assert read_tagged(write("a.conllu", '1\t"a"\t_\tX\t_\t_\t0\troot\t_\t_\n')).texts == [['"a"']]
+
+
+def test_names_in_a_comment(write, caplog):
+    path = write("a.tsv", "## 열 : INDEX\tWORD_FORM\tPOS\tDEPREL\n## s1\t비가 온다\n1\t비가\tN\tSBJ\n2\t온다\tV\tVP\n")
+    assert read_tagged(path) == ([["비가", "온다"]], [["N", "V"]]) and "the tag column is 'POS'" in caplog.text
+    assert read_tagged(path, tag_column="deprel").labels == [["SBJ", "VP"]]
+
+
+def test_an_underscore_for_a_space_is_cut_as_raw_text_is(write):
+    tokens = ["민수", "는", "_", "부산", "에", "_", "간다", "."]
+    (sentence,), _ = read_tagged(write("a.txt", "".join(f"{token}\t{token}\tO\n" for token in tokens)))
+    assert sentence == [token for token, _, _ in located("민수는  부산에 간다.", unit_of([sentence]))]
+
+
+@pytest.mark.parametrize(
+    "spans",
+    [
+        {"label": [[0, 2, "PER"]]},
+        {"entities": [{"id": 1, "start_offset": 0, "end_offset": 2, "label": "PER"}]},
+        {"label": [{"start": 0, "end": 2, "text": "민수", "labels": ["PER"]}]},
+    ],
+)
+def test_character_spans(write, spans):
+    records = [{"id": 1, "text": "민수가 와"} | spans, {"id": 2, "text": "비"} | dict.fromkeys(spans, ())]
+    path = write("a.jsonl", "\n".join(map(json.dumps, records)))
+    assert read_tagged(path) == ([list("민수가 와"), ["비"]], [["B-PER", "I-PER", "O", "O", "O"], ["O"]])
+    assert tagged_in(TextSource(path), Mecab()).labels[0] == ["B-PER", "O", "O"]
+
+
+def test_sentences_that_are_not_cut_as_the_models_are_refused(write):
+    with pytest.raises(NatmalError, match="not cut as the model's"):
+        tagged_in(TextSource(write("a.txt", PLAIN)), "characters")

@@ -85,7 +85,9 @@ def choose_texts(table: Table, taken: Collection[Column] = (), pairs: bool = Fal
     labels = named_among(free, usual.LABEL_NAMES | usual.CATEGORY_NAMES)
     texts = {column: _texts_of(table, column) for column in free if column not in labels}
     named = named_among(texts, usual.TEXT_NAMES)
-    suggested = [column for column in texts if usual.names_prose(own_name(column))]
+    # A title that heads many paragraphs is not their rival.
+    most = max((len(values.values) for values in texts.values() if _is_prose(values)), default=0)
+    suggested = [each for each in texts if usual.names_prose(own_name(each)) and 2 * len(texts[each].values) >= most]
     prose = [
         column for column, values in texts.items() if _is_prose(values) or (column in suggested and _is_varied(values))
     ]

@@ -19,12 +19,13 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def peeked(prose: Prose, hints: Hints) -> tuple[str, Prose]:
-    """The start of a text, with at least one whole line if that is not very long; and the text from its start."""
+    """The start of a text, which from a live pipe is the lines that have arrived; and the whole text."""
     head = ""
     for block in prose.blocks:
         head += block
-        has_line = "\n" in head.lstrip()
-        if len(head) >= BLOCK or (has_line and not (hints.live and may_be_lone_header(head, hints))):
+        if len(head) >= BLOCK or head.count("\n") > SAMPLE_ROWS:
+            break
+        if hints.live and "\n" in head.lstrip() and not may_be_lone_header(head, hints):
             break
     return head, Prose(prose.name, itertools.chain([head] if head else [], prose.blocks))
 

@@ -120,13 +120,13 @@ def _from_grid(grid: Array, columns: list[Label]) -> LabelRows:
         return _from_values(grid[:, 0].tolist())
     if grid.dtype.kind in "biuf":
         missing = np.isnan(grid)
-        is_indicator = np.isin(grid[~missing], (0, 1)).all()
+        is_indicator = bool(np.isin(grid[~missing], (0, 1)).all())
     else:
-        missing = np.frompyfunc(_is_missing, 1, 1)(grid).astype(bool)
+        missing = np.vectorize(_is_missing, otypes=[bool])(grid)
         is_indicator = all(map(_is_bit, grid[~missing]))
     if not is_indicator:
         return _from_named_columns(grid, missing)
-    unlabelled = missing.all(axis=1)
+    unlabelled = missing.sum(axis=1) == len(columns)
     if len(gaps := np.flatnonzero(missing.any(axis=1) & ~unlabelled)):
         raise RowError(f"Row {gaps[0]} (from 0) of the matrix of labels has a missing value; use 0 or 1")
     row_numbers, column_numbers = np.nonzero(np.where(missing, 0, grid))

@@ -49,7 +49,7 @@ def _names_in(cell: Cell) -> list[str] | None:
     items = cell if isinstance(cell, list | tuple) else [cell]
     if any(isinstance(item, list | tuple | dict) for item in items):
         raise ValueError("an object" if isinstance(cell, dict) else "a nested list")
-    names = []
+    names: list[str] = []
     for item in items:
         name = text_in(item)
         if name is None:
@@ -143,7 +143,7 @@ def labels_in(
 ) -> TableLabels:
     """The labels in one column. ``classes`` are a model's, whose spelling the labels then take."""
     # Each distinct cell is parsed once. Its type is in the key, since True equals 1.
-    keys = [cell if type(cell) in (str, int) else (type(cell), written(cell)) for cell in cells]
+    keys: list[Any] = [cell if type(cell) in (str, int) else (type(cell), written(cell)) for cell in cells]
     distinct = {key: unpacked(cell) for key, cell in dict(zip(keys, cells, strict=True)).items()}
     if is_indicator_list(vectors := [cell for cell in distinct.values() if not is_blank(cell)]):
         distinct = {

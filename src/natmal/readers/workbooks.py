@@ -14,12 +14,24 @@ from natmal.readers.tables import Table
 from natmal.readers.workbook_limits import MOST_CELLS, within_limits
 
 if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
+    from python_calamine import CalamineSheet, CalamineWorkbook
 
+Ranges = list[tuple[tuple[int, int], tuple[int, int]]]  # the row and column of two corners, from 0
 _LARGEST_EXACT = 1 << 53
 
 
-def _chosen_sheet(stream: IO[bytes], name: str, wanted: str | None) -> "CalamineSheet":
+def _loaded(book: "CalamineWorkbook", title: str) -> tuple["CalamineSheet", Ranges]:
+    """A sheet, and its merged cells."""
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+    except MergedCellsNotSupported:  # in OpenDocument
+        return book.get_sheet_by_name(title, load_merged_cells=False), []
+    return sheet, sheet.merged_cell_ranges
+
+
+def _chosen_sheet(stream: IO[bytes], name: str, wanted: str | None) -> tuple["CalamineSheet", Ranges]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -27,12 +39,12 @@ def _chosen_sheet(stream: IO[bytes], name: str, wanted: str | None) -> "Calamine
         titles = [each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible]
         if wanted is not None:
             titles = [title for title in book.sheet_names if title == wanted]
-        sheets = {title: book.get_sheet_by_name(title) for title in titles}
+        sheets = {title: _loaded(book, title) for title in titles}
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise NotTextError(
             f"{name} cannot be read as a workbook ({error}). If it is a zip archive, unpack it"
         ) from error
-    title = main_part({title: sheet.height for title, sheet in sheets.items()})
+    title = main_part({title: sheet.height for title, (sheet, _) in sheets.items()})
     if title is None:
         raise InputError(f"{name}: choose a sheet with --sheet. It has: {', '.join(book.sheet_names)}")
     if len(sheets) > 1:
@@ -47,14 +59,8 @@ def _typed(cell: Cell) -> Cell:
     return None if cell == "" else cell
 
 
-def _fill_merged_cells(sheet: "CalamineSheet", rows: list[list[Cell]], first_line: int) -> None:
+def _fill_merged_cells(sheet: "CalamineSheet", ranges: Ranges, rows: list[list[Cell]], first_line: int) -> None:
     """A cell that is merged down over several rows holds for each of them."""
-    from python_calamine import CalamineError
-
-    try:
-        ranges = sheet.merged_cell_ranges or []
-    except CalamineError:  # OpenDocument's are not read
-        return
     first_row, first_column = sheet.start or (0, 0)
     for (top, left), (bottom, _) in ranges:
         column = left - first_column
@@ -67,11 +73,11 @@ def _fill_merged_cells(sheet: "CalamineSheet", rows: list[list[Cell]], first_lin
 
 def workbook_table(stream: IO[bytes], name: str, hints: Hints) -> Table:
     """The table on a workbook's one sheet of data, or on the sheet that the user named."""
-    sheet = _chosen_sheet(stream, name, hints.sheet)
+    sheet, merged_ranges = _chosen_sheet(stream, name, hints.sheet)
     if sheet.height * sheet.width > MOST_CELLS:
         raise InputError(f"{name}: the sheet is over the limit of {MOST_CELLS:,} cells")
     rows = [[*map(_typed, cells)] for cells in sheet.to_python()]
     grid = Grid(name, sheet.start[0] + 1 if sheet.start else 1, rows, hints)
     if grid.start:
-        _fill_merged_cells(sheet, rows, grid.start.line + grid.start.is_header)
+        _fill_merged_cells(sheet, merged_ranges, rows, grid.start.line + grid.start.is_header)
     return grid.table("line")

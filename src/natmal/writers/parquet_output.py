@@ -1,7 +1,7 @@
 """Results as a Parquet file, in which columns that came from Parquet keep their exact types."""
 
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, TypeAlias
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -13,7 +13,7 @@ from natmal.readers.parquet_tables import ArrowRows, python_values
 from natmal.readers.tables import distinct_names
 from natmal.writers.results import Result, Schema, column_keys
 
-Values = pa.Array | list[Cell]
+Values: TypeAlias = pa.Array | list[Cell]
 _MIXED = (pa.ArrowException, OverflowError, UnicodeError)
 
 

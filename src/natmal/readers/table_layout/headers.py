@@ -60,7 +60,7 @@ def _difference(cell: str, column: Profile, is_known: bool) -> int:
         if is_known or not is_code(cell) or (column.is_numeric and is_name_like(cell)):
             return 2
         return 0 if column.is_numeric else -2
-    if column.share(is_name_like) <= 0.2:
+    if column.share(is_name_like) <= 1 / 3:
         if is_known or is_name_like(cell):
             return 1
         if is_sentence_like(cell) and (column.is_free_text or not column.is_categorical):
@@ -120,12 +120,13 @@ def _header_of_several(rows: Sequence[TextRow], hints: Hints) -> TableStart | No
             return start
         if is_below_data:
             # A title such as "Total, 100" resembles data. Only a row that is surely no data can be below one.
-            is_sure = start.difference > 1 and (start.known_names > 1 or _stands_apart(start, rows))
+            is_marked = start.known_names > 1 or _stands_apart(start, rows)
+            is_sure = (is_marked and start.difference > 1) or (start.known_names and start.difference > 2 and at < 3)
             if is_sure and start.is_header:
                 return start
         elif start.is_header:
             best = start if best is None or _displaces(start, best, rows) else best
-        elif start.difference < 0 and filled(cells) >= usual:
+        elif start.difference <= 0 and filled(cells) >= usual:
             if best:
                 break
             is_below_data = True

@@ -113,7 +113,7 @@ class _Evidence:
             edges = self.columns[0], self.columns[-1]
             has_numbers = any(column.is_numeric and self._is_value_column(column) for column in edges)
             return has_numbers and rows >= 3 and self.evenness >= 0.95
-        if start.is_header and (self.has_sure_header or self._has_values) and rows >= 2:
+        if start.is_header and (self._has_values or (self.has_sure_header and start.row == 0)) and rows >= 2:
             return self.evenness >= 0.75
         return self.evenness >= 0.9 and ((self._has_values and rows >= 3) or rows >= 20)
 

@@ -1,0 +1,139 @@
+"""Telling tables from prose, headers from data, and one encoding from another."""
+
+import csv
+import io
+import json
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from natmal import NatmalError, TextSource
+
+
+def piped(content, encoding="utf-8", **options):
+    return TextSource(io.BytesIO(content.encode(encoding)), **options)
+
+
+@given(
+    st.text(
+        st.characters(min_codepoint=0xAC00, max_codepoint=0xD7A3) | st.sampled_from("!?ㅋ~a1"), min_size=1, max_size=4
+    )
+)
+def test_valid_utf8_is_utf8_however_short(text):
+    assert list(piped(text + "\n")) == [text]
+
+
+def test_the_encoding_is_judged_where_ascii_ends():
+    assert list(piped("plain words\r\n" * 90_000 + "똠방각하\r\n", "cp949"))[-2:] == ["plain words", "똠방각하"]
+    assert set(piped("좋다😀" * 3 + "\n" * 1 + "😀😀 😀\n" * 100_000, "utf-16")) == {"좋다😀" * 3, "😀😀 😀"}
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["내용, 연기 모두 최고"],
+        ["내용,연기"],
+        ["제목, 내용 다 좋다", "리뷰, 후기 보고 왔다"],
+        ["와,정말 재미있다", "음,최악이다", "아,내용", "오,볼 만하다", "헐,대박이다", "하,지루하다"],
+        ["좋다", "질문,내용", "별로다", "최악"],
+        [f"가격은 {at},{at % 2 * 500:03}" for at in range(1, 30)],
+        [f"2024-03-01 10:00:{at:02},{at * 7:03} 서버가 켜졌다" for at in range(30)],
+        [f"March {at // 9 + 1}, 2024, 5:{at:02} PM, 갑 : 비가 온다" for at in range(30)],
+        [f"{at}번째 소식이다 | 날씨 신문" for at in range(30)],
+        ['["최고"] 라고 했다', "[1]"],
+    ],
+    ids=lambda lines: lines[0],
+)
+def test_lines_of_text_are_each_a_text(lines):
+    assert list(piped("\n".join(lines))) == lines
+
+
+@pytest.mark.parametrize("header", [["발화", "의도"], ["손님말", "갈래"], None])
+@pytest.mark.parametrize("word", ["질문", "내용", "text"])
+@pytest.mark.parametrize("position", [0, 1, 3])
+def test_a_familiar_word_in_the_data_is_no_header(write, header, word, position):
+    texts = [f"{at}번 주문을 바꿔 주세요" for at in range(8)]
+    labels = [word if at == position else "요청" for at in range(8)]
+    rows = [*filter(None, [header]), *zip(texts, labels, strict=True)]
+    assert TextSource(write("a.csv", "\n".join(map(",".join, rows)))).labelled() == (texts, labels)
+
+
+def test_a_title_that_looks_like_a_row(write):
+    content = "총 건수,3\ntext,label\n정말 좋다,1\n정말 싫다,0\n그냥 그렇다,0\n"
+    assert TextSource(write("a.csv", content)).labelled().labels == [1, 0, 0]
+
+
+def test_the_header_of_one_column(write, caplog):
+    texts = ["정말 재미있다", "내용", "최악 영화다", "그냥 그렇다", "또 보고 싶다"]
+    assert list(TextSource(write("a.csv", "\n".join(texts)))) == texts
+    path = write("b.csv", "\n".join(["소감", *texts]))
+    assert list(TextSource(path)) == texts and "--no-header" in caplog.text
+    assert list(TextSource(path, header=False)) == ["소감", *texts]
+    path = write("c.csv", "\n".join(["좋은 내용", *texts]))
+    with pytest.raises(NatmalError, match="--header or --no-header"):
+        list(TextSource(path))
+    assert list(TextSource(path, header=True)) == texts
+
+
+def test_an_extra_separator_belongs_to_the_one_free_text(write):
+    rows = "".join(f"{at}번째 영화 이야기|{at % 2}\n" for at in range(20))
+    assert TextSource(write("a.txt", rows + "비 | 눈 다 온다|1\n")).labelled().texts[-1] == "비 | 눈 다 온다"
+    with pytest.raises(NatmalError, match="line 21: 3 field"):
+        TextSource(write("b.txt", rows + "라벨이 둘이다|0|1\n")).labelled()
+
+
+def test_a_quoted_text_may_span_two_blocks(tmp_path):
+    texts = [f'{at} "줄을"\n바꾼, 글\n' * 9 for at in range(9000)]
+    pd.DataFrame({"text": texts, "label": 1}).to_csv(tmp_path / "a.csv")
+    source = TextSource(tmp_path / "a.csv")
+    assert source.labelled().texts == texts and source.places[8999][1] == 2 + 19 * 8999
+
+
+def test_the_strays_in_a_folder_are_left_out_and_named(write, tmp_path, caplog):
+    strays = {"Thumbs.db": b"\xd0\xcf\x11\xe0" + bytes(99), "desktop.ini": "[x]", "a.pdf": "%PDF-1", "blob": bytes(99)}
+    for name, content in (strays | {"a.txt": "하나"}).items():
+        write(f"d/{name}", content)
+    assert list(TextSource(tmp_path / "d")) == ["하나"] and all(name in caplog.text for name in strays)
+    with pytest.raises(NatmalError, match="not text"):
+        list(TextSource(tmp_path / "d/a.pdf"))
+
+
+def _saved(frame, suffix, encoding):
+    out = io.BytesIO()
+    if suffix == ".parquet":
+        frame.to_parquet(out)
+    elif suffix == ".xlsx":
+        frame.to_excel(out, index=False, engine="xlsxwriter", engine_kwargs={"options": {"strings_to_formulas": False}})
+    elif suffix in (".json", ".jsonl"):
+        records = [json.dumps(record, ensure_ascii=False) for record in frame.to_dict("records")]
+        out.write(("\n".join(records) if suffix == ".jsonl" else f"[{','.join(records)}]").encode(encoding))
+    else:
+        quoting = csv.QUOTE_ALL if suffix.isupper() else csv.QUOTE_MINIMAL
+        separator = {".csv": ",", ".tsv": "\t", ".txt": ";"}[suffix.lower()]
+        out.write(frame.to_csv(sep=separator, index=False, quoting=quoting).encode(encoding))
+    return out.getvalue()
+
+
+PIECES = ["좋다", "내용", "질문", "text", "label", "1,000", "7", "NA", "=", "#", " ", " ", *",;|\"'\t\n[]{}"]
+TEXT = st.lists(st.sampled_from(PIECES), max_size=6).map("".join).map(lambda text: text.strip() or "빈 글")
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(TEXT, min_size=1, max_size=8),
+    st.sampled_from([[0, 1], [1.5, 2.5], ["질문", "내용"], ["text", "b c"]]),
+    st.permutations(["id", "text", "label"]),
+    st.sampled_from([".csv", ".CSV", ".tsv", ".TSV", ".txt", ".json", ".jsonl", ".parquet", ".xlsx"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "cp949", "utf-16"]),
+)
+def test_any_table_reads_back_the_same_or_is_refused(write, texts, classes, order, suffix, encoding):
+    labels = [classes[at % 2] for at in range(len(texts))]
+    frame = pd.DataFrame({"id": range(len(texts)), "text": texts, "label": labels})[order]
+    try:
+        found = TextSource(write(f"a{suffix}", _saved(frame, suffix, encoding))).labelled()
+    except NatmalError:
+        assert suffix.lower() in (".csv", ".tsv", ".txt") and any(mark in "".join(texts) for mark in '"\t\n')
+    else:
+        assert found == (texts, labels)
