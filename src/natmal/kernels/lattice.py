@@ -19,13 +19,16 @@ from natmal.kernels.morpheme_records import (
     PIECE_END,
     Dictionary,
     Lattice,
+    Lexicon,
 )
+from natmal.kernels.simd import Emitter, Index, Row, vectorised
 from natmal.kernels.utf8 import byte_at, character_at
 
-_WINDOW = 1024  # bytes of text whose words are looked up together
+_WINDOW = 512  # bytes of text whose words are looked up together
 _NO_ROOM = -1
 _SPARE_NODES = 32  # for a position's unknown words, and for rounding its nodes up to a multiple of four
 _LONGEST_UNKNOWN_RUN = 25  # characters
+_MARGIN_UNIT = 128  # so that the widest difference between two connection costs fits in a byte
 _SMALL_A, _SMALL_Z, _CASE_BIT = ord("a"), ord("z"), 0x20
 
 # An item of ``character_classes``: 18 bits for the classes, 8 for the main class, 4 for a length, and two flags.
@@ -48,49 +51,74 @@ def _piece_end(text: Array, at: int) -> int:
     return at
 
 
+@vectorised()
+def _fetch(emit: Emitter, array: Row, at: Index) -> None:
+    array.prefetch(at, write=False)
+
+
+@helper
+def _starts_character(text: Array, at: int) -> bool:
+    return byte_at(text, at) & 0xC0 != 0x80
+
+
 @helper
 def _within_latin_word(text: Array, at: int) -> bool:
     return at > 0 and _SMALL_A <= text[at - 1] | _CASE_BIT <= _SMALL_Z and _SMALL_A <= text[at] | _CASE_BIT <= _SMALL_Z
 
 
 @helper
-def _find_words(text: Array, trie: Array, is_extra: bool, lattice: Lattice, match_count: int) -> int:
-    """Add a match for every word of the trie in the text, and return the new number of matches.
+def _either(condition: bool, then: int, otherwise: int) -> int:
+    """A choice that the processor could not predict, made without a branch."""
+    return np.uint32(otherwise ^ ((then ^ otherwise) & -np.int64(condition)))
+
+
+@helper
+def _find_words(text: Array, lexicon: Lexicon, is_extra: bool, lattice: Lattice, match_count: int) -> int:
+    """Add a match for every word of the lexicon in the text, and return the new number of matches.
 
     Each step down a trie is likely to miss the cache. So the walks from all characters advance together, one byte at a
-    time and without branches, and the processor waits for many misses at once.
+    time, and what each will read next is fetched while the others take their turns.
     """
-    walks, matches, last_match = lattice.walks, lattice.matches, lattice.last_match
+    trie, walks, matches, last_match = lexicon.trie, lattice.walks, lattice.matches, lattice.last_match
     walk_count = np.uint64(0)
     for at in range(len(text)):
         walks[walk_count].begin = at
         walks[walk_count].state = trie[0].base
-        walk_count += np.uint64(byte_at(text, at) & 0xC0 != 0x80)
-    depth = 0
+        walk_count += np.uint64(_starts_character(text, at))
+    depth, first_match = 0, match_count
     while walk_count:
         if match_count + np.int64(walk_count) >= len(matches):
             return _NO_ROOM
         still_walking = np.uint64(0)
         for number in range(walk_count):
             begin, state = walks[number].begin, walks[number].state
+            end = begin + depth
             ending = trie[state]
             ends_here = (ending.check == state) & (ending.base < 0)
             if is_extra and ends_here:  # the user word "in" is not part of "inside"
-                ends_here = not (_within_latin_word(text, begin) or _within_latin_word(text, begin + depth))
+                ends_here = not (_within_latin_word(text, begin) or _within_latin_word(text, end))
             match = matches[np.uint64(match_count)]
             match.entries = ~ending.base
-            match.end = begin + depth
+            match.end = end
             match.next = last_match[begin]
             match.is_extra = is_extra
-            last_match[begin] = match.next + (match_count - match.next) * ends_here
+            last_match[begin] = _either(ends_here, match_count, match.next)
             match_count += ends_here
 
-            step = trie[np.uint64(state + byte_at(text, begin + depth) + 1)]
+            step = trie[np.uint64(state + byte_at(text, end) + 1)]
+            goes_on = step.check == state
             walks[still_walking].begin = begin
             walks[still_walking].state = step.base
-            still_walking += np.uint64(step.check == state)
+            still_walking += np.uint64(goes_on)
+            next_state = _either(goes_on, step.base, 0)
+            _fetch(trie, next_state)
+            _fetch(trie, next_state + byte_at(text, min(end + 1, len(text) - 1)) + 1)
         walk_count = still_walking
         depth += 1
+    for number in range(first_match, match_count):
+        entries = matches[np.uint64(number)].entries
+        _fetch(lexicon.entries, entries >> 8)
+        _fetch(lexicon.entries, (entries >> 8) + (entries & 0xFF) - 1)
     return match_count
 
 
@@ -110,7 +138,7 @@ def _add_node(
     node = lattice.nodes[np.uint64(number)]
     node.rank = (cost << _COST_SHIFT) + (_NUMBER_MASK - number)
     node.right_id = entry.right_id
-    node.row = entry.left_id
+    node.left_id = entry.left_id
     node.entry = code
     node.begin = begin
     node.next = lattice.last_node[np.uint64(end)]
@@ -174,22 +202,60 @@ def _link(node: np.record, best: int) -> None:
 
 
 @helper
-def _connect(connections: Array, nodes: Array, last_neighbour: int, first: int, count: int) -> None:
+def _margin(dictionary: Dictionary, leader: int, rival: int) -> int:
+    """At least the most by which right id ``rival`` connects more cheaply than ``leader`` to any left id.
+
+    Each is worked out when first needed. Threads share the table without a lock, since all would write the same byte.
+    """
+    stored = np.int64(dictionary.margins[leader, rival])
+    if not stored:
+        from_leader, from_rival = dictionary.connections[leader], dictionary.connections[rival]
+        most = np.int16(0)
+        for left_id in range(len(from_leader)):
+            most = max(most, np.int16(from_leader[left_id] - from_rival[left_id]))
+        stored = 1 + (most + _MARGIN_UNIT - 1) // _MARGIN_UNIT
+        dictionary.margins[leader, rival] = stored
+    return (stored - 1) * _MARGIN_UNIT
+
+
+@helper
+def _contenders(dictionary: Dictionary, nodes: Array, head: int) -> int:
+    """Unlink the nodes of one end that cannot be on the best path, and return the list's new head.
+
+    A node is out if it trails the cheapest by more than any connection could make up. That is two in three.
+    """
+    best, number = _WORST_RANK, head
+    while number:
+        best = min(best, nodes[number].rank)
+        number = nodes[number].next
+    leader = nodes[~best & _NUMBER_MASK].right_id
+    number, head = head, np.uint32(0)
+    while number:
+        node = nodes[number]
+        lag = (node.rank >> _COST_SHIFT) - (best >> _COST_SHIFT)
+        following, node.next = node.next, head
+        head = _either(lag <= _margin(dictionary, leader, node.right_id), number, head)
+        number = following
+    return head
+
+
+@helper
+def _connect(dictionary: Dictionary, nodes: Array, neighbours: int, first: int, count: int) -> None:
     """Give each node from ``first`` on its best left neighbour. Four share each pass over the neighbours."""
+    contenders = _contenders(dictionary, nodes, neighbours)
     for spare in range(3):
-        nodes[np.uint64(count + spare)].row = 0
+        nodes[np.uint64(count + spare)].left_id = 0
     for number in range(first, count, 4):
         a, b = nodes[np.uint64(number)], nodes[np.uint64(number + 1)]
         c, d = nodes[np.uint64(number + 2)], nodes[np.uint64(number + 3)]
-        to_a, to_b, to_c, to_d = connections[a.row], connections[b.row], connections[c.row], connections[d.row]
         best_a = best_b = best_c = best_d = _WORST_RANK
-        neighbour = last_neighbour
+        neighbour = contenders
         while neighbour:
-            rank, right_id = nodes[neighbour].rank, nodes[neighbour].right_id
-            best_a = min(best_a, rank + (to_a[right_id] << _COST_SHIFT))
-            best_b = min(best_b, rank + (to_b[right_id] << _COST_SHIFT))
-            best_c = min(best_c, rank + (to_c[right_id] << _COST_SHIFT))
-            best_d = min(best_d, rank + (to_d[right_id] << _COST_SHIFT))
+            rank, costs = nodes[neighbour].rank, dictionary.connections[nodes[neighbour].right_id]
+            best_a = min(best_a, rank + (costs[a.left_id] << _COST_SHIFT))
+            best_b = min(best_b, rank + (costs[b.left_id] << _COST_SHIFT))
+            best_c = min(best_c, rank + (costs[c.left_id] << _COST_SHIFT))
+            best_d = min(best_d, rank + (costs[d.left_id] << _COST_SHIFT))
             neighbour = nodes[neighbour].next
         _link(a, best_a)
         _link(b, best_b)
@@ -242,13 +308,13 @@ def _best_path(text: Array, dictionary: Dictionary, lattice: Lattice, start: int
                 count += 1
             match_number = match.next
         reach = max(reach, longest)
-        _connect(dictionary.connections, nodes, neighbour, first, count)
+        _connect(dictionary, nodes, neighbour, first, count)
 
     end = stop
     while not last_node[end]:
         end -= 1
-    nodes[count].rank, nodes[count].row = 0, 0
-    _connect(dictionary.connections, nodes, last_node[end], count, count + 1)
+    nodes[count].rank, nodes[count].left_id = 0, 0
+    _connect(dictionary, nodes, last_node[end], count, count + 1)
     return count, end
 
 
@@ -290,9 +356,9 @@ def search(text: Array, dictionary: Dictionary, lattice: Lattice, out: Array) ->
             return _NO_ROOM
         for at in range(len(window)):
             lattice.last_match[at] = lattice.last_node[at] = 0
-        match_count = _find_words(window, dictionary.system.trie, False, lattice, 1)
+        match_count = _find_words(window, dictionary.system, False, lattice, 1)
         if match_count != _NO_ROOM and len(dictionary.extra.trie):
-            match_count = _find_words(window, dictionary.extra.trie, True, lattice, match_count)
+            match_count = _find_words(window, dictionary.extra, True, lattice, match_count)
         if match_count == _NO_ROOM:
             return _NO_ROOM
 

@@ -47,7 +47,7 @@ NODE = np.dtype(
         ("rank", "i8"),
         ("right_id", "u4"),
         ("next", "u4"),
-        ("row", "u4"),
+        ("left_id", "u4"),
         ("previous", "u4"),
         ("entry", "u4"),
         ("begin", "u4"),
@@ -72,7 +72,8 @@ class Dictionary(NamedTuple):
 
     system: Lexicon
     extra: Lexicon  # an entry for the unknown words of each character class, then the user's words
-    connections: Array  # int16: the cost from a right id to a left id, at [left id, right id]
+    connections: Array  # int16: the cost from a right id to a left id, at [right id, left id]
+    margins: Array  # uint8, for each pair of right ids: bounds on the connections, which the search fills in
     character_classes: Array  # uint32, for each code point below U+10000
     space_penalties: Array  # int32, for each part-of-speech id
 

@@ -25,6 +25,7 @@ _CHECKSUMS = {
     "pos-id.def": 0x1E91C775,
 }
 _CHECKSUM_BLOCK = 1 << 18  # bytes
+_ROWS_IN_CACHE = 256
 _LEXICON_HEADER = 72  # bytes: ten uint32 and the name of the character set
 _CLASS_NAME = 32  # bytes
 
@@ -83,6 +84,17 @@ def _character_classes() -> tuple[list[bytes], Array]:
     return names, np.frombuffer(data[names_end:] + bytes(4), "<u4")
 
 
+def _connections() -> Array:
+    """The file's matrix, turned so that each right id's costs lie together."""
+    matrix = _mapped("matrix.bin").view("<i2")
+    right_ids, left_ids = matrix[:2].tolist()
+    by_left_id = matrix[2:].reshape(left_ids, right_ids)
+    connections = np.empty((right_ids, left_ids), np.int16)
+    for first in range(0, left_ids, _ROWS_IN_CACHE):
+        connections[:, first : first + _ROWS_IN_CACHE] = by_left_id[first : first + _ROWS_IN_CACHE].T
+    return connections
+
+
 def _space_penalties() -> Array:
     lines = checked_file("dicrc").read_text(encoding="utf-8").splitlines()
     setting = next(line for line in lines if line.startswith("left-space-penalty-factor"))
@@ -104,12 +116,12 @@ def system_dictionary() -> Dictionary:
     class_names, character_classes = _character_classes()
     unknown = _lexicon("unk.dic")
     unknown_entries = unknown.entries[[_first_entry(unknown.trie, name) for name in class_names]]
-    matrix = _mapped("matrix.bin").view("<i2")
-    right_ids, left_ids = matrix[:2].tolist()
+    connections = _connections()
     return Dictionary(
         system=_lexicon("sys.dic"),
         extra=Lexicon(unknown.trie[:0], read_only(unknown_entries), unknown.features),
-        connections=matrix[2:].reshape(left_ids, right_ids),
+        connections=connections,
+        margins=np.zeros((len(connections), len(connections)), np.uint8),
         character_classes=character_classes,
         space_penalties=_space_penalties(),
     )
