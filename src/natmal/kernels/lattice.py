@@ -240,9 +240,8 @@ def _contenders(dictionary: Dictionary, nodes: Array, head: int) -> int:
 
 
 @helper
-def _connect(dictionary: Dictionary, nodes: Array, neighbours: int, first: int, count: int) -> None:
+def _connect(dictionary: Dictionary, nodes: Array, contenders: int, first: int, count: int) -> None:
     """Give each node from ``first`` on its best left neighbour. Four share each pass over the neighbours."""
-    contenders = _contenders(dictionary, nodes, neighbours)
     for spare in range(3):
         nodes[np.uint64(count + spare)].left_id = 0
     for number in range(first, count, 4):
@@ -284,6 +283,8 @@ def _best_path(text: Array, dictionary: Dictionary, lattice: Lattice, start: int
             code_point = character_at(text, begin)[0] if begin < stop else 0
         if begin == stop:
             continue
+
+        neighbour = _contenders(dictionary, nodes, neighbour)
 
         # Ties go to the newest node, so the order matters: unknown words first, and a word's entries backwards.
         first, match_number = count, lattice.last_match[np.uint64(begin)]
