@@ -8,10 +8,11 @@ import numpy as np
 from natmal._support.arrays import Array
 from natmal.tasks.classifier.examples import Labels
 
-_FEWEST_ROWS = 10  # fewer held-out rows say nothing
+FEWEST_ROWS = 10  # fewer held-out rows say nothing
 _SHARE_PENALTY = 0.01  # keeps the shares finite, and divides them evenly among scores that agree
 _BIAS_PENALTY = 4.0  # a class's bias has a normal prior, with a deviation of a half
 _LABEL_BIAS_PENALTY = 0.1  # an independent label's bias must be free to carry its base rate
+_MIXING_PENALTY = 100.0
 
 
 def probabilities_of(logits: Array, independent: bool) -> Array:
@@ -50,7 +51,7 @@ class Calibration(NamedTuple):
 
     @classmethod
     def fit(cls, scores: Sequence[Array], labels: Labels, free_biases: bool = False) -> Self:
-        """Find the shares, none of them negative, and the biases that make held-out labels likeliest.
+        """Find the shares, all positive, and the biases that make held-out labels likeliest.
 
         For one model this is temperature scaling, and for several it is stacking. The targets are softened as Platt
         did, so that a few rows that happen to be all right do not make the model certain. ``free_biases`` is for
@@ -59,7 +60,7 @@ class Calibration(NamedTuple):
         from scipy.optimize import minimize
 
         models, rows, independent = len(scores), labels.size, labels.multilabel
-        if rows < _FEWEST_ROWS:
+        if rows < FEWEST_ROWS:
             return cls.even(models, labels.class_count)
         prior = 0.5 if independent else 1 / labels.class_count
         targets = ((labels.indicators() * rows + prior) / (rows + 1)).astype(np.float32)
@@ -80,10 +81,13 @@ class Calibration(NamedTuple):
             logits = (shares @ stacked).reshape(targets.shape) + biases
             loss, grad = _summed_loss(logits, targets, independent)
             slopes = np.concatenate([stacked @ grad.ravel(), grad.sum(axis=0)]) + penalties * values
-            return loss + penalties @ values**2 / 2, slopes * units
+            # A prior against shares of zero: where a few rows show no signal, the model still ranks the classes.
+            total_share = values[:models].sum() + 1e-9
+            slopes[:models] -= 1 / total_share
+            return loss + penalties @ values**2 / 2 - np.log(total_share), slopes * units
 
         start = np.concatenate([np.full(models, np.sqrt(rows) / models), np.zeros(labels.class_count)])
-        bounds = [(0, None)] * models + [(None, None)] * labels.class_count
+        bounds = [(1e-3, None)] * models + [(None, None)] * labels.class_count
         found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-5})
         shares, biases = np.split(found.x * units, [models])
         return cls(shares, biases - shares @ centres)
@@ -93,3 +97,26 @@ class Calibration(NamedTuple):
         for share, more in zip(self.shares[1:], scores[1:], strict=True):
             total += share * more
         return total
+
+
+def label_mixing(logits: Array, labels: Labels) -> tuple[Array, Array]:
+    """Let each label of multilabel data borrow from the logits of the others, since labels go together.
+
+    It gives a matrix and biases, such that ``logits @ matrix + biases`` makes the held-out labels likeliest.
+    """
+    from scipy.optimize import minimize
+
+    count = labels.class_count
+    targets = labels.indicators().astype(np.float32)
+    centres = logits.mean(axis=0)
+    centred = (logits - centres).astype(np.float32)
+
+    def objective(flat: Array) -> tuple[float, Array]:
+        change = flat.reshape(count, count).astype(np.float32)
+        loss, grad = _summed_loss(logits + centred @ change, targets, independent=True)
+        slopes = centred.T @ grad + _MIXING_PENALTY * change
+        return loss + _MIXING_PENALTY * flat @ flat / 2, slopes.ravel().astype(np.float64)
+
+    found = minimize(objective, np.zeros(count * count), jac=True, method="L-BFGS-B", options={"ftol": 1e-4})
+    change = found.x.reshape(count, count)
+    return (np.eye(count) + change).astype(np.float32), -centres @ change

@@ -55,6 +55,9 @@ class Texts(NamedTuple):
         places = rows[:, None] * self.sides + np.arange(self.sides)
         return self._replace(flat=taken(self.flat, places.ravel()))
 
+    def followed_by(self, other: "Texts") -> Self:
+        return self._replace(flat=[*self.flat, *other.flat])
+
     def between(self, start: int, stop: int) -> Self:
         return self._replace(flat=self.flat[start * self.sides : stop * self.sides])
 
@@ -85,6 +88,10 @@ class Labels(NamedTuple):
     def take(self, rows: Array) -> Self:
         starts, places = spans(self.starts, rows)
         return self._replace(starts=starts, numbers=self.numbers[places])
+
+    def followed_by(self, other: "Labels") -> Self:
+        starts = np.concatenate([self.starts, other.starts[1:] + self.starts[-1]])
+        return self._replace(starts=starts, numbers=np.concatenate([self.numbers, other.numbers]))
 
     def indicators(self) -> Array:
         """Whether each example has each class."""

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from natmal.errors import InputError, NotFittedError
 from natmal.formats.container import Record
 from natmal.metrics import classification
 from natmal.readers.label_rows import Label, label_rows
-from natmal.tasks.base import Columns, Task
+from natmal.tasks.base import Task
 from natmal.tasks.classifier.calibration import Calibration, probabilities_of
 from natmal.tasks.classifier.classes import as_array, class_weights, classes_in, matching_classes
 from natmal.tasks.classifier.decisions import DecisionRule
@@ -21,7 +21,9 @@ from natmal.tasks.classifier.examples import Examples, Labels, Texts
 from natmal.tasks.classifier.member import Member
 from natmal.tasks.classifier.splitting import hold_out
 from natmal.tasks.classifier.validation import summary
+from natmal.tasks.protocol import Columns, History
 from natmal.tasks.settings import LabelSettings
+from natmal.text import TokenizerLike
 
 _USUAL_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 3000
 _SCORES_AT_A_TIME = 1 << 22  # rows times classes
@@ -48,7 +50,7 @@ class Labeller(Task, LabelSettings):
         validation_score_: The accuracy on those rows, or None.
     """
 
-    prediction_options: tuple[str, ...] = ("top", "min_probability")  # type: ignore[misc]
+    prediction_options: ClassVar[tuple[str, ...]] = ("top", "min_probability")
     _rows_at_a_time = 100_000
 
     def _checked(self, inputs: Any) -> Texts:
@@ -66,12 +68,18 @@ class Labeller(Task, LabelSettings):
 
     # Training
 
-    def _examples(self, inputs: Texts, labels: Any) -> tuple[list[Label], Examples, Array]:
+    def _examples(
+        self, inputs: Texts, labels: Any, multilabel: bool | None = None
+    ) -> tuple[list[Label], Examples, Array]:
         """The classes, the examples that have labels, and whether each input is one of those."""
         given = label_rows(labels, inputs.size)
         classes = classes_in(given)
+        if multilabel is None:
+            multilabel = given.multilabel
+        elif not multilabel and any(row is not None and len(row) != 1 for row in given.rows):
+            raise InputError("With multilabel=False, each row needs exactly one label")
         is_labelled = np.array([row is not None for row in given.rows])
-        numbered = Labels.numbered([row for row in given.rows if row is not None], classes, given.multilabel)
+        numbered = Labels.numbered([row for row in given.rows if row is not None], classes, multilabel)
         class_weights(self.class_weight, numbered, classes)  # refuses bad ones before training
         labelled = inputs if is_labelled.all() else inputs.take(np.flatnonzero(is_labelled))
         return classes, Examples(labelled, numbered), is_labelled
@@ -98,16 +106,26 @@ class Labeller(Task, LabelSettings):
         self._set_model(classes, training.multilabel, members, calibration)
         self._validate(training, held_out, calibration.logits(scores), "hold-out", ratings)
 
+    def _rule_and_scores(
+        self, training: Labels, held_out: Examples, logits: Array, ratings: Array | None
+    ) -> tuple[DecisionRule, dict[str, Any]]:
+        """Choose a decision rule from held-out logits, and score it on them."""
+        probabilities = probabilities_of(logits, self._independent)
+        weights = class_weights(self.class_weight, training, self.classes_.tolist())
+        rule = DecisionRule.fit(probabilities, training, weights, ratings)
+        return rule, summary(held_out, rule.decide(probabilities), ratings) if held_out.size else {}
+
     def _validate(
         self, training: Labels, held_out: Examples, logits: Array, method: str, ratings: Array | None
     ) -> None:
-        """Choose the decision rule from held-out logits, and score it on them."""
-        probabilities = probabilities_of(logits, self._independent)
-        weights = class_weights(self.class_weight, training, self.classes_.tolist())
-        self._rule = DecisionRule.fit(probabilities, training, weights, ratings)
-        self.validation_: dict[str, Any] = {}
+        self._rule, scores = self._rule_and_scores(training, held_out, logits, ratings)
+        self.validation_: dict[str, Any] = {"method": method, **scores} if scores else {}
+
+    def _compare(self, name: str, training: Labels, held_out: Examples, logits: Array, ratings: Array | None) -> None:
+        """Add to the validation scores those of another model, on the same rows."""
         if held_out.size:
-            self.validation_ = {"method": method} | summary(held_out, self._rule.decide(probabilities), ratings)
+            _, scores = self._rule_and_scores(training, held_out, logits, ratings)
+            self.validation_ |= {f"{name}_{score}": scores[score] for score in ("accuracy", "macro_f1")}
 
     def _set_model(
         self, classes: list[Label], multilabel: bool, members: Sequence[Member], calibration: Calibration
@@ -130,7 +148,7 @@ class Labeller(Task, LabelSettings):
         return self.validation_.get("accuracy")
 
     @property
-    def history_(self) -> list[Any]:  # type: ignore[override]
+    def history_(self) -> History:
         """Each epoch's losses. In an ensemble they are the first network's."""
         return self._fitted()[0].history
 
@@ -339,7 +357,9 @@ class Labeller(Task, LabelSettings):
             record.with_part(f"member{number}", member.to_record())
         return record
 
-    def _restore(self, record: Record, member_from: Callable[[Record, int], Member]) -> Self:
+    def _restore(
+        self, record: Record, member_from: Callable[[Record, int], Member], tokenizer: TokenizerLike | None = None
+    ) -> Self:
         header, classes = record.header, record.items("classes")
         record.require(classes and header["shares"], "header")
         shares = np.array(header["shares"], np.float64)
@@ -349,12 +369,13 @@ class Labeller(Task, LabelSettings):
             biases = record.array("biases", np.float64, (len(classes),))
             self._rule = DecisionRule.from_record(record.part("decision_rule"), len(classes))
             self.validation_ = dict(header["validation"])
-        else:  # format 1
+        else:  # format 1, and fastText's own files
             biases = np.zeros(len(classes))
             self._rule = DecisionRule(thresholds=np.full(len(classes), 0.5) if multilabel else None)
-            self.validation_ = {} if header["validation_score"] is None else {"accuracy": header["validation_score"]}
+            accuracy = header.get("validation_score")
+            self.validation_ = {} if accuracy is None else {"accuracy": accuracy}
         self._set_model(classes, multilabel, members, Calibration(shares, biases))
-        self._restore_shared(record)
+        self._restore_shared(record, tokenizer)
         return self
 
 

@@ -1,135 +1,82 @@
-"""The linear classifier: fastText's supervised model over hashed n-grams."""
+"""The trained linear model: weights of hashed n-grams, and of any encoders' vectors."""
 
 import dataclasses
-from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from natmal._support.arrays import Array
-from natmal._support.parallel import ordered_map, worker_count
+from natmal._support.parallel import worker_count
 from natmal.formats.container import Record
-from natmal.kernels.records import Bags, Examples
-from natmal.tasks.classifier.examples import Examples as Part
+from natmal.tasks.classifier.dense_features import DenseBlock
 from natmal.tasks.classifier.examples import Texts
-from natmal.tasks.settings import ClassifierSettings
-from natmal.text import Tokenizer
-from natmal.training.linear import MOST_DIMENSIONS, feature_scales, train_linear
-from natmal.vocab.bags import mix
-from natmal.vocab.features import Block, Features, renumbered, row_table
+from natmal.tasks.classifier.ngram_weights import NgramWeights
+from natmal.tasks.settings import TrainingSettings
+from natmal.text import Tokenizer, TokenizerLike
+from natmal.vocab.text_features import NgramHasher
 
-_EPOCHS, _RATE = 4, 0.35
-_NEGLIGIBLE = 0.001  # the share of all features' effect on the training text that pruning may cost
-
-
-def _folded(inputs: Array, outputs: Array, several: bool) -> tuple[Array, Array]:
-    """With few classes, a column for each is the smaller form; a softmax does not need the first."""
-    classes = len(outputs)
-    if classes > MOST_DIMENSIONS:
-        return inputs, outputs
-    skip = int(not several)
-    return inputs @ (outputs[skip:] - skip * outputs[0]).T, np.eye(classes, dtype=np.float32)[:, skip:]
+_WIDEST_FORMAT_1 = 64
 
 
 @dataclasses.dataclass(eq=False)
-class Linear:
+class LinearMember:
+    """Its weights give a column for each class, or fewer columns that ``outputs`` turns into one for each."""
+
     kind = "linear"
     takes = "text"
 
-    features: Features
-    buckets: Array  # of each row
-    inputs: Array
-    outputs: Array
-    history: list[Any]
+    hasher: NgramHasher
+    ngram_weights: NgramWeights
+    dense: list[tuple[DenseBlock, Array]]  # each block with its weights
+    outputs: Array | None
+    biases: Array
+    history: list[float]
 
-    @classmethod
-    def fit(cls, part: Part, settings: ClassifierSettings, tokenizer: Tokenizer | None) -> Self:
-        from natmal.kernels.interning import tally
-
-        (texts, labels), workers = part, worker_count(settings.workers)
-        importance = np.ones(part.size, np.float32)
-        bits = int(np.clip((sum(map(len, texts.flat)) * 16).bit_length(), 20, 24))
-        features = Features(settings.word_ngrams, settings.char_ngrams, settings.jamo_ngrams, bits, tokenizer)
-        frequencies, blocks = np.zeros(1 << bits, np.int32), []
-        for block in features.blocks(texts.flat, texts.sides, workers, lambda block: block):
-            tally(block.features, frequencies)
-            blocks.append(block)
-        buckets = np.flatnonzero(frequencies >= (2 if texts.size > 1000 else 1)).astype(np.int32)
-        frequencies, row_of = frequencies[buckets], row_table(buckets, bits)
-
-        examples, weights = [], []
-        for block in ordered_map(lambda block: renumbered(block, row_of), blocks, workers):
-            rows = np.arange(block.first, block.first + len(block.norms))
-            examples.append(Examples(block.starts, block.features, block.norms, *labels.take(rows)[:2]))
-            weights.append(importance[rows])
-        scales = feature_scales(examples, frequencies, labels.class_count, settings.feature_weights)
-        alone = settings.model == "linear"  # beside networks, epochs and learning_rate are theirs
-        epochs = (alone and settings.epochs) or int(np.clip(4000 // texts.size, _EPOCHS, 20))
-        inputs, outputs, history = train_linear(
-            examples,
-            weights,
-            scales,
-            labels.class_count,
-            labels.multilabel,
-            epochs,
-            (alone and settings.learning_rate) or _RATE,
-            settings.seed,
-            workers,
-        )
-        inputs, outputs = _folded(inputs * scales[:, None], outputs, labels.multilabel)
-        effect = np.einsum("ij,ij->i", inputs, inputs) * frequencies
-        rising = np.sort(effect)
-        kept = (
-            effect
-            >= rising[np.searchsorted(np.cumsum(rising, dtype=np.float64), _NEGLIGIBLE * effect.sum(dtype=np.float64))]
-        )
-        halved = inputs[kept].clip(-6e4, 6e4).astype(np.float16).astype(np.float32)  # as it will be after saving
-        return cls(features, buckets[kept], halved, outputs, history)
-
-    @cached_property
-    def _row_of(self) -> Array:
-        return row_table(self.buckets, self.features.bits)
-
-    def scores(self, texts: Texts, settings: Any) -> Array:
-        row_of = self._row_of
-
-        def hidden(block: Block) -> Array:
-            _, starts, rows, norms = renumbered(block, row_of)
-            ones = np.ones(len(rows), np.float32)
-            return mix(self.inputs, Bags(starts, rows, ones, ones, norms)) * norms[:, None]
-
-        parts = self.features.blocks(texts.flat, texts.sides, worker_count(settings.workers), hidden)
-        return np.concatenate(list(parts)) @ self.outputs.T
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_row_of"}
+    def scores(self, texts: Texts, settings: TrainingSettings) -> Array:
+        workers = worker_count(settings.workers)
+        parts = self.hasher.map_batches(self.ngram_weights.scores, texts.flat, texts.sides, workers)
+        columns = np.concatenate(list(parts))
+        for block, weights in self.dense:
+            columns += block.features(texts, settings.device) @ weights
+        return (columns if self.outputs is None else columns @ self.outputs.T) + self.biases
 
     def to_record(self) -> Record:
-        ranges = [self.features.words, self.features.characters, self.features.jamo]
-        header = {
-            "ngrams": ranges,
-            "bits": self.features.bits,
-            "tokenised": bool(self.features.tokenizer),
-            "history": self.history,
-        }
-        return Record(
-            self.kind,
-            header,
-            {"buckets": self.buckets, "inputs": self.inputs.astype(np.float16), "outputs": self.outputs},
-        )
+        header = self.hasher.header() | {"history": self.history, "dense_blocks": len(self.dense)}
+        record = Record(self.kind, header, {"biases": self.biases})
+        record.with_part("ngram_weights", self.ngram_weights.to_record())
+        if self.outputs is not None:
+            record.arrays["outputs"] = self.outputs
+        for number, (block, weights) in enumerate(self.dense):
+            record.with_part(f"block{number}", block.to_record())
+            record.arrays[f"dense_weights{number}"] = weights
+        return record
 
     @classmethod
-    def from_record(cls, record: Record, classes: int, tokenizer: Tokenizer | None) -> Self:
-        words, characters, jamo = (each and tuple(each) for each in record.header["ngrams"])
-        features = Features(
-            words, characters, jamo, int(record.header["bits"]), tokenizer if record.header["tokenised"] else None
-        )
-        buckets = record.array("buckets", np.int32, (None,), below=1 << features.bits)
-        inputs = record.array("inputs", np.float16, (len(buckets), None)).astype(np.float32)
-        return cls(
-            features,
-            buckets,
-            inputs,
-            record.array("outputs", np.float32, (classes, inputs.shape[1])),
-            record.header["history"],
-        )
+    def from_record(
+        cls, record: Record, class_count: int, sides: int, tokenizer: Tokenizer | None, given: TokenizerLike | None
+    ) -> Self:
+        """``tokenizer`` is the classifier's, and ``given`` a function that the user passed to ``load``."""
+        hasher = NgramHasher.from_header(record.header, tokenizer)
+        if "ngram_weights" not in record.header:
+            return cls._from_format_1(record, hasher, class_count)
+        ngram_weights = NgramWeights.from_record(record.part("ngram_weights"), hasher.bits)
+        columns = ngram_weights.columns
+        record.require(columns <= class_count, "columns")
+        outputs = None
+        if "outputs" in record.arrays or columns < class_count:
+            outputs = record.array("outputs", np.float32, (class_count, columns))
+        dense = []
+        for number in range(record.header["dense_blocks"]):
+            block = DenseBlock.from_record(record.part(f"block{number}"), given)
+            dense.append((block, record.array(f"dense_weights{number}", np.float32, (block.width(sides), columns))))
+        biases = record.array("biases", np.float32, (class_count,))
+        return cls(hasher, ngram_weights, dense, outputs, biases, record.header["history"])
+
+    @classmethod
+    def _from_format_1(cls, record: Record, hasher: NgramHasher, class_count: int) -> Self:
+        buckets = record.array("buckets", np.int32, (None,), below=1 << hasher.bits)
+        table = record.array("inputs", np.float16, (len(buckets), None))
+        record.require(0 < table.shape[1] <= _WIDEST_FORMAT_1, "inputs")
+        outputs = record.array("outputs", np.float32, (class_count, table.shape[1]))
+        ngram_weights = NgramWeights.from_table(buckets, table, hasher.bits)
+        return cls(hasher, ngram_weights, [], outputs, np.zeros(class_count, np.float32), record.header["history"])

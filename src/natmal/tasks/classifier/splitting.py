@@ -6,6 +6,8 @@ from natmal._support.arrays import Array, owners
 from natmal.tasks.classifier.examples import Examples, Labels, Texts
 from natmal.text import normalise
 
+_MOST_PAIRS_FOR_A_PREMISE = 10
+
 
 def copy_groups(texts: Texts) -> Array:
     """Number the examples so that those which differ only in spacing or letter case share a number."""
@@ -15,7 +17,10 @@ def copy_groups(texts: Texts) -> Array:
     else:
         keys = [normalise("".join(text.split())).lower() for text in texts.flat]
     if texts.sides == 2:
-        keys = list(zip(keys[::2], keys[1::2], strict=True))
+        firsts, seconds = keys[::2], keys[1::2]
+        # Pairs that share a premise stay together too, unless the first texts are only a few topics.
+        shares_premises = len(set(firsts)) * _MOST_PAIRS_FOR_A_PREMISE >= len(firsts)
+        keys = firsts if shares_premises else list(zip(firsts, seconds, strict=True))
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
 
