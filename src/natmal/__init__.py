@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from natmal.readers.image_sets import read_images
     from natmal.readers.sources import TextSource
     from natmal.readers.tagged import read_tagged
+    from natmal.readers.user_dictionary import read_user_words
     from natmal.report.explore import explore
     from natmal.tasks.classifier.estimator import Classifier
     from natmal.tasks.images import ImageClassifier
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from natmal.tasks.tagger import Tagger
 
 # Imported when first used, so that `import natmal` and the command line start at once.
-_MODULES = ("datasets", "models", "nn", "text", "utils")
+_MODULES = ("datasets", "fasttext", "models", "nn", "parsing", "scripts", "text", "utils")
 _HOMES = {
     "Classifier": "tasks.classifier.estimator",
     "FastText": "models",
@@ -41,6 +42,7 @@ _HOMES = {
     "load": "formats.saving",
     "read_images": "readers.image_sets",
     "read_tagged": "readers.tagged",
+    "read_user_words": "readers.user_dictionary",
     "train_vectors": "models.from_preset",
 }
 
@@ -63,6 +65,7 @@ __all__ = [
     "models",
     "read_images",
     "read_tagged",
+    "read_user_words",
     "text",
     "train_vectors",
     "utils",

@@ -76,7 +76,7 @@ def _bucket(state: np.uint64, bits: int, short_apart: bool, is_short: bool) -> n
 
 @kernel
 def extract(
-    channels: tuple[Array, Array, Array],
+    channels: tuple[Array, ...],
     text_starts: Array,
     lengths: Array,
     sides: int,

@@ -97,7 +97,7 @@ def _converge(design: Design, solution: Solution, dual: Dual, rows: Array, toler
     from natmal.kernels.dual_descent import descend
 
     rng = np.random.default_rng(seed)
-    cells = max(np.count_nonzero(dual.steps), 1)
+    cells = max(int(np.count_nonzero(dual.steps)), 1)
     active = rows
     total_gains = np.zeros(LANES)
     for _ in range(_MOST_PASSES):

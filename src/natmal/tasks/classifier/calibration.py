@@ -115,7 +115,7 @@ def label_mixing(logits: Array, labels: Labels) -> tuple[Array, Array]:
         change = flat.reshape(count, count).astype(np.float32)
         loss, grad = _summed_loss(logits + centred @ change, targets, independent=True)
         slopes = centred.T @ grad + _MIXING_PENALTY * change
-        return loss + _MIXING_PENALTY * flat @ flat / 2, slopes.ravel().astype(np.float64)
+        return loss + _MIXING_PENALTY * float(flat @ flat) / 2, slopes.ravel().astype(np.float64)
 
     found = minimize(objective, np.zeros(count * count), jac=True, method="L-BFGS-B", options={"ftol": 1e-4})
     change = found.x.reshape(count, count)

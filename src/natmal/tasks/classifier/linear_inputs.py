@@ -3,6 +3,8 @@
 import itertools
 from collections.abc import Iterable
 
+import numpy as np
+
 from natmal._support.reservoir import even_sample
 from natmal.corpus.encode import checked_texts
 from natmal.encoders import PretrainedEncoder, WordAverages
@@ -35,8 +37,7 @@ def texts_to_label(
     if settings.distil:
         count = min(count, _MOST_DISTILLED)
     if blank_rows.sides == 2:
-        pairs = zip(blank_rows.flat[::2], blank_rows.flat[1::2], strict=True)
-        return Texts(list(itertools.chain.from_iterable(even_sample(pairs, count))), 2)
+        return blank_rows.take(np.random.default_rng(0).permutation(blank_rows.size)[:count])
     labelled = set(examples.texts.flat)
     texts = itertools.chain(blank_rows.flat, checked_texts(unlabelled))
     return Texts(even_sample((text for text in texts if text not in labelled and text.strip()), count), 1)

@@ -128,8 +128,8 @@ class LinearTraining:
     def _member(self, stack: Stack) -> LinearMember:
         """Train the stack's candidates on all rows, and add them up into one model."""
         entries, history = [], list[float]()
-        intercepts = np.zeros(self._coding.count, np.float32)
-        dense = [np.zeros((each.shape[1], self._coding.count), np.float32) for each in self._dense]
+        intercepts = np.zeros(self._coding.width, np.float32)
+        dense = [np.zeros((each.shape[1], self._coding.width), np.float32) for each in self._dense]
         shared = zip(stack.trials, stack.calibration.shares, strict=True)
         for training_set, group in itertools.groupby(shared, lambda pair: pair[0].training_set):
             trials, shares = zip(*group, strict=True)
@@ -143,7 +143,7 @@ class LinearTraining:
 
         outputs = self._coding.outputs
         biases = stack.calibration.biases + (intercepts if outputs is None else outputs @ intercepts)
-        ngram_weights = NgramWeights.summed(entries, self._coding.count, self._hasher.bits)
+        ngram_weights = NgramWeights.summed(entries, self._coding.width, self._hasher.bits)
         used = [(block, weights) for block, weights in zip(self._blocks, dense, strict=True) if weights.any()]
         return LinearMember(self._hasher, ngram_weights, used, outputs, biases.astype(np.float32), history)
 

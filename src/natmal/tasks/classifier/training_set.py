@@ -30,7 +30,7 @@ class Coding(NamedTuple):
     of their values, which is fitted by least squares.
     """
 
-    count: int
+    width: int  # the number of columns
     class_targets: Array | None  # each class's target, if there is one column
     hinge: bool
 
@@ -134,11 +134,11 @@ class TrainingSet:
 
     def scores(self, candidates: Sequence[Candidate], rows_by_fold: Mapping[int, Array]) -> dict[int, Array]:
         """Train each candidate without each fold, and score that fold's given rows, as (candidates, rows, classes)."""
-        shape = len(candidates), self.coding.count
+        shape = len(candidates), self.coding.width
         lanes = [_Lane(fold, *place) for fold in rows_by_fold for place in np.ndindex(shape)]
         groups = [lanes[start : start + LANES] for start in range(0, len(lanes), LANES)]
         results = {
-            fold: np.empty((len(candidates), len(rows), self.coding.count), np.float32)
+            fold: np.empty((len(candidates), len(rows), self.coding.width), np.float32)
             for fold, rows in rows_by_fold.items()
         }
 
@@ -156,8 +156,8 @@ class TrainingSet:
 
     def _final_groups(self, candidate_count: int) -> Iterator[tuple[range, range]]:
         """The (candidates, columns) that are solved together. The columns are one block of the weights."""
-        for start in range(0, self.coding.count, LANES):
-            columns = range(start, min(start + LANES, self.coding.count))
+        for start in range(0, self.coding.width, LANES):
+            columns = range(start, min(start + LANES, self.coding.width))
             step = LANES // len(columns)
             for first in range(0, candidate_count, step):
                 yield range(first, min(first + step, candidate_count)), columns
@@ -165,7 +165,7 @@ class TrainingSet:
     def weights(self, candidates: Sequence[Candidate], shares: Array) -> Weights:
         """Train the candidates on all rows, and add up their weights in these shares."""
         groups = list(self._final_groups(len(candidates)))
-        block_count = padded(self.coding.count, LANES) // LANES
+        block_count = padded(self.coding.width, LANES) // LANES
 
         def work(group: tuple[range, range]) -> tuple[Entries, Array, list[float]]:
             chosen, columns = group
@@ -178,7 +178,7 @@ class TrainingSet:
             entries = Entries.pruned(self.buckets, columns.start // LANES, sparse, self.frequencies, block_count)
             return entries, solution.dense_weights @ mixer, solution.losses
 
-        total = Weights([], np.zeros((self.design.dense.shape[1], self.coding.count), np.float32), [])
+        total = Weights([], np.zeros((self.design.dense.shape[1], self.coding.width), np.float32), [])
         with progress_bar("Training", len(groups), "fits") as advance:
             solved = ordered_map(work, groups, self.workers)
             for (_, columns), (entries, dense, losses) in zip(groups, solved, strict=True):
