@@ -48,7 +48,7 @@ def test_a_batch_and_threads_give_what_single_queries_give(both):
 
 
 @given(st.integers(1, 700), st.integers(1, 40), st.integers(1, 30), st.integers(1, 50), st.booleans())
-def test_both_scans_are_exact(rows, dim, queries, count, coarse):
+def test_every_scan_is_exact(rows, dim, queries, count, coarse):
     rng = np.random.default_rng(rows)
     vectors = rng.normal(size=(rows, dim)).astype(np.float32)
     vectors, asked = (
@@ -57,13 +57,15 @@ def test_both_scans_are_exact(rows, dim, queries, count, coarse):
     )  # ties, and zero rows
     expected = -np.sort(-asked @ unit(vectors).T, axis=1)[:, :count]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(index, "_LARGE", 0)
+        patch.setattr(index, "_BYTES_WORTH_THREADS", 0)
         patch.setattr(index, "_SCORES_AT_A_TIME", 4000)
         patch.setattr(index, "_GROUP", 4)
         np.testing.assert_allclose(index.CosineIndex(vectors).nearest(asked, count)[1], expected, atol=1e-5)
-        np.testing.assert_allclose(
-            index.CosineIndex(vectors).nearest_one(asked[0].astype("f"), count)[1], expected[0], atol=1e-5
-        )
+        for settled in (True, False):
+            for dtype in "efd":
+                matrix = vectors.astype(dtype) if coarse or dtype != "e" else vectors
+                found = index.CosineIndex(matrix, settled).nearest_one(asked[0].astype("f"), count)[1]
+                np.testing.assert_allclose(found, expected[0], atol=1e-5)
 
 
 def test_within_a_word_list(both):
@@ -179,15 +181,6 @@ def test_evaluation_on_known_answers(write):
 def test_the_published_korean_sets(shared, reviews, name, task, total):
     result = natmal.FastText(reviews, tokenizer="auto", min_count=1).wv.evaluate(shared / name)
     assert (result["task"], result["total"]) == (task, total) and 0 <= result["coverage"] < 1
-
-
-def test_queries_keep_their_answers_when_they_come_often(monkeypatch):
-    monkeypatch.setattr(index, "_WORTH_A_KERNEL", 3_000_000)
-    wv = natmal.KeyedVectors(64)
-    wv.add_vectors(range(5000), np.random.default_rng(0).normal(size=(5000, 64)))
-    first, *_, last = (wv.most_similar(7, clip_start=100) for _ in range(20))
-    assert first == last and "_bytes" in vars(wv._index)
-    assert first[0][0] == 100 + (unit(wv.vectors[100:]) @ wv[7]).argmax()
 
 
 def test_a_header_of_pairs_gives_the_order_and_no_row_is_taken_for_another(write):

@@ -15,8 +15,7 @@ from hypothesis.extra.numpy import arrays
 
 import natmal
 from natmal import KeyedVectors, NatmalError
-from natmal.formats import container, exporting
-from natmal.formats import word2vec_files as word2vec
+from natmal.formats import container
 
 
 def made(keys, vectors):
@@ -27,12 +26,6 @@ def made(keys, vectors):
 
 def same(first, second):
     return first.index_to_key == second.index_to_key and np.array_equal(first.vectors, second.vectors)
-
-
-@pytest.fixture(params=["interpreted", "compiled"])
-def either_path(request, monkeypatch):
-    for module in (word2vec, exporting):
-        monkeypatch.setattr(module, "WORTH_A_KERNEL", 0 if request.param == "compiled" else 10**12)
 
 
 @pytest.fixture(scope="module")
@@ -55,19 +48,16 @@ def test_both_directions_with_gensim(large, options, name, tmp_path):
 
 @given(arrays(np.float32, (4, 5), elements=st.floats(width=32, allow_nan=False, allow_infinity=False)))
 def test_the_kernels_write_and_read_any_number_exactly(vectors):
-    with pytest.MonkeyPatch.context() as patch:
-        for module in (word2vec, exporting):
-            patch.setattr(module, "WORTH_A_KERNEL", 0)
-        stream = io.BytesIO()
-        made(list("abcd"), vectors).save_word2vec_format(stream)
-        numbers = [[float(each) for each in line.split()[1:]] for line in stream.getvalue().splitlines()[1:]]
-        assert np.array(numbers, np.float32).tobytes() == vectors.tobytes()
-        assert natmal.load(io.BytesIO(stream.getvalue())).vectors.tobytes() == vectors.tobytes()
+    stream = io.BytesIO()
+    made(list("abcd"), vectors).save_word2vec_format(stream)
+    numbers = [[float(each) for each in line.split()[1:]] for line in stream.getvalue().splitlines()[1:]]
+    assert np.array(numbers, np.float32).tobytes() == vectors.tobytes()
+    assert natmal.load(io.BytesIO(stream.getvalue())).vectors.tobytes() == vectors.tobytes()
 
 
 @pytest.mark.parametrize("key", ["뉴 욕", "아이폰 15", "a\nb", " a", "", "a\tb", "a 0.5"])
 @pytest.mark.parametrize("options", [{}, {"binary": True}, {"write_header": False}], ids=str)
-def test_an_odd_key_comes_back_or_is_refused(key, options, tmp_path, either_path):
+def test_an_odd_key_comes_back_or_is_refused(key, options, tmp_path):
     wv, path = made(["가", key], [[1, 2], [3, 4]]), tmp_path / "v"
     wv.save(path)
     try:
@@ -89,7 +79,7 @@ def test_an_odd_key_comes_back_or_is_refused(key, options, tmp_path, either_path
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-def test_text_as_it_is_found(write, text, encoding, either_path, caplog):
+def test_text_as_it_is_found(write, text, encoding, caplog):
     wv = natmal.load(write("v", text.lstrip("\ufeff") if encoding == "utf-16" else text, encoding))
     assert same(wv, made(["가", "아이폰 15"], [[1, 2], [1, 2]]))
     assert ("repeated" in caplog.text) == ("9 9" in text)
@@ -109,7 +99,7 @@ def test_text_as_it_is_found(write, text, encoding, either_path, caplog):
         ("", ValueError, "not a model"),
     ],
 )
-def test_bad_text(write, text, error, message, either_path):
+def test_bad_text(write, text, error, message):
     with pytest.raises(error, match=message):
         natmal.load(write("v", text))
 

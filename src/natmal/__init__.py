@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from natmal.errors import NatmalError
     from natmal.formats.saving import load
     from natmal.models import FastText, KeyedVectors, Phrases, Word2Vec
-    from natmal.models.compression import compress
     from natmal.models.from_preset import train_vectors
     from natmal.readers.image_sets import read_images
     from natmal.readers.sources import TextSource
@@ -22,6 +21,7 @@ if TYPE_CHECKING:
     from natmal.tasks.language import LanguageModel
     from natmal.tasks.seq2seq import Seq2Seq
     from natmal.tasks.tagger import Tagger
+    from natmal.vectors.compression import compress
 
 # Imported when first used, so that `import natmal` and the command line start at once.
 _MODULES = ("datasets", "fasttext", "models", "nn", "parsing", "scripts", "text", "utils")
@@ -37,7 +37,7 @@ _HOMES = {
     "Tagger": "tasks.tagger",
     "TextSource": "readers.sources",
     "Word2Vec": "models",
-    "compress": "models.compression",
+    "compress": "vectors.compression",
     "explore": "report.explore",
     "load": "formats.saving",
     "read_images": "readers.image_sets",

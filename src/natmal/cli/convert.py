@@ -48,7 +48,8 @@ def export(
     if format is None:
         raise InputError(f"Choose a --format for {output}: {', '.join(Format)}")
     check_output(output, [model])
-    loaded, written = load(model, encoding=encoding or "utf-8"), [output]
+    loaded = load(model, encoding=encoding or "utf-8", mmap="r")
+    written = [output]
     if format is Format.natmal:
         loaded.save(output)
     elif format is Format.fasttext:

@@ -14,29 +14,20 @@ from natmal.errors import InputError, UnknownWordError
 
 if TYPE_CHECKING:
     from natmal import KeyedVectors
+    from natmal.vectors.lookup import Lookup
 
 Within = Annotated[Path | None, Option(help="A file of the words that may be answers, one on each line.")]
 
 
-def _term(wv: "KeyedVectors", word: str) -> tuple[Any, dict[str, Any]]:
-    """What to search with, and how it was made if the word is not in the vocabulary."""
-    from natmal._support.arrays import unit
-
-    if wv.has_index_for(word):
-        return word, {}
-    if word.isdecimal() and int(word) in wv.key_to_index:
-        return int(word), {}
-    composed = wv.compose(word)
-    if composed is None:
-        raise wv.unknown(word)
-    return unit(composed.vector), {"parts": composed.parts, "from_ngrams": composed.from_ngrams}
+def _heading(found: "Lookup") -> str:
+    return shown(f"{found.text} ({found.explanation})" if found.explanation else found.text)
 
 
-def _heading(word: str, making: dict[str, Any]) -> str:
-    sources = [" + ".join(making.get("parts", [])), "its n-grams" if making.get("from_ngrams") else ""]
-    return shown(
-        word + (f" (not in the vocabulary; made from {' and '.join(filter(None, sources))})" if making else "")
-    )
+def _making(found: "Lookup") -> dict[str, Any]:
+    """How a word outside the vocabulary got its vector, for JSON."""
+    if found.key is not None:
+        return {}
+    return {"parts": found.parts, "from_ngrams": found.from_ngrams, "left_out": found.left_out}
 
 
 def _listed(neighbours: list[tuple[Any, float]]) -> list[dict[str, Any]]:
@@ -46,20 +37,22 @@ def _listed(neighbours: list[tuple[Any, float]]) -> list[dict[str, Any]]:
 def show_similar(
     wv: "KeyedVectors", words: list[str], top: int, within: list[str] | None, json: bool
 ) -> list[dict[str, Any]]:
+    """Each word's neighbours or its error. Unless ``json``, the neighbours are printed too."""
     results: list[dict[str, Any]] = []
-    terms = []
+    answerable = []
     for word in words:
         try:
-            term, making = _term(wv, word)
-            terms.append(term)
-            results.append({"word": word, "in_vocabulary": not making, **making})
+            found = wv.look_up(word)
         except UnknownWordError as error:
             results.append({"word": word, "in_vocabulary": False, "error": str(error)})
-    answered = [result for result in results if "error" not in result]
-    for result, neighbours in zip(answered, wv.most_similar_batch(terms, top, within=within), strict=True):
+        else:
+            results.append({"word": word, "in_vocabulary": found.key is not None, **_making(found)})
+            answerable.append((found, results[-1]))
+    answers = wv.most_similar_batch([found.term for found, _ in answerable], top, within=within)
+    for (found, result), neighbours in zip(answerable, answers, strict=True):
         result["neighbours"] = _listed(neighbours)
         if not json:
-            print(_heading(result["word"], {} if result["in_vocabulary"] else result))
+            print(_heading(found))
             print_table(neighbours, indent="  ")
     return results
 
@@ -75,7 +68,7 @@ def similar(
     encoding: shared.Encoding = None,
     json: shared.Json = False,
 ) -> None:
-    """Show the nearest words.
+    """Show the words nearest to each word or quoted sentence.
 
     Example: natmal similar reviews.natmal 연기 감독
     """
@@ -106,12 +99,13 @@ def analogy(
     Example: natmal analogy wiki.natmal 남자 왕 여자
     """
     wv = vectors_of(model, encoding)
-    terms, makings = zip(*(_term(wv, word) for word in (a, b, c)), strict=True)
+    question = [wv.look_up(word) for word in (a, b, c)]
+    query = [(found.term, weight) for found, weight in zip(question, (-1, 1, 1), strict=True)]
     allowed = shared.read_words(within) if within else None
-    (answers,) = wv.most_similar_batch([list(zip(terms, (-1, 1, 1), strict=True))], top, within=allowed)
+    (answers,) = wv.most_similar_batch([query], top, within=allowed)
     if json:
-        composed = {word: making for word, making in zip((a, b, c), makings, strict=True) if making}
+        composed = {found.text: _making(found) for found in question if found.key is None}
         print_json({"question": [a, b, c], "composed": composed, "answers": _listed(answers)})
     else:
-        print("{} : {} = {} : ?".format(*map(_heading, (a, b, c), makings)))
+        print("{} : {} = {} : ?".format(*map(_heading, question)))
         print_table(answers, indent="  ")

@@ -1,22 +1,25 @@
-"""The ``.natmal`` file: safetensors, with a versioned JSON header. It holds nothing that can run."""
+"""The ``.natmal`` file: safetensors, with a versioned JSON header and a checksum. It holds nothing that can run."""
 
 import json
-import mmap
+import operator
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import IO, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
+import xxhash
 
 from natmal import __version__
 from natmal._support.arrays import Array
 from natmal._support.files import Target, is_plain_file, name_of, reading, replacing, seekable, writing
-from natmal.errors import FormatError, InputError, NatmalError, TruncatedFileError
+from natmal.errors import FormatError, InputError, NatmalError
+from natmal.formats.array_file import ArrayFile
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_BLANK_CHECKSUM = "0" * 16
 _LARGEST_HEADER = 100_000_000  # safetensors' own limit
 _DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "I16": "<i2", "I8": "i1"}
 _DTYPES |= {"U64": "<u8", "U32": "<u4", "U16": "<u2", "U8": "u1", "BOOL": "?"}
@@ -30,7 +33,8 @@ def _plain(value: Any) -> Any:
 
 def _as_array(value: Array | list[Any]) -> Array:
     if not isinstance(value, list):
-        return np.asarray(value, order="C")
+        array = np.asarray(value)
+        return np.asarray(array, array.dtype.newbyteorder("<"), order="C")
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_plain)
     return np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
 
@@ -47,6 +51,7 @@ class Record:
     arrays: dict[str, Any] = field(default_factory=dict)
 
     def with_part(self, name: str, part: "Record") -> Self:
+        """Add another model's record to this one."""
         self.header[name] = {"kind": part.kind, **part.header}
         self.arrays |= {f"{name}.{key}": array for key, array in part.arrays.items()}
         return self
@@ -56,11 +61,14 @@ class Record:
         arrays = {key.removeprefix(prefix): array for key, array in self.arrays.items() if key.startswith(prefix)}
         return Record(header.pop("kind"), header, arrays)
 
-    def require(self, condition: Any, what: str) -> None:
+    def require(self, condition: object, what: str) -> None:
+        """Check what a file says. Under ``blaming``, a failure is reported as damage to the file."""
         if not condition:
             raise ValueError(f"its {what} cannot be right")
 
-    def array(self, name: str, dtype: Any, shape: tuple[int | None, ...], below: int | None = None) -> Array:
+    def array(
+        self, name: str, dtype: type[np.generic] | None, shape: tuple[int | None, ...], below: int | None = None
+    ) -> Array:
         """An array of this type and shape (None is any), with values in ``[0, below)`` if given."""
         array = self.arrays[name]
         fits = array.ndim == len(shape) and all(
@@ -71,6 +79,7 @@ class Record:
         return array
 
     def items(self, name: str) -> list[Any]:
+        """A list that was stored among the arrays."""
         value = self.arrays[name]
         if not isinstance(value, list):
             value = json.loads(self.array(name, np.uint8, (None,)).tobytes().decode(errors="surrogatepass"))
@@ -78,10 +87,28 @@ class Record:
         return value
 
 
+def _checksum(header_text: str, arrays: Mapping[str, Array]) -> str:
+    """XXH3 of the header, with zeros where the checksum goes, and of each array's name, type, shape and bytes."""
+    digest = xxhash.xxh3_64(header_text.encode())
+    for name in sorted(arrays):
+        array = arrays[name]
+        digest.update(json.dumps([name, array.dtype.str, array.shape]).encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
+    return digest.hexdigest()
+
+
 def save(target: Target, record: Record) -> None:
-    header = {"format": FORMAT_VERSION, "natmal": __version__, "kind": record.kind, "model": record.header}
-    metadata = {"natmal": json.dumps(header, default=_plain)}
+    """Write the record. The same record gives the same bytes."""
     arrays = {name: _as_array(array) for name, array in record.arrays.items()}
+    header = {
+        "checksum": _BLANK_CHECKSUM,
+        "format": FORMAT_VERSION,
+        "natmal": __version__,
+        "kind": record.kind,
+        "model": record.header,
+    }
+    header_text = json.dumps(header, default=_plain)
+    metadata = {"natmal": header_text.replace(_BLANK_CHECKSUM, _checksum(header_text, arrays), 1)}
     if not isinstance(target, str | os.PathLike) or not is_plain_file(target):
         with writing(target) as stream:
             stream.write(safetensors.numpy.save(arrays, metadata))
@@ -97,14 +124,6 @@ def is_container(head: bytes) -> bool:
     return head[8:10] == b'{"' and int.from_bytes(head[:8], "little") <= _LARGEST_HEADER
 
 
-def mapped(file: IO[bytes]) -> Any:
-    """The file's bytes. Pages are read when first used, and writing to them leaves the file alone."""
-    if os.name == "nt" or not os.fstat(file.fileno()).st_size:  # Windows cannot replace a file that is mapped
-        file.seek(0)
-        return bytearray(file.read())
-    return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-
-
 @contextmanager
 def blaming(name: str) -> Iterator[None]:
     """Whatever goes wrong while a file's content is turned into a model means that the file is damaged."""
@@ -117,32 +136,41 @@ def blaming(name: str) -> Iterator[None]:
         raise FormatError(f"{name} is damaged: {cause}") from error
 
 
-def parse(data: Any, name: str) -> Record:
-    """safetensors' NumPy loader copies every array, so the offsets in its header are used here instead."""
-    if not is_container(bytes(data[:10])):
-        raise FormatError(f"{name} is not a natmal model")
-    start = 8 + int.from_bytes(data[:8], "little")
-    if start > len(data):
-        raise TruncatedFileError(f"{name} is cut short")
-    tensors = json.loads(bytes(data[8:start]))
-    metadata = tensors.pop("__metadata__", {})
-    if "natmal" not in metadata:
-        raise FormatError(f"{name} is a safetensors file, but not a natmal model")
-    header = json.loads(metadata["natmal"])
+def _read_tensor(file: ArrayFile, body_start: int, tensor: dict[str, Any]) -> Array:
+    begin, end = tensor["data_offsets"]
+    array = file.array(body_start + begin, _DTYPES[tensor["dtype"]], tuple(map(operator.index, tensor["shape"])))
+    if array.nbytes != end - begin:
+        raise ValueError("an array's shape does not fit its size")
+    return array
+
+
+def read(file: ArrayFile) -> Record:
+    """Read a file and check it. safetensors' own loader maps the file and copies it, so its offsets are used here."""
+    head = file.read(0, min(file.size, 10))
+    if not is_container(head):
+        raise FormatError(f"{file.name} is not a natmal model")
+    table_size = int.from_bytes(head[:8], "little")
+    tensors = json.loads(file.read(8, table_size))
+    header_text = tensors.pop("__metadata__", {}).get("natmal")
+    if header_text is None:
+        raise FormatError(f"{file.name} is a safetensors file, but not a natmal model")
+    header = json.loads(header_text)
     if header["format"] > FORMAT_VERSION:
-        raise FormatError(f"{name} was written by natmal {header['natmal']}, in a newer format. Upgrade natmal")
-    record, body = Record(header["kind"], header["model"]), np.frombuffer(data, np.uint8)[start:]
-    for key, tensor in tensors.items():
-        begin, end = tensor["data_offsets"]
-        if end > len(body):
-            raise TruncatedFileError(f"{name} is cut short")
-        record.arrays[key] = body[begin:end].view(_DTYPES[tensor["dtype"]]).reshape(tensor["shape"])
-    return record
+        raise FormatError(f"{file.name} was written by natmal {header['natmal']}, in a newer format. Upgrade natmal")
+    file.require_bytes(8 + table_size, sum(end - begin for begin, end in (t["data_offsets"] for t in tensors.values())))
+    arrays = {name: _read_tensor(file, 8 + table_size, tensor) for name, tensor in tensors.items()}
+    if header["format"] != 1 or "checksum" in header:  # format 1 had none
+        stored = header["checksum"]
+        if _checksum(header_text.replace(stored, _BLANK_CHECKSUM, 1), arrays) != stored:
+            raise FormatError(f"{file.name} is damaged: its content does not match its checksum. Copy or save it again")
+    return Record(header["kind"], header["model"], arrays)
 
 
 @contextmanager
-def opened(source: Target) -> Iterator[Record]:
-    with reading(source) as stream, seekable(stream) as file:
-        data = mapped(file)
-    with blaming(name_of(source)):
-        yield parse(data, name_of(source))
+def opened(source: Target, mapped: bool = False) -> Iterator[Record]:
+    """The file's record. Whatever the block finds wrong with it is reported as damage to the file."""
+    name = name_of(source)
+    with blaming(name):
+        with reading(source) as stream, seekable(stream) as file:
+            record = read(ArrayFile(file, name, mapped))
+        yield record

@@ -7,13 +7,16 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from natmal._support.arrays import Array
-from natmal.errors import FormatError, TruncatedFileError
+from natmal.errors import FormatError
+from natmal.formats.array_file import ArrayFile
 
 MAGIC, VERSION = 793712314, 12
 HIERARCHICAL, SAMPLED, SOFTMAX, ONE_VS_ALL = 1, 2, 3, 4
 CBOW, SKIPGRAM, SUPERVISED = 1, 2, 3
 _ARGUMENTS = struct.Struct("<12id")
 _CENTROIDS = 256
+_ENTRY_TAIL = struct.Struct("<xqb")  # after a token: a zero byte, its count, and whether it is a label
+_BLOCK = 1 << 20
 
 
 class Arguments(NamedTuple):
@@ -32,9 +35,9 @@ class Arguments(NamedTuple):
     sample: float
 
     def plausible(self) -> bool:
-        kinds = HIERARCHICAL <= self.loss <= ONE_VS_ALL and CBOW <= self.model <= SUPERVISED
+        known_kinds = HIERARCHICAL <= self.loss <= ONE_VS_ALL and CBOW <= self.model <= SUPERVISED
         return (
-            kinds and 0 < self.dim <= 100_000 and min(self[1:-1]) >= 0 and self.word_ngrams < 100 and self.sample >= 0
+            known_kinds and min(self) >= 0 and 0 < self.dim <= 100_000 and self.word_ngrams < 100 and self.sample >= 0
         )
 
 
@@ -46,6 +49,7 @@ class File(NamedTuple):
     words: int
     tokens: int
     pruned: Array | None  # pairs of (bucket, row among the n-gram rows)
+    quantized: bool
     inputs: Array
     outputs: Array
 
@@ -62,107 +66,123 @@ def is_facebook(head: bytes) -> bool:
 
 
 class _Cursor:
-    """Reads forwards, and checks every size against what is left before anything is made of it."""
+    """Reads a file forwards."""
 
-    def __init__(self, data: Any, name: str) -> None:
-        self._data, self._name, self._at = data, name, 0
+    def __init__(self, file: ArrayFile) -> None:
+        self._file, self._at = file, 0
 
-    def require(self, condition: Any, what: str) -> None:
+    def require(self, condition: object, what: str) -> None:
         if not condition:
-            raise FormatError(f"{self._name} is damaged: {what}")
-
-    def _take(self, size: int) -> int:
-        self.require(size >= 0, "a size is negative")
-        if size > len(self._data) - self._at:
-            raise TruncatedFileError(f"{self._name} is cut short: it holds less than its header promises")
-        self._at += size
-        return self._at - size
+            raise FormatError(f"{self._file.name} is damaged: {what}")
 
     def values(self, layout: str) -> tuple[Any, ...]:
-        return struct.unpack_from(layout, self._data, self._take(struct.calcsize(layout)))
+        data = self._file.read(self._at, struct.calcsize(layout))
+        self._at += len(data)
+        return struct.unpack(layout, data)
 
-    def array(self, dtype: str, count: int) -> Array:
-        return np.frombuffer(self._data, dtype, count, self._take(count * np.dtype(dtype).itemsize))
+    def flag(self) -> bool:
+        return self.values("<?")[0]
+
+    def array(self, dtype: str, *shape: int) -> Array:
+        array = self._file.array(self._at, dtype, shape)
+        self._at += array.nbytes
+        return array
 
     def entries(self, count: int) -> tuple[list[bytes], Array]:
-        data, at = self._data, self._take(10 * count)
-        tokens, ends = [], []
-        for _ in range(count):
-            end = data.find(b"\0", at)
-            if end < 0:
-                at = len(data) + 1
-                break
-            tokens.append(bytes(data[at:end]))
-            ends.append(end)
-            at = end + 10
-        self._take(at - self._at)
-        counts = np.frombuffer(data, np.uint8)[np.array(ends, np.int64)[:, None] + np.arange(1, 9)].view("<i8").ravel()
-        self.require((counts >= 0).all() and (counts < 2**50).all(), "a word's count is impossible")
-        return tokens, counts
+        """The dictionary's tokens, and their counts."""
+        self._file.require_bytes(self._at, count * _ENTRY_TAIL.size)
+        tokens: list[bytes] = []
+        counts, block_size = [np.zeros(0, np.int64)], _BLOCK
+        while len(tokens) < count:
+            block = self._file.read(self._at, min(block_size, self._file.size - self._at))
+            begin, last_end, ends = 0, len(block) - _ENTRY_TAIL.size, []
+            for _ in range(count - len(tokens)):
+                end = block.find(b"\0", begin)
+                if not 0 <= end <= last_end:
+                    break
+                tokens.append(block[begin:end])
+                ends.append(end)
+                begin = end + _ENTRY_TAIL.size
+            if ends:
+                count_bytes = np.frombuffer(block, np.uint8)[np.array(ends)[:, None] + np.arange(1, 9)]
+                counts.append(count_bytes.view("<i8").ravel())
+                self._at += begin
+            elif len(block) < block_size:
+                raise self._file.cut_short()
+            else:
+                block_size *= 2
+        all_counts = np.concatenate(counts)
+        self.require((all_counts >= 0).all() and (all_counts < 2**50).all(), "a word's count is impossible")
+        return tokens, all_counts
 
     def _decoded(self, codes: Array, rows: int, columns: int) -> Array:
+        """Read a product quantizer, and give the matrix that ``codes`` stands for under it."""
         dimensions, pieces, width, last_width = self.values("<4i")
         fits = dimensions == columns == (pieces - 1) * width + last_width and min(pieces, width, last_width) > 0
         self.require(fits and len(codes) == rows * pieces, "a quantizer does not fit its matrix")
-        centroids, matrix = self.array("<f4", dimensions * _CENTROIDS), np.empty((rows, columns), np.float32)
+        centroids = self.array("<f4", dimensions * _CENTROIDS)
+        matrix = np.empty((rows, columns), np.float32)
         for piece in range(pieces):
-            start, size = piece * width, last_width if piece == pieces - 1 else width
+            start = piece * width
+            size = last_width if piece == pieces - 1 else width
             table = centroids[start * _CENTROIDS : (start + size) * _CENTROIDS].reshape(_CENTROIDS, size)
             matrix[:, start : start + size] = table[codes[piece::pieces]]
         return matrix
 
     def matrix(self, quantized: bool, rows: int, columns: int) -> Array:
-        scaled = quantized and self.values("<?")[0]
+        separate_norms = quantized and self.flag()
         self.require(self.values("<2q") == (rows, columns), "a matrix does not have the size that the header gives")
         if not quantized:
-            return self.array("<f4", rows * columns).reshape(rows, columns)
-        matrix = self._decoded(self.array("u1", self.values("<i")[0]), rows, columns)
-        return matrix * self._decoded(self.array("u1", rows), rows, 1) if scaled else matrix
+            return self.array("<f4", rows, columns)
+        (code_count,) = self.values("<i")
+        matrix = self._decoded(self.array("u1", code_count), rows, columns)
+        if separate_norms:
+            matrix *= self._decoded(self.array("u1", rows), rows, 1)
+        return matrix
 
 
-def read(data: Any, name: str) -> File:
-    """Plain matrices are views of ``data``, so a mapped file is read only where it is used."""
-    cursor = _Cursor(data, name)
-    version = cursor.values("<2i")[1] if data[:4] == struct.pack("<i", MAGIC) else 0
+def read(file: ArrayFile) -> File:
+    cursor = _Cursor(file)
+    version = cursor.values("<2i")[1] if file.read(0, 4) == struct.pack("<i", MAGIC) else 0
     if version > VERSION:
-        raise FormatError(f"{name} is a fastText file of version {version}; versions up to {VERSION} are known")
+        raise FormatError(f"{file.name} is a fastText file of version {version}; versions up to {VERSION} are known")
     arguments = Arguments(*cursor.values(_ARGUMENTS.format))
     size, words, labels, tokens = cursor.values("<3iq")
-    cursor.require(
-        arguments.plausible() and min(words, labels) >= 0 and size == words + labels, "its header is not fastText's"
-    )
+    is_whole = arguments.plausible() and min(words, labels) >= 0 and size == words + labels
+    cursor.require(is_whole, "its header is not fastText's")
     prune_count = cursor.values("<q")[0] if version else -1
     entries, counts = cursor.entries(size)
-    pruned = cursor.array("<i4", 2 * max(prune_count, 0)).reshape(-1, 2)
-    quantized = bool(version) and cursor.values("<?")[0]
+    pruned = cursor.array("<i4", max(prune_count, 0), 2)
+    in_range = (pruned >= 0).all() and (pruned < (arguments.bucket, len(pruned))).all()
+    cursor.require(in_range, "a pruned row is out of range")
+
+    quantized = bool(version) and cursor.flag()
     is_pruned = prune_count > 0 or (prune_count == 0 and quantized)  # early writers put 0 for "not pruned"
-    cursor.require(
-        (pruned >= 0).all() and (pruned < (arguments.bucket, len(pruned))).all(), "a pruned row is out of range"
-    )
     inputs = cursor.matrix(quantized, words + (len(pruned) if is_pruned else arguments.bucket), arguments.dim)
-    quantized = bool(version) and cursor.values("<?")[0] and quantized
-    outputs = cursor.matrix(quantized, labels if arguments.model == SUPERVISED else words, arguments.dim)
+    outputs_quantized = bool(version) and cursor.flag() and quantized
+    outputs = cursor.matrix(outputs_quantized, labels if arguments.model == SUPERVISED else words, arguments.dim)
     if version == 11 and arguments.model == SUPERVISED:
         arguments = arguments._replace(max_n=0)
-    return File(version, arguments, entries, counts, words, tokens, pruned if is_pruned else None, inputs, outputs)
+    kept_buckets = pruned if is_pruned else None
+    return File(version, arguments, entries, counts, words, tokens, kept_buckets, quantized, inputs, outputs)
 
 
 def write(
     stream: IO[bytes],
     arguments: Arguments,
-    words: list[bytes],
+    entries: list[bytes],
     counts: Array,
+    words: int,
     tokens: int,
     inputs: Iterable[Array],
     outputs: Array,
 ) -> None:
-    """``inputs`` gives the words' rows and then every bucket's, in blocks."""
+    """``entries`` is ``words`` words and then the labels. ``inputs`` gives the words' and buckets' rows, in blocks."""
     stream.write(struct.pack("<2i", MAGIC, VERSION) + _ARGUMENTS.pack(*arguments))
-    stream.write(struct.pack("<3i2q", len(words), len(words), 0, tokens, -1))
-    stream.write(
-        b"".join(word + struct.pack("<xqb", count, 0) for word, count in zip(words, counts.tolist(), strict=True))
-    )
-    for rows, blocks in ((len(words) + arguments.bucket, inputs), (len(outputs), [outputs])):
+    stream.write(struct.pack("<3i2q", len(entries), words, len(entries) - words, tokens, -1))
+    tails = (_ENTRY_TAIL.pack(count, number >= words) for number, count in enumerate(counts.tolist()))
+    stream.write(b"".join(entry + tail for entry, tail in zip(entries, tails, strict=True)))
+    for rows, blocks in ((words + arguments.bucket, inputs), (len(outputs), [outputs])):
         stream.write(struct.pack("<?2q", False, rows, arguments.dim))
         for block in blocks:
             stream.write(np.ascontiguousarray(block, "<f4").data)

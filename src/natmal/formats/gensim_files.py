@@ -10,20 +10,24 @@ from natmal.errors import FormatError
 from natmal.formats import inert_pickle
 from natmal.formats.container import Record
 from natmal.formats.fasttext_files import flipped_tree_rows
-from natmal.formats.inert_pickle import StandIn, as_array
+from natmal.formats.inert_pickle import Mention, StandIn, as_array
+
+_TRAINERS_ATTRIBUTES = {"count", "code", "point", "sample_int"}  # these are read apart, or not needed
 
 
 class _Saved:
     """An object's attributes. gensim stores large arrays beside the file, as ``<file>.<attribute>.npy``."""
 
-    def __init__(self, stand_in: StandIn, prefix: str) -> None:
-        self.kind, self.fields, self._prefix = stand_in.name, dict(stand_in.state), prefix
+    def __init__(self, stand_in: StandIn, prefix: str, mapped: bool) -> None:
+        self.kind, self.fields = stand_in.name, dict(stand_in.state)
+        self._prefix, self._mapped = prefix, mapped
 
     def child(self, name: str) -> "_Saved":
         """gensim 3 kept some attributes in helper objects, which gensim 4 merged into the model."""
-        return _Saved(self.fields[name], f"{self._prefix}.{name}") if name in self.fields else self
+        return _Saved(self.fields[name], f"{self._prefix}.{name}", self._mapped) if name in self.fields else self
 
     def array(self, *names: str) -> Any:
+        """The array under the first of these names that the object has, or None."""
         for name in names:
             if self.fields.get(name) is not None:
                 return as_array(self.fields[name])
@@ -31,13 +35,12 @@ class _Saved:
                 return self._beside(f"{self._prefix}.{name}")
         return None
 
-    @staticmethod
-    def _beside(stem: str) -> Array:
+    def _beside(self, stem: str) -> Array:
         try:
             if Path(f"{stem}.npz").exists():
                 with np.load(f"{stem}.npz", allow_pickle=False) as archive:
                     return archive["val"]
-            return np.asarray(np.load(f"{stem}.npy", mmap_mode="c", allow_pickle=False))
+            return np.asarray(np.load(f"{stem}.npy", mmap_mode="c" if self._mapped else None, allow_pickle=False))
         except FileNotFoundError:
             raise FormatError(
                 f"This gensim model keeps an array in {stem}.npy, which is missing. Copy it too"
@@ -51,7 +54,9 @@ class _Saved:
 
 def _keys(saved: _Saved) -> list[Any]:
     keys: Any = saved.fields.get("index_to_key", saved.fields.get("index2word"))
-    return [key for key in keys if key is not None]  # rows that were reserved and never filled
+    if isinstance(keys, StandIn):
+        keys = np.asarray(as_array(keys), object).tolist()
+    return [key for key in keys if key is not None]  # None is a row that was reserved and never filled
 
 
 def _attribute(saved: _Saved, name: str) -> Any:
@@ -66,6 +71,10 @@ def _vectors(saved: _Saved) -> Record:
     record = Record("vectors", {}, {"keys": keys})
     if (counts := _attribute(saved, "count")) is not None:
         record.arrays["attribute.count"] = np.array([count or 0 for count in counts[: len(keys)]], np.int64)
+    for name in sorted(saved.fields.get("expandos", {}).keys() - _TRAINERS_ATTRIBUTES):
+        column = _attribute(saved, name)
+        if isinstance(column, np.ndarray) and column.dtype.kind in "biuf" and len(column) >= len(keys):
+            record.arrays[f"attribute.{name}"] = column[: len(keys)]
     if saved.kind != "FastTextKeyedVectors":
         record.arrays["vectors"] = saved.array("vectors", "syn0")[: len(keys)]
         return record
@@ -91,6 +100,13 @@ def _tree(saved: _Saved, weights: Array) -> dict[str, Array]:
     return {"tree.leaves": leaves, "tree.nodes": nodes, "syn1": flipped_tree_rows(weights)}
 
 
+def _documents_of_gensim_3(saved: _Saved) -> Record:
+    """Integer tags come first, and are not listed."""
+    vectors = saved.array("vectors_docs")
+    tags = list(range(min(saved.fields["max_rawint"] + 1, len(vectors))))
+    return Record("vectors", {}, {"keys": tags + list(saved.fields["offset2doctag"]), "vectors": vectors})
+
+
 def _model(saved: _Saved) -> Record:
     vectors, trainables = saved.child("wv"), saved.child("trainables")
     settings = saved.child("vocabulary").settings() | trainables.settings() | saved.settings()
@@ -100,6 +116,10 @@ def _model(saved: _Saved) -> Record:
         record.arrays["syn1neg"] = outputs
     if settings.get("hs") and (weights := trainables.array("syn1")) is not None:
         record.arrays |= _tree(vectors, weights)
+    if "dv" in saved.fields:
+        record.with_part("dv", _vectors(saved.child("dv")))
+    elif "docvecs" in saved.fields:
+        record.with_part("dv", _documents_of_gensim_3(saved.child("docvecs")))
     return record
 
 
@@ -111,6 +131,11 @@ def _phrases(saved: _Saved) -> Record:
     """gensim 3 held words as bytes, and a frozen phrase as a tuple of them."""
     fields = saved.fields
     delimiter, scoring = _text(fields["delimiter"]), fields.get("scoring", "default")
+    if isinstance(scoring, Mention) and saved.kind == "Phrases":
+        raise FormatError(
+            f"These phrases are scored by {scoring.name}, a function that natmal will not run. In gensim, save "
+            "phrases.freeze(), which needs none"
+        )
     connectors = fields.get("connector_words", fields.get("common_terms", []))
     connectors = next(iter(connectors.arguments), []) if isinstance(connectors, StandIn) else connectors
     header = saved.settings() | {
@@ -131,13 +156,15 @@ def is_pickle(head: bytes) -> bool:
     return head[:1] == b"\x80" and head[1:2] in (b"\x02", b"\x03", b"\x04", b"\x05")
 
 
-def read(stream: IO[bytes], name: str) -> Record:
+def read(stream: IO[bytes], name: str, mapped: bool) -> Record:
+    """``mapped`` maps the arrays that lie beside the file."""
     top = inert_pickle.load(stream, name)
     kind = top.name if isinstance(top, StandIn) else ""
-    if kind in ("Word2Vec", "FastText"):
-        return _model(_Saved(top, name))
+    prefix = str(Path(name).expanduser())
+    if kind in ("Word2Vec", "FastText", "Doc2Vec"):
+        return _model(_Saved(top, prefix, mapped))
     if kind.endswith("KeyedVectors"):
-        return _vectors(_Saved(top, name))
+        return _vectors(_Saved(top, prefix, mapped))
     if "Phrase" in kind:
-        return _phrases(_Saved(top, name))
-    raise FormatError(f"{name} is a pickle, but not of a gensim word vector model")
+        return _phrases(_Saved(top, prefix, mapped))
+    raise FormatError(f"{name} is a pickle, but not of a gensim vector model")

@@ -1,13 +1,14 @@
 """Reading a pickle as plain data.
 
 Nothing that the file names is imported or called. Names on an allow-list become inert stand-ins that
-only remember their arguments; any other name ends the reading.
+only remember their arguments. Any other name may be mentioned, as a model's own hash function is, but where the
+file would call it, the reading ends.
 """
 
 import pickle
 import re
 import struct
-from typing import IO, Any, ClassVar
+from typing import IO, Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -15,13 +16,13 @@ from natmal._support.arrays import Array
 from natmal.errors import FormatError, TruncatedFileError
 
 _ALLOWED = re.compile(
-    r"gensim\.models\.(word2vec|fasttext|keyedvectors|phrases) "
-    r"((Word2Vec|FastText)(Vocab|Trainables|KeyedVectors)?|(Euclidean)?KeyedVectors|Vocab|CompatVocab|Phrases|FrozenPhrases|Phraser"
-    r"|original_scorer|npmi_scorer)"
+    r"gensim\.models\.(word2vec|fasttext|doc2vec|keyedvectors|phrases) "
+    r"((Word2Vec|FastText|Doc2Vec)(Vocab|Trainables|KeyedVectors)?|(Euclidean)?KeyedVectors|Vocab|CompatVocab|Doctag"
+    r"|Phrases|FrozenPhrases|Phraser|original_scorer|npmi_scorer)"
     r"|gensim\.utils call_on_class_only"
     r"|numpy (ndarray|dtype|memmap)|numpy\._?core\.(multiarray (_reconstruct|scalar)|numeric _frombuffer)"
     r"|numpy\.random[\w.]* (__\w+_ctor|MT19937|SeedSequence|__pyx_unpickle_SeedSequence)"
-    r"|collections defaultdict|_codecs encode|(builtins|__builtin__) (int|long|hash|set|frozenset|bytes)"
+    r"|collections defaultdict|_codecs encode|(builtins|__builtin__) (int|long|hash|set|frozenset|bytes|bytearray)"
 )
 
 
@@ -44,12 +45,13 @@ class StandIn:
     def __new__(cls, *arguments: Any) -> Any:
         if cls.name == "encode":  # how protocol 2 spells bytes
             return str.encode(arguments[0], "latin-1")
-        if cls.name == "bytes":
-            return b""
+        if cls.name in ("bytes", "bytearray"):
+            return _raw(arguments[0]) if arguments and isinstance(arguments[0], bytes | str) else b""
         if cls.name == "defaultdict":
             return _Mapping()
         if cls.name == "scalar":
-            return np.frombuffer(_raw(arguments[1]), _dtype(arguments[0]))[0].item()
+            dtype = _dtype(arguments[0])
+            return np.frombuffer(_raw(arguments[1]), dtype)[0].item() if dtype.itemsize else ""
         made = super().__new__(cls)
         made.arguments = arguments
         return made
@@ -58,21 +60,36 @@ class StandIn:
         self.state = state
 
 
+class Mention:
+    """A name that is not on the allow-list."""
+
+    def __init__(self, module: str, name: str) -> None:
+        self.module, self.name = module[:80], name[:80]
+
+    def __call__(self, *_: object) -> NoReturn:
+        if self.module.partition(".")[0] == "natmal":
+            raise pickle.UnpicklingError(
+                "it is one of natmal's own models, written by pickle. If you trust the file, open it with pickle.load; "
+                "model.save(path) then writes a file that load opens"
+            )
+        raise pickle.UnpicklingError(f"it names {self.module}.{self.name}, which is not part of a gensim vector model")
+
+
 def _raw(data: Any) -> bytes:
     return data.encode("latin-1") if isinstance(data, str) else data
 
 
 def _dtype(stand_in: StandIn) -> np.dtype[Any]:
     code, order = stand_in.arguments[0], stand_in.state[1]
-    if not re.fullmatch(r"[<>|=][fiub][1248]", order + code):
-        raise ValueError("an array is not of numbers")
+    if not re.fullmatch(r"[<>|=]([fiub][1248]|U\d{1,5})", order + code):
+        raise ValueError("an array is not of numbers or strings")
     return np.dtype(order + code)
 
 
 def as_array(stand_in: StandIn) -> Array | list[Any]:
-    """An array of numbers, or a list for an array of objects."""
+    """An array of numbers or strings, or a list for an array of objects."""
     if stand_in.name == "_frombuffer":
-        data, dtype, shape, order = stand_in.arguments
+        data, dtype, shape, order = stand_in.arguments[:4]
     else:
         _, shape, dtype, fortran, data = stand_in.state
         order = "F" if fortran else "C"
@@ -87,12 +104,19 @@ class _Unpickler(pickle._Unpickler):
     dispatch: ClassVar[dict[int, Any]] = dict(pickle._Unpickler.dispatch)
     stack: list[Any]
 
-    def find_class(self, module: str, name: str) -> type:
+    def find_class(self, module: str, name: str) -> type | Mention:
         if not _ALLOWED.fullmatch(f"{module} {name}"):
-            raise pickle.UnpicklingError(
-                f"it names {module[:80]}.{name[:80]}, which is not part of a gensim word vector model"
-            )
+            return Mention(module, name)
         return type(name, (StandIn,), {"name": name})
+
+    def _new_object(self) -> None:
+        arguments, kind = self.stack.pop(), self.stack.pop()
+        self.stack.append(kind(*arguments))
+
+    def _bytes_for_bytearray(self) -> None:
+        """The standard reader would reserve whatever size the file states."""
+        (size,) = struct.unpack("<Q", self.read(8))  # type: ignore[attr-defined]
+        self.stack.append(self.read(size))  # type: ignore[attr-defined]
 
     def _new_mapping(self) -> None:
         self.stack.append(_Mapping())
@@ -108,7 +132,9 @@ class _Unpickler(pickle._Unpickler):
     dispatch[pickle.EMPTY_SET[0]] = dispatch[pickle.EMPTY_LIST[0]]
     dispatch[pickle.ADDITEMS[0]] = dispatch[pickle.APPENDS[0]]
     dispatch[pickle.FROZENSET[0]] = _set_as_list
-    dispatch.update(dict.fromkeys(pickle.DICT + pickle.EXT1 + pickle.EXT2 + pickle.EXT4 + pickle.BYTEARRAY8, _refuse))
+    dispatch[pickle.NEWOBJ[0]] = _new_object
+    dispatch[pickle.BYTEARRAY8[0]] = _bytes_for_bytearray
+    dispatch.update(dict.fromkeys(pickle.DICT + pickle.EXT1 + pickle.EXT2 + pickle.EXT4 + pickle.NEWOBJ_EX, _refuse))
 
 
 class _Bounded:

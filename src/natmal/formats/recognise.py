@@ -8,6 +8,7 @@ import numpy as np
 from natmal._support.files import Target, name_of, reading, seekable
 from natmal.errors import InputError
 from natmal.formats import container, fasttext_files, gensim_files, word2vec_files
+from natmal.formats.array_file import ArrayFile
 from natmal.formats.container import Record
 
 
@@ -36,7 +37,8 @@ def _facebook_model(file: fasttext_files.File, encoding: str) -> Record:
     if arguments.model == fasttext_files.SUPERVISED:
         labels = [label.decode(encoding, "surrogateescape") for label in file.entries[file.words :]]
         arrays = {"labels": labels, "label_counts": file.counts[file.words :], "outputs": outputs}
-        record = Record("facebook_classifier", {"loss": arguments.loss, "word_ngrams": arguments.word_ngrams}, arrays)
+        header = {"loss": arguments.loss, "word_ngrams": arguments.word_ngrams, "tokens": file.tokens}
+        record = Record("facebook_classifier", header | {"quantized": file.quantized}, arrays)
     else:
         tree, softmax = arguments.loss == fasttext_files.HIERARCHICAL, arguments.loss == fasttext_files.SOFTMAX
         settings = {
@@ -51,13 +53,14 @@ def _facebook_model(file: fasttext_files.File, encoding: str) -> Record:
             "loss": "softmax" if softmax else None,
             "corpus_total_words": file.tokens,
         }
-        header = {"settings": settings, "facebook_negative": arguments.negative}
-        record = Record("fasttext", header, {"syn1" if tree else "syn1neg": outputs})
+        arrays = {"syn1" if tree else "syn1neg": outputs}
+        record = Record("fasttext", {"settings": settings, "facebook_negative": arguments.negative}, arrays)
+    record.header["facebook_arguments"] = arguments._asdict()
     return record.with_part("wv", _facebook_vectors(file, encoding))
 
 
-def read_record(source: Target, encoding: str = "utf-8", **word2vec_options: Any) -> Record:
-    """``encoding`` is that of the words, in the formats that do not fix it."""
+def read_record(source: Target, encoding: str = "utf-8", mapped: bool = False, **word2vec_options: Any) -> Record:
+    """``encoding`` is that of the words, in the formats that do not fix it. ``mapped`` maps what can be mapped."""
     name = name_of(source)
     try:
         encoding = codecs.lookup(encoding).name
@@ -67,11 +70,11 @@ def read_record(source: Target, encoding: str = "utf-8", **word2vec_options: Any
         head = stream.peek(64)[:64]
         if container.is_container(head):
             with seekable(stream) as file:
-                return container.parse(container.mapped(file), name)
+                return container.read(ArrayFile(file, name, mapped))
         if fasttext_files.is_facebook(head):
             with seekable(stream) as file:
-                return _facebook_model(fasttext_files.read(container.mapped(file), name), encoding)
+                return _facebook_model(fasttext_files.read(ArrayFile(file, name, mapped)), encoding)
         if gensim_files.is_pickle(head):
             with seekable(stream) as file:
-                return gensim_files.read(file, name)
+                return gensim_files.read(file, name, mapped)
         return word2vec_files.read(stream, name, encoding=encoding, **word2vec_options)

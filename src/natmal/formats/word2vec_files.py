@@ -18,7 +18,6 @@ from natmal.errors import FormatError, KeyEncodingError, TruncatedFileError
 from natmal.formats.container import Record
 
 MOST_DIMENSIONS, LONGEST_KEY, LONGEST_ROW = 100_000, 10_000, 1 << 22
-WORTH_A_KERNEL = 1 << 21  # bytes of text; less is done sooner than Numba loads
 _BLOCK = 1 << 22
 _HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t\r]*(?:\n|\Z)")
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x1b]")
@@ -52,6 +51,7 @@ class _Reader:
         return key.lstrip(b" \t"), list(map(float, numbers))
 
     def _parse_block(self, block: tuple[bytes, int]) -> Rows:
+        """The kernel reads the plain rows. It marks the others, such as keys with spaces, for ``_parse_line``."""
         data, first_line = block
         text = np.frombuffer(data, np.uint8)
         ends = np.flatnonzero(text == ord("\n"))
@@ -62,7 +62,7 @@ class _Reader:
             if data[starts[at] : ends[at]].strip():
                 self._parse_line(data[starts[at] : ends[at]], first_line + at)
         vectors, key_ends = np.empty((len(long), self.dimensions), self.dtype), np.full(len(long), -1)
-        if len(data) > WORTH_A_KERNEL and self.dtype == np.float32:
+        if self.dtype == np.float32:
             from natmal.kernels.decimals import parse_rows
 
             parse_rows(text, starts[long], key_ends, vectors)
@@ -74,7 +74,9 @@ class _Reader:
             if line := data[starts[long[row]] : ends[long[row]]].strip():
                 with np.errstate(over="ignore"):
                     keys[row], vectors[row] = self._parse_line(line, first_line + long[row])
-        return (keys, vectors) if all(keys) else (list(filter(None, keys)), vectors[[bool(key) for key in keys]])
+        if all(keys):
+            return keys, vectors
+        return list(filter(None, keys)), vectors[[bool(key) for key in keys]]  # without long blank lines
 
     def text_rows(self, data: bytes, line: int) -> Iterator[Rows]:
         return ordered_map(self._parse_block, self._line_blocks(data, line), min(usable_cores(), 8))
@@ -116,6 +118,26 @@ def _trailing_numbers(line: bytes) -> int:
     return next((at for at, field in enumerate(fields) if not _NUMBER.fullmatch(field)), len(fields))
 
 
+def _usual_width(data: bytes) -> int:
+    """The median number of numbers on the first lines. A key may end in a number, so one line does not tell."""
+    lines = [line for line in data[:LONGEST_ROW].split(b"\n", 21)[:20] if line.strip()]
+    if len(data) >= _BLOCK:  # the last may be cut off
+        lines = lines[:-1]
+    widths = sorted(map(_trailing_numbers, lines)) or [0]
+    return widths[(len(widths) - 1) // 2]
+
+
+def _check_encoding(sample: list[str], name: str, encoding: str) -> None:
+    """Published files have stray keys in other encodings, or cut within a character. Many mean a wrong encoding."""
+    non_ascii = [word for word in sample if not word.isascii()]
+    invalid = sum(bool(re.search("[\udc80-\udcff]", word)) for word in non_ascii)
+    if invalid <= len(non_ascii) / 2:
+        return
+    if invalid > max(len(sample) / 10, 1):
+        raise FormatError(f"{name}: many of its words are not valid {encoding}. Name its encoding, such as cp949")
+    note(f"{name}: a few words are not valid {encoding}, and keep their bytes. If it has another encoding, name that")
+
+
 def _decode(keys: list[bytes], name: str, encoding: str, errors: str) -> list[str]:
     try:
         words = [key.decode(encoding, errors) for key in keys]
@@ -124,10 +146,7 @@ def _decode(keys: list[bytes], name: str, encoding: str, errors: str) -> list[st
             error.encoding, error.object, error.start, error.end, f"{error.reason}, in a word of {name}"
         ) from None
     if errors == "surrogateescape":
-        foreign = [word for word in words[:10_000] if not word.isascii()]
-        broken = sum(bool(re.search("[\udc80-\udcff]", word)) for word in foreign)
-        if broken > max(len(foreign) / 2, 1):
-            raise FormatError(f"{name}: most of its words are not valid {encoding}. Name its encoding, such as cp949")
+        _check_encoding(words[:10_000], name, encoding)
     return words
 
 
@@ -142,6 +161,15 @@ def _gather(blocks: Iterator[Rows], shape: tuple[int, int], dtype: DTypeLike, li
         if limit is not None and len(keys) >= limit:
             break
     return keys[:limit], matrix[: len(keys[:limit])]
+
+
+def _without_repeats(words: list[str], matrix: Array, name: str) -> tuple[list[str], Array]:
+    if len(set(words)) == len(words):
+        return words, matrix
+    first_rows = dict(zip(reversed(words), reversed(range(len(words))), strict=True))
+    example = next(word for row, word in enumerate(words) if first_rows[word] != row)
+    note(f"{name}: {len(words) - len(first_rows):,} repeated word(s), such as {example!r}; the first of each is kept")
+    return list(dict.fromkeys(words)), matrix[sorted(first_rows.values())]
 
 
 def read(
@@ -167,18 +195,14 @@ def read(
         count, dimensions, data = int(header[1]), int(header[2]), data[header.end() :]
         binary = not _is_text(data[:LONGEST_ROW], dimensions) or (binary and len(data) < 64)
     else:
-        lines = [line for line in data[:LONGEST_ROW].split(b"\n", 21)[:20] if line.strip()][
-            : None if len(data) < _BLOCK else -1
-        ]
-        widths = sorted(map(_trailing_numbers, lines)) or [0]
-        count, dimensions, binary = 0, widths[(len(widths) - 1) // 2], False
+        count, dimensions, binary = 0, _usual_width(data), False
     if not 0 < dimensions <= MOST_DIMENSIONS:
         raise FormatError(f"{name} is not a model or vector file that natmal knows")
 
     reader = _Reader(stream, name, dimensions, np.dtype(np.float32 if binary else dtype))
-    blocks = (
-        reader.binary_rows(data) if binary else reader.text_rows(data, 1 + (header[0].count(b"\n") if header else 0))
-    )
+    first_line = 1 + (header[0].count(b"\n") if header else 0)
+    blocks = reader.binary_rows(data) if binary else reader.text_rows(data, first_line)
+    # A first guess at the number of rows, never more than the file can hold.
     room = min(count or size // (8 * dimensions), size // (2 * dimensions), size if limit is None else limit)
     keys, matrix = _gather(blocks, (room, dimensions), dtype, limit)
     if len(keys) < (count if limit is None else min(count, limit)):
@@ -187,10 +211,5 @@ def read(
         )
     if header and len(keys) > count:
         note(f"{name}: its header promises {count:,} words; all {len(keys):,} were read")
-    words = _decode(keys, name, encoding, errors)
-    if len(set(words)) < len(words):
-        firsts = dict(zip(reversed(words), range(len(words) - 1, -1, -1), strict=True))
-        again = next(word for at, word in enumerate(words) if firsts[word] != at)
-        note(f"{name}: {len(words) - len(firsts):,} repeated word(s), such as {again!r}; the first of each is kept")
-        words, matrix = list(dict.fromkeys(words)), matrix[sorted(firsts.values())]
+    words, matrix = _without_repeats(_decode(keys, name, encoding, errors), matrix, name)
     return Record("vectors", {}, {"keys": words, "vectors": matrix})

@@ -1,52 +1,69 @@
-"""fastText's character n-grams and their hash.
+"""fastText's character n-grams and their hash."""
 
-This is plain Python, so that looking up a few words does not load Numba; ``compiled`` makes it a kernel.
-"""
+import numpy as np
 
-from collections.abc import Callable
-from functools import cache, reduce
-from typing import Any
+from natmal._support.arrays import Array
+from natmal.kernels.jit import helper, kernel
 
-_FNV_START, _FNV_PRIME = 2166136261, 16777619
-_SIGN_EXTENSION = 0xFFFFFF00  # fastText reads bytes as signed, which changes the hash of all non-ASCII text
+_FNV_START, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
 
 
-def hashed(state: int, byte: int) -> int:
-    return ((state ^ (byte | _SIGN_EXTENSION * (byte >> 7))) * _FNV_PRIME) & 0xFFFFFFFF
+@helper
+def _with_byte(state: np.uint32, byte: np.uint8) -> np.uint32:
+    """One step of FNV-1a. fastText reads bytes as signed, which changes the hash of all non-ASCII text."""
+    return np.uint32((state ^ np.uint32(np.int8(byte))) * _FNV_PRIME)
 
 
-def hash_bytes(text: bytes) -> int:
-    return reduce(hashed, text, _FNV_START)
+@helper
+def _continues_character(byte: np.uint8) -> bool:
+    return byte & 0xC0 == 0x80
 
 
-def hash_ngrams(text: Any, starts: Any, min_n: int, max_n: int, bucket: int, out: Any, out_starts: Any) -> None:
-    """Write the bucket of each n-gram of each bracketed word ``text[starts[w] : starts[w + 1]]``.
+@helper
+def hash_span(text: bytes, begin: int, end: int) -> np.uint32:
+    state = _FNV_START
+    for at in range(begin, end):
+        state = _with_byte(state, text[np.uint64(at)])
+    return state
+
+
+@helper
+def write_ngrams(text: bytes, begin: int, end: int, min_n: int, max_n: int, bucket: int, out: Array, at: int) -> int:
+    """Write the bucket of each n-gram of the bracketed word ``text[begin:end]`` from ``out[at]`` on; return the end.
 
     Lengths count UTF-8 characters. A bracket alone is not an n-gram.
     """
-    written = 0
-    for word in range(len(starts) - 1):
-        begin, end = starts[word], starts[word + 1]
-        for first in range(begin, end):
-            if text[first] & 0xC0 == 0x80:
+    for first in range(begin, end):
+        if _continues_character(text[np.uint64(first)]):
+            continue
+        state, length = _FNV_START, 0
+        for last in range(first, end):
+            state = _with_byte(state, text[np.uint64(last)])
+            if last + 1 < end and _continues_character(text[np.uint64(last + 1)]):
                 continue
-            state, length = _FNV_START, 0
-            for at in range(first, end):
-                state = hashed(state, text[at])
-                if at + 1 < end and text[at + 1] & 0xC0 == 0x80:
-                    continue
-                length += 1
-                if min_n <= length <= max_n and not (length == 1 and (first == begin or at + 1 == end)):
-                    out[written] = state % bucket
-                    written += 1
-                if length >= max_n:
-                    break
-        out_starts[word + 1] = written
+            length += 1
+            is_bracket = length == 1 and (first == begin or last + 1 == end)
+            if min_n <= length <= max_n and not is_bracket:
+                out[np.uint64(at)] = np.uint32(state) % np.uint32(bucket)
+                at += 1
+            if length >= max_n:
+                break
+    return at
 
 
-@cache
-def compiled() -> Callable[..., None]:
-    from natmal.kernels.jit import also_in_kernels, kernel
+@kernel
+def hash_bytes(text: bytes) -> np.uint32:
+    return hash_span(text, 0, len(text))
 
-    also_in_kernels(hashed)
-    return kernel(hash_ngrams)
+
+@kernel
+def hash_ngrams(text: bytes, starts: Array, min_n: int, max_n: int, bucket: int, out: Array) -> None:
+    """Write the buckets of each bracketed word ``text[starts[w] : starts[w + 1]]`` to ``out``.
+
+    ``starts`` is overwritten with where each word's buckets start.
+    """
+    begin = 0
+    for word in range(len(starts) - 1):
+        end = starts[word + 1]
+        starts[word + 1] = write_ngrams(text, begin, end, min_n, max_n, bucket, out, starts[word])
+        begin = end

@@ -173,9 +173,11 @@ class Row:
         return Index(self._builder, self._builder.sext(self._builder.load(element), _INT64))
 
     def load(self, at: Index | int, lanes: int = LANES) -> Vector:
-        """Floats, converted on the way if the array holds integers."""
+        """Floats, converted on the way if the array holds integers or doubles."""
         value = self._builder.load(self._address(at, lanes), align=1)
-        if value.type.element != _FLOAT:
+        if value.type.element == ir.DoubleType():
+            value = self._builder.fptrunc(value, ir.VectorType(_FLOAT, lanes))
+        elif value.type.element != _FLOAT:
             value = self._builder.sitofp(value, ir.VectorType(_FLOAT, lanes))
         return Vector(self._builder, value)
 

@@ -8,7 +8,6 @@ import numpy as np
 from natmal._support.arrays import Array
 from natmal.errors import UnsupportedError
 from natmal.formats.container import Record
-from natmal.kernels.ngrams import hash_bytes
 from natmal.kernels.records import Bags
 from natmal.models.callbacks import CallbackAny2Vec
 from natmal.models.facebook import load_facebook_model, load_facebook_vectors, save_facebook_model
@@ -17,7 +16,7 @@ from natmal.models.subwordvectors import FastTextKeyedVectors
 from natmal.models.word2vec import MAX_WORDS_IN_BATCH, CorpusFile, Sentences, Word2Vec
 from natmal.text import TokenizerLike
 from natmal.vocab.selection import TrimRule
-from natmal.vocab.subwords import Ngrams
+from natmal.vocab.subwords import Ngrams, hash_bytes
 
 __all__ = [
     "FastText",
@@ -42,7 +41,6 @@ class FastText(Word2Vec):
     """
 
     kind = "fasttext"
-    _input_matrix = "table"
     vectors_class = FastTextKeyedVectors
 
     def __init__(
@@ -99,12 +97,12 @@ class FastText(Word2Vec):
         return self.wv.vectors_vocab
 
     def _inputs(self) -> tuple[int, Bags]:
-        bags = self.wv.training_bags()
-        return max(len(self.wv.table), int(bags.rows.max()) + 1), bags
+        bags = self.wv.store.training_bags()
+        return max(len(self.wv.store.weights), int(bags.rows.max()) + 1), bags
 
     def _start_from(self, start: KeyedVectors, freeze: bool) -> None:
         if isinstance(start, FastTextKeyedVectors):  # its n-grams come too
-            self._ngrams, self.vector_size = start.layout.ngrams, start.vector_size
+            self._ngrams, self.vector_size = start.store.layout.ngrams, start.vector_size
             tokenizer, self.wv = self.tokenizer, start.first(len(start))
             self.wv.tokenizer, self.wv.expandos["count"] = (
                 tokenizer or start.tokenizer,
@@ -117,14 +115,14 @@ class FastText(Word2Vec):
 
     def estimate_memory(self, vocab_size: int | None = None, report: Mapping[str, int] | None = None) -> dict[str, int]:
         """Before the vocabulary is built, it counts one n-gram row for each word, which is usual."""
-        rows = len(self.wv.table) - len(self.wv) if vocab_size is None else min(vocab_size, self.wv.bucket)
+        rows = len(self.wv.store.weights) - len(self.wv) if vocab_size is None else min(vocab_size, self.wv.bucket)
         return super().estimate_memory(vocab_size, {**(report or {}), "syn0_ngrams": rows * self.vector_size * 4})
 
     @classmethod
     def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
         model = super().from_record(record, tokenizer)
         model._ngrams, model._facebook_negative = (
-            model.wv.layout.ngrams,
+            model.wv.store.layout.ngrams,
             int(record.header.get("facebook_negative", 5)),
         )
         return model

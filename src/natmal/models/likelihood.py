@@ -49,7 +49,7 @@ def _scored(model: ModelState, matrices: tuple[Array, Array, Paths], sentences: 
 def log_probabilities(model: ModelState, sentences: Iterable[Any], limit: int) -> Array:
     if not model.hs or model.syn1 is None:
         raise TrainingError("score needs a model trained with hs=1")
-    inputs, tree = (np.ascontiguousarray(each, np.float32) for each in (model.wv._matrix(), model.syn1))
+    inputs, tree = (np.ascontiguousarray(each, np.float32) for each in (model.wv.store.vectors, model.syn1))
     check_shape(inputs, (len(model.wv), model.wv.vector_size), "vectors")
     check_shape(tree, (len(model.tree.leaves), model.wv.vector_size), "syn1")
     matrices, cut = (inputs, tree, model.tree.paths), model.tokenizer

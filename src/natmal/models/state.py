@@ -113,7 +113,7 @@ class ModelState(Saveable):
         return KeyedVectors(self.vector_size)
 
     def _own_rows(self) -> Array:
-        return self.wv.vectors
+        return self.wv.store.weights
 
     def _select(self, seen: Counted, update: bool, trim_rule: TrimRule | None, min_count: int) -> Selection:
         if update and not len(self.wv):
@@ -151,13 +151,13 @@ class ModelState(Saveable):
         self.vector_size = self.wv.vector_size
         if old == 1:
             self.wv.vectors_lockf = np.append(self.wv.locks(), np.float32(1))
-        self.wv._append_keys(selection.new_words)
+        self.wv.store.append_keys(selection.new_words)
         self.wv.expandos["count"] = selection.counts
         fresh = self._own_rows()[old:]
         for at in range(0, len(fresh), 4096):
             noise = np.random.default_rng(self._seed(0, old + at)).random(fresh[at : at + 4096].shape, np.float32)
             fresh[at : at + 4096] = (2 * noise - 1) * (_INITIAL_RANGE / np.sqrt(self.vector_size))
-        self.wv._changed()
+        self.wv.store.changed()
         self._tree = tree and tree.grafted(selection.counts)
         self._waiting, self.effective_min_count = selection.waiting, selection.min_count
         self._fit_outputs(grow=True)

@@ -65,7 +65,6 @@ class Word2Vec(ModelState):
     """
 
     kind = "word2vec"
-    _input_matrix = "vectors"  # of wv
 
     def __init__(
         self,
@@ -303,7 +302,7 @@ class Word2Vec(ModelState):
         if not short:
             return_freed_memory()
         weights = Weights(
-            borrow(self.wv, self._input_matrix, rows, True),
+            borrow(self.wv.store, "weights", rows, True),
             borrow(self, "syn1neg", len(self.wv), self.negative or softmax),
             borrow(self, "syn1", len(self.wv), self.hs and not softmax),
         )
@@ -325,7 +324,7 @@ class Word2Vec(ModelState):
         callbacks, started = list(callbacks), time.perf_counter()
 
         def announce(event: str) -> None:
-            self.wv._changed()
+            self.wv.store.changed()
             for callback in callbacks:
                 getattr(callback, event)(self)
 
@@ -338,7 +337,7 @@ class Word2Vec(ModelState):
         self.running_training_loss = 0.0
         announce("on_train_begin")
         with ExitStack() as stack:
-            stack.callback(self.wv._changed)
+            stack.callback(self.wv.store.changed)
             trainer, earlier = self._trainer(corpus, stack), []
             if self.checkpoint:  # a program that calls train several times resumes each call
                 earlier = trainer.keep_state_in(
@@ -370,10 +369,10 @@ class Word2Vec(ModelState):
         """
         if self.syn1neg is None:
             raise TrainingError("blend_contexts needs a model trained with negative sampling or softmax")
-        mean, contexts = self.wv.vectors.mean(axis=0), self.syn1neg - self.syn1neg.mean(axis=0)
-        getattr(self.wv, self._input_matrix)[:] -= mean
-        self.wv._changed()
-        self.wv.vectors = self.wv.vectors + share * contexts
+        mean, contexts = self.wv.store.vectors.mean(axis=0), self.syn1neg - self.syn1neg.mean(axis=0)
+        self.wv.store.weights[:] -= mean
+        self.wv.store.changed()
+        self.wv.store.overwrite(np.arange(len(self.wv)), self.wv.store.vectors + share * contexts)
 
     def get_latest_training_loss(self) -> float:
         """The loss summed over the present or last call of ``train``."""

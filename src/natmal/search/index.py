@@ -1,28 +1,34 @@
 """Exact nearest neighbours by cosine.
 
-A fast pass finds every row that could be among the best, and only those are scored exactly. So a
-query gives the same answer alone and in a batch, whichever fast pass served it.
+A fast pass finds every row that could be among the best, and only those are scored exactly. So a query gives the
+same answer alone and in a batch. A zero row, or one with a number that is not finite, has cosine 0 with everything.
+
+What an index keeps is set in one assignment and needs no lock, so it is safe among threads and across a fork.
 """
 
-import threading
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from natmal._support.arrays import Array, norms_of, padded
 from natmal._support.parallel import in_parts
 
-# Numbers in a matrix. A small one stays in a core's own cache, where BLAS is as fast; a large one is worth threads.
-_CACHED, _LARGE = 1 << 18, 1 << 23
-_WORTH_A_KERNEL = 1 << 29  # floats that take about as long to read as a kernel does to load
-_ROUNDING = 1e-5
+_BYTES_WORTH_THREADS = 1 << 22
+_ROUNDING = 1e-5  # how far two ways of summing a cosine in float32 can differ
 _SCORES_AT_A_TIME, _QUERIES_AT_A_TIME = 1 << 22, 1024
 _GROUP = 64
 
 
-def _inverse(values: Array) -> Array:
-    """1 / values, or zero where that means nothing: a zero or broken row is then similar to nothing."""
-    return np.divide(1, values, out=np.zeros_like(values), where=(values > 1e-30) & (values < np.inf))
+class _Codes(NamedTuple):
+    """The rows at one byte a number, which a query reads four times as fast."""
+
+    codes: Array
+    scales: Array
+    error: float  # the most that a cosine can be off, for each unit of the query's absolute sum
+
+
+def _inverse(norms: Array) -> Array:
+    return np.divide(1, norms, out=np.zeros_like(norms), where=(norms > 1e-30) & (norms < np.inf))
 
 
 def _floor(scores: Array, count: int) -> Array:
@@ -36,110 +42,122 @@ def _floor(scores: Array, count: int) -> Array:
     return scores[..., -count]
 
 
+def _exact_cosines(vectors: Array, queries: Array) -> Array:
+    vectors = vectors.astype(np.float32, copy=False)
+    with np.errstate(all="ignore"):
+        cosines = np.vecdot(vectors, queries) / np.sqrt(np.vecdot(vectors, vectors))
+    cosines[~np.isfinite(cosines)] = 0
+    return cosines
+
+
 class CosineIndex:
-    def __init__(self, vectors: Array) -> None:
+    """Searches a matrix.
+
+    Args:
+        vectors: The matrix.
+        settled: Whether it stays unchanged, so that a copy at one byte a number is worth making.
+    """
+
+    def __init__(self, vectors: Array, settled: bool = True) -> None:
         self._source = vectors
-        self._probe = vectors[:, 0].copy(), vectors[:: len(vectors) // 4 + 1].tobytes()
-        self._vectors = np.ascontiguousarray(vectors, np.float32)
-        self._lock, self._floats_read = threading.Lock(), 0
+        self._settled = settled
+        self._scannable: Array | None = None
+        self._norms: Array | None = None
+        self._codes: _Codes | None = None
 
-    def is_current(self) -> bool:
-        """Whether the matrix is unchanged: one column shows a changed row, and a few rows a changed column."""
-        vectors, (column, rows), same = self._source, self._probe, []
+    @property
+    def _vectors(self) -> Array:
+        """The matrix as the kernels take it, which is nearly always the matrix itself."""
+        if self._scannable is None:
+            dtype = np.float64 if self._source.dtype == np.float64 else np.float32
+            self._scannable = np.ascontiguousarray(self._source, dtype)
+        return self._scannable
 
-        def compare(part: slice) -> None:
-            same.append(vectors[part, 0].tobytes() == column[part].tobytes())
-
-        in_parts(compare, 0, len(vectors), vectors.size >= _LARGE)
-        return all(same) and vectors[:: len(vectors) // 4 + 1].tobytes() == rows
-
-    @cached_property
+    @property
     def norms(self) -> Array:
-        return norms_of(self._vectors)
+        if self._norms is None:
+            self._norms = norms_of(self._vectors).astype(np.float32, copy=False)
+        return self._norms
 
-    @cached_property
-    def _inverse_norms(self) -> Array:
-        if not np.isfinite(self.norms).all():
-            self._vectors = np.where(np.isfinite(self.norms)[:, None], self._vectors, np.float32(0))
-        return _inverse(self.norms)
-
-    @cached_property
-    def _bytes(self) -> tuple[Array, Array, float]:
-        """The rows as int8, their scales, and a bound on the error of a cosine taken from them."""
-        from natmal.kernels.scan import encode_rows
-
-        inverse_norms, vectors = self._inverse_norms, self._vectors
-        codes, steps = (np.zeros((len(vectors), padded(vectors.shape[1])), np.int8), np.empty(len(vectors), np.float32))
-
-        def encode(part: slice) -> None:
-            steps[part] = 127 * _inverse(np.maximum(vectors[part].max(axis=1), -vectors[part].min(axis=1)))
-            encode_rows(vectors[part], steps[part], codes[part])
-
-        in_parts(encode, 0, len(vectors))
-        scales = _inverse(steps) * inverse_norms
-        return codes, scales, float(scales.max()) / 2  # for each unit of the query's absolute sum
-
-    def units(self) -> Array:
+    def unit_vectors(self) -> Array:
         """Each row at length one, in the matrix's own precision if that is higher."""
-        return self._inverse_norms[:, None] * self._source
+        return _inverse(self.norms)[:, None] * self._source
 
-    def cosines(self, queries: Array, start: int = 0, stop: int | None = None) -> Array:
-        """The cosine of a unit vector, or of each of several, with each row."""
-        scale = self._inverse_norms[start:stop]
-        scores = queries.astype(np.float32, copy=False).dot(self._vectors[start:stop].T)
-        scores *= scale
+    def cosines(self, query: Array, start: int = 0, stop: int | None = None) -> Array:
+        """The cosine of a unit vector with each row of ``[start, stop)``."""
+        from natmal.kernels.scan import scan_floats
+
+        vectors, query = self._vectors[start:stop], np.ascontiguousarray(query, np.float32)
+        if query.shape != vectors.shape[1:]:
+            raise ValueError(f"The query has the shape {query.shape}, and the vectors {vectors.shape[1:]}")
+        scores = np.empty(len(vectors), np.float32)
+        large = vectors.nbytes >= _BYTES_WORTH_THREADS
+        in_parts(lambda part: scan_floats(vectors[part], query, scores[part]), 0, len(vectors), large)
         return scores
 
-    def _repays_bytes(self, rows: int) -> bool:
-        """Whether single queries have now read so many floats that keeping the rows as bytes too would pay."""
-        numbers = rows * self._vectors.shape[1]
-        self._floats_read += numbers
-        return numbers >= _LARGE or (numbers >= _CACHED and self._floats_read > _WORTH_A_KERNEL)
+    def cosine_matrix(self, queries: Array, start: int, stop: int, out: Array | None = None) -> Array:
+        """The cosine of each of several unit vectors with each row of ``[start, stop)``."""
+        block = self._vectors[start:stop].astype(np.float32, copy=False)
+        scales = _inverse(self.norms[start:stop])
+        if not scales.all():
+            block = np.where(scales[:, None] > 0, block, np.float32(0))
+        if len(queries) > block.shape[1]:  # the block is then smaller than the scores, and quicker to scale
+            return np.matmul(queries, (block * scales[:, None]).T, out=out)
+        scores = np.matmul(queries, block.T, out=out)
+        scores *= scales
+        return scores
 
-    def _scan_bytes(self, query: Array, start: int, stop: int) -> tuple[Array, float]:
-        """Rough cosines, and how far apart two of them can be whose exact values are equal."""
-        from natmal.kernels.scan import scan
+    def _encoded(self) -> _Codes:
+        if self._codes is None:
+            from natmal.kernels.scan import encode_rows
 
-        with self._lock:
-            codes, scales, error = self._bytes
-        wide, scores = np.zeros(codes.shape[1], np.float32), np.empty(stop, np.float32)
-        wide[: len(query)] = query
-        in_parts(lambda part: scan(codes[part], scales[part], wide, scores[part]), start, stop, codes.size >= _LARGE)
+            vectors = self._vectors
+            codes = np.zeros((len(vectors), padded(vectors.shape[1])), np.int8)
+            scales, spare = np.empty(len(vectors), np.float32), np.empty(len(vectors), np.float32)
+            large = vectors.nbytes >= _BYTES_WORTH_THREADS
+            in_parts(
+                lambda part: encode_rows(vectors[part], codes[part], scales[part], spare[part]), 0, len(codes), large
+            )
+            self._codes = _Codes(codes, scales, float(scales.max()) / 2)
+        return self._codes
+
+    def _rough_cosines(self, query: Array, start: int, stop: int) -> tuple[Array, float]:
+        """Cosines from the codes, and how far apart two of them can be whose exact values are equal."""
+        from natmal.kernels.scan import scan_codes
+
+        codes, scales, error = self._encoded()
+        wide_query, scores = np.zeros(codes.shape[1], np.float32), np.empty(stop, np.float32)
+        wide_query[: len(query)] = query
+        large = (stop - start) * codes.shape[1] >= _BYTES_WORTH_THREADS
+        in_parts(lambda part: scan_codes(codes[part], scales[part], wide_query, scores[part]), start, stop, large)
         return scores[start:], 2 * error * float(np.abs(query).sum()) + _ROUNDING
 
-    def _scan_floats(self, queries: Array, count: int, start: int, stop: int) -> tuple[Array, Array]:
-        """Candidates as (query, row). Each block's must beat the ``count``-th best of the blocks before."""
-        inverse_norms, step = self._inverse_norms, max(_SCORES_AT_A_TIME // len(queries), count)
-        who, rows, values = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32)
-        room = np.empty(len(queries) * min(step, stop - start), np.float32)
+    def _candidates(self, queries: Array, count: int, start: int, stop: int) -> tuple[Array, Array]:
+        """Pairs of (query, row) that may be among the best. A block's must beat the best of the blocks before."""
+        step = max(_SCORES_AT_A_TIME // len(queries), count)
+        askers, rows, values = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32)
+        buffer = np.empty(len(queries) * min(step, stop - start), np.float32)
         for first in range(start, stop, step):
-            block, scale = (
-                self._vectors[first : min(first + step, stop)],
-                inverse_norms[first : min(first + step, stop)],
-            )
-            scores = room[: len(queries) * len(block)].reshape(len(queries), len(block))
-            if len(queries) > block.shape[1]:
-                np.matmul(queries, (block * scale[:, None]).T, out=scores)
-            else:
-                np.multiply(np.matmul(queries, block.T, out=scores), scale, out=scores)
+            size = min(step, stop - first)
+            scores = buffer[: len(queries) * size].reshape(len(queries), size)
+            self.cosine_matrix(queries, first, first + size, scores)
             if first == start:
-                floor = _floor(scores, count) - np.float32(_ROUNDING)
-            found = np.flatnonzero(scores >= floor[:, None])
-            who, rows = np.append(who, found // len(block)), np.append(rows, first + found % len(block))
+                floors = _floor(scores, count) - np.float32(_ROUNDING)
+            found = np.flatnonzero(scores >= floors[:, None])
+            askers = np.append(askers, found // size)
+            rows = np.append(rows, first + found % size)
             values = np.append(values, scores.ravel()[found])
-            order = np.argsort(who * 4.0 - values)
-            places = who[order].searchsorted(np.arange(len(queries)))
-            floor = values[order[places + count - 1]] - np.float32(_ROUNDING)
-            rank = np.arange(len(order)) - places[who[order]]
-            kept = order[(values[order] >= floor[who[order]]) & (rank < 2 * count + 100)]  # bounds a mass of ties
-            who, rows, values = who[kept], rows[kept], values[kept]
-        return who, rows
 
-    def _exact(self, rows: Array, queries: Array) -> Array:
-        return self._inverse_norms[rows] * np.vecdot(self._vectors.take(rows, 0), queries)
+            order = np.argsort(askers * 4.0 - values)  # by query, and then by falling cosine
+            firsts = askers[order].searchsorted(np.arange(len(queries)))
+            floors = values[order[firsts + count - 1]] - np.float32(_ROUNDING)
+            ranks = np.arange(len(order)) - firsts[askers[order]]
+            kept = order[(values[order] >= floors[askers[order]]) & (ranks < 2 * count + 100)]  # bounds a mass of ties
+            askers, rows, values = askers[kept], rows[kept], values[kept]
+        return askers, rows
 
     def _bounds(self, count: int, start: int, stop: int | None) -> tuple[int, int, int]:
-        start, stop, _ = slice(start, stop).indices(len(self._vectors))
+        start, stop, _ = slice(start, stop).indices(len(self._source))
         return max(min(count, stop - start), 0), start, stop
 
     def nearest_one(self, query: Array, count: int, start: int = 0, stop: int | None = None) -> tuple[Array, Array]:
@@ -148,14 +166,14 @@ class CosineIndex:
         if not count or not query.dot(query) < np.inf:
             rows, scores = self.nearest(query[None], count, start, stop)
             return rows[0], scores[0]
-        if self._repays_bytes(stop - start):
-            scores, slack = self._scan_bytes(query, start, stop)
+        if self._settled:
+            scores, slack = self._rough_cosines(query, start, stop)
         else:
             scores, slack = self.cosines(query, start, stop), _ROUNDING
         rows = (scores >= float(_floor(scores, count)) - slack).nonzero()[0]
         if start:
             rows += start
-        exact = self._exact(rows, query)
+        exact = _exact_cosines(self._vectors.take(rows, 0), query)
         best = (-exact).argsort(kind="stable")[:count]
         return rows[best], exact[best]
 
@@ -164,12 +182,15 @@ class CosineIndex:
         count, start, stop = self._bounds(count, start, stop)
         queries = np.nan_to_num(queries.astype(np.float32), copy=False, posinf=0, neginf=0)
         best, cosines = np.zeros((len(queries), count), np.int64), np.zeros((len(queries), count), np.float32)
+        if not count:
+            return best, cosines
         step = max(1, min(_QUERIES_AT_A_TIME, _SCORES_AT_A_TIME // (count * queries.shape[1] + 1)))
-        for at in range(0, len(queries) if count else 0, step):
+        for at in range(0, len(queries), step):
             some = queries[at : at + step]
-            who, rows = self._scan_floats(some, count, start, stop)
-            exact = self._exact(rows, some[who])
-            order = np.lexsort((rows, -exact, who))
-            chosen = order[who[order].searchsorted(np.arange(len(some)))[:, None] + np.arange(count)]
+            askers, rows = self._candidates(some, count, start, stop)
+            exact = _exact_cosines(self._vectors.take(rows, 0), some[askers])
+            order = np.lexsort((rows, -exact, askers))
+            firsts = askers[order].searchsorted(np.arange(len(some)))
+            chosen = order[firsts[:, None] + np.arange(count)]
             best[at : at + step], cosines[at : at + step] = rows[chosen], exact[chosen]
         return best, cosines

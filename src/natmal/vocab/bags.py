@@ -5,17 +5,17 @@ import numpy as np
 from natmal._support.arrays import Array
 from natmal.kernels.records import Bags
 
-FEW = 2000  # bytes or rows: for less, loading Numba would take longer than the work
+
+def weighted_sums(table: Array, starts: Array, rows: Array, weights: Array, out: Array | None = None) -> Array:
+    """For each bag ``rows[starts[i] : starts[i + 1]]``, the sum of those rows of the table times their weights."""
+    from natmal.kernels.rows import mix_bags
+
+    if out is None:
+        out = np.empty((len(starts) - 1, table.shape[1]), np.float32)
+    mix_bags(out, np.ascontiguousarray(table, np.float32), starts, rows, weights)
+    return out
 
 
 def mix(table: Array, bags: Bags, out: Array | None = None) -> Array:
     """The vector of each bag."""
-    out = np.empty((len(bags.starts) - 1, table.shape[1]), np.float32) if out is None else out
-    if len(bags.rows) < FEW or table.dtype != np.float32 or not table.flags.c_contiguous:
-        for bag, (start, stop) in enumerate(zip(bags.starts[:-1].tolist(), bags.starts[1:].tolist(), strict=True)):
-            out[bag] = bags.weights[start:stop] @ table[bags.rows[start:stop]]
-    else:
-        from natmal.kernels.rows import mix_bags
-
-        mix_bags(out, table, bags.starts, bags.rows, bags.weights)
-    return out
+    return weighted_sums(table, bags.starts, bags.rows, bags.weights, out)

@@ -3,29 +3,32 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
-from typing import Any
 
 import numpy as np
 
-from natmal._support.arrays import Array, interleaved, packed
+from natmal._support.arrays import Array, interleaved
 from natmal.errors import InputError
-from natmal.kernels import ngrams
 from natmal.text.hangul import to_jamo
-from natmal.vocab.bags import FEW
 
 END_OF_LINE = "</s>"  # fastText's own token, which has no n-grams
 SUBWORDS = ("syllable", "jamo", "syllable+jamo")
 JAMO_BESIDE_SYLLABLES = (3, 5)
 MOST_BUCKETS, LONGEST_NGRAM = 2**31 - 1, 100
-_look_ups = itertools.count()
 
 
-def encoded(word: Any, encoding: str) -> bytes:
+def encoded(word: object, encoding: str) -> bytes:
+    """The bytes that fastText would hash: for a word that was read from its files, those that were stored."""
     try:
         return str(word).encode(encoding, "surrogateescape")
     except UnicodeEncodeError:
         return str(word).encode(errors="surrogatepass")
+
+
+def hash_bytes(text: bytes) -> int:
+    """fastText's 32-bit hash."""
+    from natmal.kernels import ngrams
+
+    return ngrams.hash_bytes(bytes(text))
 
 
 @dataclass(frozen=True)
@@ -46,37 +49,29 @@ class Ngrams:
         if not (0 <= self.bucket <= MOST_BUCKETS and self.min_n >= 0 and 0 <= self.max_n <= LONGEST_NGRAM):
             raise InputError(f"bucket must be 0 to {MOST_BUCKETS:,}, and min_n and max_n 0 to {LONGEST_NGRAM}")
 
-    @property
-    def _passes(self) -> list[tuple[bool, int, int]]:
-        """For each kind of n-gram: whether it is of jamo, and its shortest and longest length."""
-        first = self.subwords == "jamo", self.min_n, self.max_n
-        return [first, (True, *JAMO_BESIDE_SYLLABLES)] if "+" in self.subwords else [first]
-
-    def _bracketed(self, word: Any, spelled: bool) -> bytes:
-        text = "" if word == END_OF_LINE and not self.line_end_ngrams else f"<{word}>"
+    def _bracketed(self, word: object, as_jamo: bool) -> bytes:
+        if word == END_OF_LINE and not self.line_end_ngrams:
+            return b""
+        text = f"<{word}>"
         # An absent final keeps its place, so that 가나 and 간아 differ.
-        return encoded(to_jamo(text, "_") if spelled else text, self.encoding)
+        return encoded(to_jamo(text, "_") if as_jamo else text, self.encoding)
 
-    def _hash(self, words: Sequence[Any], spelled: bool, min_n: int, max_n: int) -> tuple[Array, Array]:
-        text, starts = packed([self._bracketed(word, spelled) for word in words])
-        characters = np.count_nonzero(text & 0xC0 != 0x80)
-        out, out_starts = (np.empty(characters * max(max_n - max(min_n, 1) + 1, 0), np.int32), np.zeros_like(starts))
-        if self.bucket and len(text) < FEW:
-            ngrams.hash_ngrams(text.tobytes(), starts.tolist(), min_n, max_n, self.bucket, out, out_starts)
-        elif self.bucket:
-            ngrams.compiled()(text, starts, min_n, max_n, self.bucket, out, out_starts)
-        return out_starts, out[: out_starts[-1]]
+    def _hash(self, words: Sequence[object], as_jamo: bool, min_n: int, max_n: int) -> tuple[Array, Array]:
+        from natmal.kernels import ngrams
 
-    def buckets(self, words: Sequence[Any]) -> tuple[Array, Array]:
+        pieces = [self._bracketed(word, as_jamo) for word in words]
+        text = b"".join(pieces)
+        starts = np.fromiter(itertools.accumulate(map(len, pieces), initial=0), np.int64, len(pieces) + 1)
+        lengths = max(max_n - max(min_n, 1) + 1, 0)
+        buckets = np.empty(len(text) * lengths, np.int32)
+        ngrams.hash_ngrams(text, starts, min_n, max_n, self.bucket, buckets)
+        return starts, buckets[: starts[-1]]
+
+    def buckets(self, words: Sequence[object]) -> tuple[Array, Array]:
         """(starts, buckets): the n-grams of each word in turn."""
-        return reduce(interleaved, (self._hash(words, *each) for each in self._passes))
-
-    def buckets_of(self, word: str) -> Array:
-        """One word's, with little to set up. The kernel serves once look-ups have come often enough to repay it."""
-        hash_ngrams, parts = ngrams.compiled() if next(_look_ups) > FEW else ngrams.hash_ngrams, []
-        for spelled, min_n, max_n in self._passes:
-            text, ends = self._bracketed(word, spelled), np.zeros(2, np.int64)
-            out = np.empty(len(text) * max_n, np.int32)
-            hash_ngrams(text, (0, len(text)), min_n, max_n, self.bucket, out, ends)
-            parts.append(out[: ends[1]])
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        if not self.bucket:
+            return np.zeros(len(words) + 1, np.int64), np.zeros(0, np.int32)
+        found = self._hash(words, self.subwords == "jamo", self.min_n, self.max_n)
+        if self.subwords == "syllable+jamo":
+            return interleaved(found, self._hash(words, True, *JAMO_BESIDE_SYLLABLES))
+        return found

@@ -43,7 +43,7 @@ class Facebook:
             within = text_of[more:] == text_of[: len(folded)]
             texts.append(text_of[more:][within])
             buckets.append(folded[within] % np.uint64(self.wv.bucket))
-        rows = self.wv.layout.rows_of(np.concatenate(buckets).astype(np.int32))
+        rows = self.wv.store.layout.rows_of(np.concatenate(buckets).astype(np.int32))
         return np.concatenate(texts)[rows >= 0], rows[rows >= 0]
 
     def _hidden(self, texts: list[str]) -> Array:
@@ -59,18 +59,23 @@ class Facebook:
         )
         starts, words = starts_of(np.array([text.index(END_OF_LINE) + 1 for text in cut])), list(numbers)
 
-        bags = self.wv.layout.bags(words, np.array([self.wv.key_to_index.get(word, -1) for word in words]))
-        sizes = np.diff(bags.starts).astype(np.float32)[tokens]
+        store, own_rows = self.wv.store, np.array([self.wv.key_to_index.get(word, -1) for word in words])
+        ngram_starts, buckets = store.layout.ngrams.buckets(words)
+        sizes = np.diff(starts_of(store.layout.rows_of(buckets) >= 0)[ngram_starts]) + (own_rows >= 0)
+        sizes = sizes.astype(np.float32)[tokens]
         sums, counts = (
-            mix(mix(self.wv.table, bags), Bags(starts, tokens, sizes, sizes, sizes)),
+            mix(
+                self.wv[words] if self.wv.bucket else store.weights[own_rows], Bags(starts, tokens, sizes, sizes, sizes)
+            ),
             np.add.reduceat(sizes, starts[:-1]),
         )
         if self.word_ngrams > 1:
-            hashes = np.array([ft_hash_bytes(encoded(word, self.wv.layout.ngrams.encoding)) for word in words])
+            hashes = np.array([ft_hash_bytes(encoded(word, self.wv.store.layout.ngrams.encoding)) for word in words])
             text_of, rows = self._word_ngram_rows(hashes[tokens], owners(starts))
             extra, ones = np.bincount(text_of, minlength=len(texts)), np.ones(len(rows), np.float32)
             sums += mix(
-                self.wv.table, Bags(starts_of(extra), rows[np.argsort(text_of, kind="stable")], ones, ones, ones)
+                self.wv.store.weights,
+                Bags(starts_of(extra), rows[np.argsort(text_of, kind="stable")], ones, ones, ones),
             )
             counts += extra
         return sums / np.maximum(counts, 1)[:, None]

@@ -1,0 +1,134 @@
+"""Finding a vector for a word as people write it: inflected, misspelled, or several words at once."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from natmal._support.arrays import Array, unit
+from natmal.text import Whitespace
+from natmal.text.hangul import with_any_final
+from natmal.vectors.embedding import frequency_weights
+from natmal.vectors.store import Key, VectorStore
+
+
+class Composed(NamedTuple):
+    """A vector for what is not in the vocabulary.
+
+    Attributes:
+        vector: The vector.
+        parts: The tokens that it was made from.
+        from_ngrams: Whether the n-grams of the whole word went into it.
+    """
+
+    vector: Array
+    parts: list[str]
+    from_ngrams: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """What was found for a text.
+
+    Attributes:
+        text: What was asked for.
+        key: Its key, or None if it is not in the vocabulary.
+        vector: Its vector, at length one.
+        parts: The tokens that the vector was made from, if there is no key.
+        from_ngrams: Whether the n-grams of the whole word went into it.
+        left_out: The tokens that could not be used, because they have no vector.
+    """
+
+    text: str
+    key: Key | None
+    vector: Array
+    parts: list[str]
+    from_ngrams: bool
+    left_out: list[str]
+
+    @property
+    def term(self) -> Key | Array:
+        """What to give ``most_similar``: the key, so that it is not its own neighbour, or else the vector."""
+        return self.vector if self.key is None else self.key
+
+    @property
+    def explanation(self) -> str:
+        """How the vector was made, in words; empty for a key of the vocabulary."""
+        if self.key is not None:
+            return ""
+        sources = [" + ".join(self.parts)] if self.parts else []
+        if self.from_ngrams:
+            sources.append("its n-grams")
+        sentence = f"not in the vocabulary; made from {' and '.join(sources)}"
+        if len(self.parts) > 1 and not _is_several_words(self.text):
+            sentence += f", chiefly {self.parts[0]}"
+        if self.left_out:
+            sentence += f"; no vector for {', '.join(self.left_out)}"
+        return sentence
+
+
+def _is_several_words(text: str) -> bool:
+    return len(text.split()) > 1
+
+
+def _is_usable(store: VectorStore, token: str) -> bool:
+    return store.has_vector(token) and bool(store.vector(token).any())
+
+
+def _tokens_of(store: VectorStore, text: str) -> list[str]:
+    """A stem that fell apart, as 재밋 does, is tried with other final consonants (재밌)."""
+    if _is_several_words(text):
+        return (store.tokenizer or Whitespace())(text)
+    tokens = store.tokenizer(text) if store.tokenizer else []
+    if len(tokens) > 2 and len(tokens[0]) == len(tokens[1]) == 1:
+        stems = [tokens[0] + syllable for syllable in with_any_final(tokens[1])]
+        if known := [stem for stem in stems if stem in store.key_to_index]:
+            tokens[:2] = [min(known, key=store.key_to_index.__getitem__)]
+    return tokens
+
+
+def _compose_word(store: VectorStore, word: str, parts: list[str]) -> Composed | None:
+    whole = store.vector(word) if store.has_vector(word) else np.zeros(store.vector_size, np.float32)
+    if whole.any() and len(parts) < 2:
+        return Composed(whole, [], True)
+    if not parts:
+        return None
+    # The stem comes first. What follows counts less, and a common ending hardly at all.
+    weights = frequency_weights(store, parts) / np.arange(1, len(parts) + 1, dtype=np.float32)
+    weights[0] = 1
+    from_parts = unit(weights @ unit(store.vectors_of(parts)))
+    return Composed(from_parts + unit(whole) / 3, parts, bool(whole.any()))
+
+
+def compose(store: VectorStore, text: str) -> Composed | None:
+    """A vector from the text's tokens and n-grams; None if it has neither.
+
+    A word is chiefly its stem. Several words are the mean of all their tokens, as in ``embed(weighted=True)``.
+    """
+    parts = [token for token in _tokens_of(store, text) if _is_usable(store, token)]
+    if not _is_several_words(text):
+        return _compose_word(store, text, parts)
+    if not parts:
+        return None
+    weights = frequency_weights(store, parts)
+    return Composed(weights @ unit(store.vectors_of(parts)) / weights.sum(), parts, False)
+
+
+def _key_for(store: VectorStore, text: str) -> Key | None:
+    for spelling in (text, text.strip()):
+        if (row := store.row_of(spelling)) >= 0:
+            return store.index_to_key[row]
+    is_number = text.strip().isdecimal() and len(text) < 100
+    return int(text) if is_number and int(text) in store.key_to_index else None
+
+
+def look_up(store: VectorStore, text: str) -> Lookup:
+    """The text's key if it has one, and otherwise what ``compose`` makes of it."""
+    if (key := _key_for(store, text)) is not None:
+        return Lookup(text, key, unit(store.vector(key)), [], False, [])
+    composed = compose(store, text.strip())
+    if composed is None:
+        raise store.unknown_word(text)
+    tokens = _tokens_of(store, text.strip()) if composed.parts else []
+    left_out = [token for token in dict.fromkeys(tokens) if token not in composed.parts]
+    return Lookup(text, None, unit(composed.vector), composed.parts, composed.from_ngrams, left_out)
