@@ -1,10 +1,13 @@
+import dataclasses
+import io
 import itertools
+import os
 import pickle
 import sys
 import unicodedata
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
-import mecab_ko
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,8 +18,9 @@ from natmal.corpus import numbering
 from natmal.corpus.encode import encode
 from natmal.corpus.interner import Interner
 from natmal.corpus.tokenised import tokenise
-from natmal.text import Auto, Kiwi, Mecab, Subword, make_tokenizer
+from natmal.text import TOKENIZERS, Auto, Kiwi, Mecab, Subword, blocks, make_tokenizer, register_tokenizer
 from natmal.text.registry import BUILT_IN
+from natmal.writers.token_lines import write_tokens
 
 
 @pytest.fixture(scope="module", params=BUILT_IN)
@@ -92,17 +96,6 @@ def test_the_tables_grow_and_the_word_cache_is_bounded(monkeypatch):
     assert sentences_of(encode(words * 2, make_tokenizer("whitespace"), 1)) == [[word] for word in words * 2]
 
 
-def test_mecab_on_several_threads_gives_mecabs_own_tokens(shared):
-    import psutil
-
-    texts = list(natmal.TextSource(shared / "reviews/test.tsv"))[:12_000]
-    plain, before = mecab_ko.Tagger("-Owakati"), psutil.Process().children()
-    assert lists(tokenise(texts, Mecab(), 2)) == [
-        plain.parse(unicodedata.normalize("NFC", text)).split() for text in texts
-    ]
-    assert set(psutil.Process().children()) <= set(before)
-
-
 def test_a_script_needs_no_main_guard(python, write, reviews):
     script = f"""
 import multiprocessing, natmal
@@ -113,7 +106,7 @@ print(natmal.Word2Vec({reviews!r} * 40, tokenizer="mecab", workers=2, epochs=1).
     assert python(write("script.py", script)).stdout.split() == ["started", str(len(reviews) * 40)]
 
 
-@pytest.mark.parametrize("kind", [Mecab, Auto, Kiwi])
+@pytest.mark.parametrize("kind", [Mecab, Auto])
 def test_parts_of_speech_and_user_words(kind):
     assert kind(keep=["nn"])("배우가 연기를 잘한다") == ["배우", "연기"]
     assert kind(drop=["J"], tags=True)("영화를") == ["영화/NNG"]
@@ -154,3 +147,130 @@ def test_a_missing_extra_names_its_install_command(name, module, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ImportError, match=rf'pip install "natmal\[{name}\]"'):
         make_tokenizer(name)
+
+
+@pytest.mark.parametrize("invisible", "\u200b\u200c\u200d\u2060\ufeff\xad\u200e\u202e\ufe0f")
+def test_invisible_characters_make_no_tokens(tokenizer, invisible):
+    texts = [f"좋은 {invisible} 영화", invisible, f"좋은 영화{invisible}였다", f"film{invisible}s"]
+    if tokenizer.name == "whitespace":  # its tokens were chosen by someone else
+        texts = texts[:2]
+    clean = [tokenizer(text.replace(invisible, "")) for text in texts]
+    assert [tokenizer(text) for text in texts] == lists(tokenise(texts, tokenizer)) == clean
+
+
+def test_hanguls_filler_is_no_token(tokenizer):
+    assert tokenizer("\u3164 \u3164\u3164") == [] and "\u3164" not in tokenizer("ok\u3164!")
+
+
+def test_emoji_keep_their_joiners_and_thai_its_word_breaks():
+    scotland = "🏴\U000e0067\U000e0062\U000e0073\U000e0063\U000e0074\U000e007f"
+    emoji = ["👩🏽\u200d💻", "🏳\ufe0f\u200d🌈", "❤\ufe0f\u200d🔥", scotland]
+    for name in ("auto", "mecab", "words", "syllable"):
+        assert make_tokenizer(name)("\u200b".join(emoji)) == emoji
+    assert make_tokenizer("words")("ไป\u200bมา") == ["ไป", "มา"]
+
+
+def test_long_runs_of_marks_are_normalised_as_unicode_says():
+    text = "가a" + "\u0301\u0323\u0f73♥\u0334" * 400 + "\u0301\u0323" * 900
+    assert make_tokenizer("whitespace")(text) == [unicodedata.normalize("NFC", text)]
+
+
+class Shouting(Mecab):
+    def cut(self, text):
+        return [f"{token} !" for token in super().cut(text)]
+
+
+class Counting(Auto):
+    """Its tokens depend on the whole text, unlike its parent's."""
+
+    def __init__(self, mark="#"):
+        super().__init__()
+        self.mark = mark
+
+    def __call__(self, text):
+        return [f"{self.mark}{len(super().__call__(text))}"]
+
+
+@pytest.mark.parametrize("own", [Shouting(), Counting("%")])
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_subclass_is_never_replaced_by_its_parent(own, workers, reviews, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 500)
+    expected, source = (
+        [own(text) for text in reviews],
+        natmal.TextSource(write("a.txt", "\n".join(reviews)), prose=True),
+    )
+    assert lists(tokenise(reviews, own, workers)) == sentences_of(encode(source, own, workers)) == expected
+    assert own.morphs_batch(reviews, workers) == expected
+    assert pickle.loads(pickle.dumps(own))(reviews[0]) == expected[0]
+    write_tokens(source, own, stream := io.BytesIO(), workers)
+    assert stream.getvalue().decode().splitlines() == [" ".join(tokens) for tokens in expected]
+
+    options = {"min_count": 1, "epochs": 1, "cache": tmp_path / "cache"}
+    natmal.Word2Vec(source, tokenizer=Mecab(), **options)
+    natmal.Word2Vec(source, tokenizer=own, **options).save(tmp_path / "m")
+    with pytest.raises(TypeError, match=f"{type(own).__name__}.*tokenizer="):
+        natmal.load(tmp_path / "m")
+    assert expected[0][0] in natmal.load(tmp_path / "m", tokenizer=own).wv
+
+
+@dataclasses.dataclass(frozen=True)
+class Prefixes(Mecab):
+    length: int = 1
+
+    def cut(self, text):
+        return [token[: self.length] for token in super().cut(text)]
+
+
+@pytest.mark.parametrize(("own", "options"), [(Prefixes, {"length": 2, "keep": "N"}), (lambda text: [text[:2]], {})])
+def test_a_registered_tokenizer_is_saved_by_its_name(own, options, reviews, tmp_path, monkeypatch):
+    monkeypatch.setitem(TOKENIZERS, "mine", None)  # so that the name is forgotten afterwards
+    register_tokenizer("Mine", own)
+    tokenizer = make_tokenizer("mine", **options)
+    natmal.Word2Vec(reviews, tokenizer=tokenizer, min_count=1, epochs=1).save(tmp_path / "m")
+    assert natmal.load(tmp_path / "m").tokenizer("대한민국은") == ["대한"]
+    with pytest.raises(ValueError, match="natmal's own"):
+        register_tokenizer("mecab", own)
+    TOKENIZERS["other"] = TOKENIZERS.pop("mine")
+    with pytest.raises(ValueError, match="register_tokenizer\\('mine'"):
+        natmal.load(tmp_path / "m")
+    TOKENIZERS["mine"] = TOKENIZERS.pop("other")
+
+
+@pytest.mark.parametrize("name", ["mecab", "auto"])
+def test_tokenise_from_many_threads_and_after_a_fork(name, reviews, monkeypatch):
+    monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 500)
+    tokenizer = make_tokenizer(name)
+    expected = [tokenizer(text) for text in reviews]
+    with ThreadPoolExecutor(8) as pool:
+        results = pool.map(lambda first: lists(tokenise(reviews[first:], tokenizer, 2)), range(24))
+        assert list(results) == [expected[first:] for first in range(24)]
+    if hasattr(os, "fork"):
+        if not (child := os.fork()):
+            os._exit(lists(tokenise(reviews, tokenizer, 2)) != expected)
+        assert os.waitpid(child, 0)[1] == 0
+
+
+def test_kiwis_own_threads_give_the_same_tokens(reviews, monkeypatch, recwarn):
+    monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 500)
+    kiwi, texts = Kiwi(tags=True, keep=["n", "S"], drop="NNB", user_words=[("갓띵작", "NNG")]), [*reviews[:40], "", "갓띵작👍🏻이다"]
+    assert lists(tokenise(texts, kiwi, 2)) == [kiwi(text) for text in texts]
+    assert kiwi("갓띵작을 볼 것👍🏻") == ["갓띵작/NNG", "👍🏻/SY"] and not [each for each in recwarn if "num_workers" in str(each.message)]
+
+
+@pytest.mark.parametrize("name", ["mecab", "auto"])
+@pytest.mark.parametrize("as_json", [False, True])
+def test_a_line_that_spans_blocks_is_written_as_one(name, as_json):
+    class Source:
+        def blocks(self):
+            return ["영화 ", " ", "배우 ", "음악\n\n연기 ", "\n"]
+
+    write_tokens(Source(), make_tokenizer(name), stream := io.BytesIO(), 2, as_json)
+    expected = '["영화", "배우", "음악"]\n[]\n["연기"]\n' if as_json else "영화 배우 음악\n\n연기\n"
+    assert stream.getvalue().decode() == expected
+
+
+def test_the_cache_can_be_in_the_home_folder(write, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    natmal.Word2Vec(write("a.txt", "좋은 영화\n"), tokenizer="mecab", min_count=1, cache="~/kept")
+    assert sorted(path.suffix for path in (tmp_path / "kept").iterdir()) == [".corpus", ".tokens"]

@@ -12,8 +12,12 @@ class PackedWords(Sequence[str]):
     """Most of a corpus's distinct words are too rare ever to be needed as strings, which take five times the room."""
 
     def __init__(self, lines: bytes) -> None:
-        self._lines, self.text = lines, np.frombuffer(lines, np.uint8)
-        self.starts = np.append(0, np.flatnonzero(self.text == ord("\n")) + 1)
+        """``lines`` holds each word in UTF-8, followed by a newline."""
+        self._lines = lines
+        self.text = np.frombuffer(lines, np.uint8)
+        (newlines,) = (self.text == ord("\n")).nonzero()
+        self.starts = np.zeros(len(newlines) + 1, np.int64)
+        self.starts[1:] = newlines + 1
 
     def __len__(self) -> int:
         return len(self.starts) - 1

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from natmal import __version__
-from natmal._support.files import PathLike, name_of, plain_suffix, writing
+from natmal._support.files import PathLike, local_path, name_of, plain_suffix, writing
 from natmal._support.packed_words import PackedWords
 from natmal._support.progress import note
 from natmal.corpus.encode import encode
-from natmal.corpus.encoded import Corpus
+from natmal.corpus.encoded import TOKEN_BYTES, Corpus
 from natmal.errors import FormatError
 from natmal.formats import container
 from natmal.kernels.records import SENTENCE_END
@@ -23,15 +23,7 @@ from natmal.text.registry import BUILT_IN
 
 def _key(source: TextSource, tokenizer: Tokenizer) -> str:
     """A digest of everything that the tokens depend on. Files count by content, not by date."""
-    reading = [
-        type(source).__name__,
-        source.text_column,
-        source.label_column,
-        source.encoding,
-        source.sheet,
-        source.prose,
-    ]
-    parts = [__version__, tokenizer.spec(), tokenizer.versions(), reading]
+    parts = [__version__, tokenizer.spec(), tokenizer.versions(), type(source).__name__, source.reading_options()]
     for path in source.files:
         with Path(name_of(path)).open("rb") as file:
             parts.append([plain_suffix(name_of(path)), hashlib.file_digest(file, "sha256").hexdigest()])
@@ -55,14 +47,14 @@ def _load(path: Path) -> Corpus:
         corpus.words = PackedWords(record.array("words", np.uint8, (None,)).tobytes())
         corpus.counts = record.array("counts", np.int64, (len(corpus.words),))
         corpus.cuts = record.array("cuts", np.int64, (None,))
-        corpus.sentences, corpus.empty_sentences = record.header["sentences"], record.header["empty"]
+        corpus.sentences = record.header["sentences"]
+        corpus.empty_sentences = record.header["empty"]
         corpus.tokenizer = restore_tokenizer(record.header["tokenizer"])
         # The kernels trust every token number.
         while len(tokens := np.frombuffer(corpus.file.read(1 << 22), np.int32)):
             record.require(tokens.min() >= SENTENCE_END and tokens.max() < len(corpus.words), "tokens")
-        record.require(
-            corpus.cuts[-1] * 4 == corpus.file.tell() and (np.diff(corpus.cuts, prepend=-1) > 0).all(), "cuts"
-        )
+        rising = (np.diff(corpus.cuts, prepend=-1) > 0).all()
+        record.require(rising and corpus.cuts[-1] * TOKEN_BYTES == corpus.file.tell(), "cuts")
     return corpus
 
 
@@ -75,7 +67,7 @@ def encode_cached(source: object, tokenizer: Tokenizer | None, workers: int, fol
         note("The cache is not used: it needs files, and one of natmal's own tokenizers")
         return None
     key = _key(source, tokenizer)
-    path = Path(folder).expanduser() / f"{key}.corpus"
+    path = local_path(folder) / f"{key}.corpus"
     try:
         return _load(path)
     except (FileNotFoundError, FormatError):

@@ -1,5 +1,6 @@
 """The encoded corpus: token numbers on disk, and the words that they stand for."""
 
+import math
 import tempfile
 import threading
 import weakref
@@ -14,12 +15,15 @@ from natmal.kernels.records import SENTENCE_END
 from natmal.text import Tokenizer
 
 CHUNK = 512  # tokens; training reads chunks in random order, which mixes the corpus's topics
+TOKEN_BYTES = 4
 _LONGEST_CHUNK = 10_000  # a longer sentence is divided
 _MOST_CHUNKS = 200_000  # larger corpora get larger chunks, so that reading stays close to sequential
 _IN_MEMORY = 1 << 22  # bytes
 
 
 class Extent(NamedTuple):
+    """How large a corpus is."""
+
     length: int  # tokens and sentence ends
     chunks: int
 
@@ -40,14 +44,17 @@ class Corpus:
 
     @property
     def size(self) -> int:
+        """The number of tokens."""
         return int(self.counts.sum())
 
     @property
     def extent(self) -> Extent:
+        """Its length and its number of chunks."""
         return Extent(int(self.cuts[-1]), len(self.cuts) - 1)
 
     @property
     def checksum(self) -> int:
+        """The CRC of the token numbers."""
         checksum = 0
         with self._lock:
             self.file.seek(0)
@@ -60,7 +67,8 @@ class Corpus:
         return 4 * self.extent.length
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_lock"} | {"file": self.everything()}
+        state = {name: value for name, value in vars(self).items() if name != "_lock"}
+        return state | {"file": self.everything()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Corpus.__init__(self)
@@ -76,24 +84,30 @@ class Corpus:
         """Store the blocks, which may end within a sentence, and count what they hold."""
         from natmal.kernels.interning import tally
 
-        cuts, length, last_end, highest = [np.zeros(1, np.int64)], 0, -1, -1
+        cuts = [np.zeros(1, np.int64)]
+        length, last_end, word_count = 0, -1, 0
         for tokens in blocks:
             if not len(tokens):
                 continue
-            highest = max(highest, int(tokens.max()))
-            if highest >= len(self.counts):
-                self.counts = np.concatenate([self.counts, np.zeros(highest + 1, np.int64)])
+            word_count = max(word_count, int(tokens.max()) + 1)
+            if word_count > len(self.counts):
+                self.counts = np.concatenate([self.counts, np.zeros(word_count, np.int64)])
             tally(tokens, self.counts)
             self._append(tokens)
             ends = np.flatnonzero(tokens == SENTENCE_END) + length
             self.sentences += len(ends)
             self.empty_sentences += int(np.count_nonzero(np.diff(ends, prepend=last_end) == 1))
-            cuts.append(ends[np.diff(ends // CHUNK, prepend=max(last_end, 0) // CHUNK) > 0] + 1)
-            length, last_end = length + len(tokens), int(ends[-1]) if len(ends) else last_end
-        self.counts = self.counts[: highest + 1].copy()
+            # A chunk ends with the first sentence that passes a multiple of CHUNK.
+            passes_multiple = np.diff(ends // CHUNK, prepend=max(last_end, 0) // CHUNK) > 0
+            cuts.append(ends[passes_multiple] + 1)
+            length += len(tokens)
+            if len(ends):
+                last_end = int(ends[-1])
+        self.counts = self.counts[:word_count].copy()
         self.cuts = _even_out(np.unique(np.concatenate([*cuts, [length]])))
 
     def everything(self) -> Array:
+        """All token numbers and sentence ends."""
         return self._read(self.cuts[:1], self.cuts[-1:])[:-1]
 
     def read(self, chunks: Array) -> Array:
@@ -104,16 +118,18 @@ class Corpus:
         tokens = np.full(int(lengths.sum()) + len(starts), SENTENCE_END, np.int32)
         rest = tokens.data.cast("B")
         with self._lock:
-            for start, length in zip((starts * 4).tolist(), (lengths * 4).tolist(), strict=True):
+            for start, length in zip((starts * TOKEN_BYTES).tolist(), (lengths * TOKEN_BYTES).tolist(), strict=True):
                 self.file.seek(start)
-                part, rest = rest[:length], rest[length + 4 :]
+                part, rest = rest[:length], rest[length + TOKEN_BYTES :]
                 while part and (done := self.file.readinto(part)):
                     part = part[done:]
         return tokens
 
 
 def _even_out(cuts: Array) -> Array:
-    cuts = np.append(cuts[: -1 : -(-len(cuts) // _MOST_CHUNKS)], cuts[-1])
+    """Join chunks if there are too many, and divide any that is too long."""
+    step = math.ceil(len(cuts) / _MOST_CHUNKS)
+    cuts = np.append(cuts[:-1:step], cuts[-1])
     longest = max(_LONGEST_CHUNK, 4 * int(cuts[-1]) // _MOST_CHUNKS)
     within = [np.arange(cuts[at], cuts[at + 1], longest) for at in np.flatnonzero(np.diff(cuts) > longest)]
     return np.unique(np.concatenate([cuts, *within]))

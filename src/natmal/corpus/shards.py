@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -30,9 +31,11 @@ def pieces_of(source: Any, workers: int) -> list[Piece]:
     if not isinstance(source, TextSource) or source.is_stream:
         raise ArgumentError("A cluster's workers read the text themselves. Give the path of files that they can read")
     files = [Path(str(file)).resolve() for file in source.files]
-    total, pieces = sum(file.stat().st_size for file in files), []
+    total_size = max(sum(file.stat().st_size for file in files), 1)
+    pieces = []
     for file in files:
-        alone, count = copy.copy(source), max(1, -(-file.stat().st_size * workers // max(total, 1)))
+        count = max(math.ceil(workers * file.stat().st_size / total_size), 1)
+        alone = copy.copy(source)
         alone.files = [file]
         pieces += [(alone, number, count) for number in range(count)]
     return pieces

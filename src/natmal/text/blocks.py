@@ -9,7 +9,7 @@ from natmal.text.tokenizer import without_surrogates
 
 # One thread's work at a time: some hundredths of a second, so that all finish together.
 _BLOCK_CHARACTERS = 1 << 16
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES = 1 << 19
 
 
 def is_missing(value: object) -> bool:

@@ -72,7 +72,7 @@ class Format1Mecab(Mecab):
             start, stop = match.span()
             is_known = within_known.issuperset(range(start, stop - 1))
             if is_known and (start - 1 in within_known or stop - 1 in within_known):
-                continue  # 나라 does not split 우리나라
+                continue  # 민국 does not split 대한민국
             yield from _analysed_after(noun, text[end:start])
             yield Piece(match[0], "NNP")
             end, noun = stop, match[0]

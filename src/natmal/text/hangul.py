@@ -1,5 +1,6 @@
 """Hangul syllables as their letters (jamo)."""
 
+import itertools
 from functools import cache
 
 INITIALS = "ㄱㄲㄴㄷㄸㄹㅁㅂㅃㅅㅆㅇㅈㅉㅊㅋㅌㅍㅎ"
@@ -9,7 +10,7 @@ FINALS = "ㄱㄲㄳㄴㄵㄶㄷㄹㄺㄻㄼㄽㄾㄿㅀㅁㅂㅄㅅㅆㅇㅈㅊ�
 
 @cache
 def _spellings(no_final: str) -> dict[int, str]:
-    letters = (a + b + c for a in INITIALS for b in VOWELS for c in (no_final, *FINALS))
+    letters = map("".join, itertools.product(INITIALS, VOWELS, (no_final, *FINALS)))
     return dict(enumerate(letters, ord("가")))
 
 
@@ -22,6 +23,7 @@ def to_jamo(text: str, no_final: str = "") -> str:
 
 
 def ends_in_consonant(word: str) -> bool:
+    """Whether its last syllable has a final consonant. A word that does not end in Hangul counts as having one."""
     return not "가" <= word[-1] <= "힣" or (ord(word[-1]) - ord("가")) % (len(FINALS) + 1) != 0
 
 

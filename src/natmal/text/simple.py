@@ -49,9 +49,25 @@ class Whitespace(Tokenizer):
         return without_invisible_words(normalise(with_marks_sorted(text)))
 
     def cut(self, text: str) -> list[str]:
+        """Split a prepared text at whitespace.
+
+        Args:
+            text: The result of ``prepare``.
+
+        Returns:
+            Its tokens.
+        """
         return text.split()
 
     def cut_block(self, block: bytes) -> bytes:
+        """Cut many texts at once. Lines that are single words, as a corpus's distinct words are, need no cutting.
+
+        Args:
+            block: Raw texts in UTF-8, one on each line.
+
+        Returns:
+            The same lines as space-separated tokens.
+        """
         text = self.prepare(block.decode())
         one_word_a_line = not _SPACE_WITHIN_LINE.search(text)
         return text.encode() if one_word_a_line else super().cut_block(block)
@@ -72,6 +88,14 @@ class Words(Tokenizer):
     by_word = True
 
     def cut(self, text: str) -> list[str]:
+        """Pick out a prepared text's words.
+
+        Args:
+            text: The result of ``prepare``.
+
+        Returns:
+            Its tokens.
+        """
         return [text.lower()] if text.isalnum() else pattern(_WORD_OR_EMOJI).findall(fold(text))
 
 
@@ -89,6 +113,14 @@ class Syllable(Tokenizer):
     by_word = True
 
     def cut(self, text: str) -> list[str]:
+        """Cut a prepared text into graphemes.
+
+        Args:
+            text: The result of ``prepare``.
+
+        Returns:
+            Its tokens.
+        """
         return [character for word in text.split() for character in pattern(CHARACTER).findall(word)]
 
 
@@ -105,4 +137,12 @@ class Jamo(Syllable):
     name = "jamo"
 
     def cut(self, text: str) -> list[str]:
+        """Cut a prepared text into letters.
+
+        Args:
+            text: The result of ``prepare``.
+
+        Returns:
+            Its tokens.
+        """
         return super().cut(to_jamo(text))

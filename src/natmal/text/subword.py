@@ -17,18 +17,35 @@ _SAMPLE_LINES, _SAMPLE_LINE_LENGTH = 100_000, 200  # learning time grows with th
 def _sample(texts: Iterable[str]) -> list[str]:
     step = _SAMPLE_LINE_LENGTH
     pieces = (text[at : at + step] for text in texts for at in range(0, len(text), step))
-    return [line for piece in even_sample(pieces, _SAMPLE_LINES) if (line := " ".join(normalise(piece).split()))]
+    lines = (" ".join(normalise(piece).split()) for piece in even_sample(pieces, _SAMPLE_LINES))
+    return [line for line in lines if line]
 
 
 @dataclasses.dataclass(frozen=True)
 class Subword(Tokenizer):
-    """A unigram model of at most ``size`` pieces. ``▁`` marks the start of a word."""
+    """SentencePiece's unigram model, learned from a sample of the corpus. ``▁`` marks the start of a word.
+
+    A model that is given one lets it learn first. It needs the ``subword`` extra.
+
+    Args:
+        size: The most pieces to learn.
+        model: The learned model, in base64. ``learn`` fills it in.
+        split_digits: Make each digit a piece of its own.
+
+    Example:
+        >>> import natmal
+        >>> from natmal.text import Subword
+        >>> texts, _ = natmal.datasets.sample()
+        >>> tokenizer = Subword(size=600).learn(texts, workers=1)
+        >>> "".join(tokenizer("정말 좋다"))
+        '▁정말▁좋다'
+    """
 
     name = "subword"
     by_word = True
     packages = ("sentencepiece",)
     size: int = 16_000
-    model: str = dataclasses.field(default="", repr=False)  # base64, once learned
+    model: str = dataclasses.field(default="", repr=False)
     split_digits: bool = False
 
     def __post_init__(self) -> None:
@@ -36,10 +53,21 @@ class Subword(Tokenizer):
 
     @property
     def untrained(self) -> bool:
+        """Whether it has yet to ``learn``."""
         return not self.model
 
     def learn(self, texts: Iterable[str], workers: int) -> Self:
-        lines, model = _sample(texts), io.BytesIO()
+        """Learn the pieces from a corpus.
+
+        Args:
+            texts: Raw texts, which are read once.
+            workers: The number of threads. The pieces depend on it.
+
+        Returns:
+            A new tokenizer, which is ready to cut.
+        """
+        lines = _sample(texts)
+        model = io.BytesIO()
         if not lines:
             raise InputError("There is no text to learn subwords from")
         try:
@@ -69,4 +97,12 @@ class Subword(Tokenizer):
             raise FormatError("The saved subword tokenizer is damaged") from error
 
     def cut(self, text: str) -> list[str]:
+        """Cut a prepared text into the learned pieces.
+
+        Args:
+            text: The result of ``prepare``.
+
+        Returns:
+            Its tokens.
+        """
         return self._engine.encode(" ".join(text.split()), out_type=str)

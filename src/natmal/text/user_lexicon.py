@@ -56,7 +56,8 @@ def _entry(word: UserWord, features_at: int) -> tuple[int, ...]:
     first, last = _in_dictionary(tags[0]), _in_dictionary(tags[-1])
     final = "*" if not "가" <= word.word[-1] <= "힣" else "T" if ends_in_consonant(word.word) else "F"
     right_ids = _context_ids("right-id.def")
-    if (last, final) == ("NNP", "*"):  # its only id for either ending is that of people's names
+    # Foreign words connect as common nouns do. So must a name in other letters, whose own id is only for people.
+    if last == "SL" or (last, final) == ("NNP", "*"):
         last = "NNG"
     left_id = _context_ids("left-id.def")[first, "*"]
     right_id = right_ids.get((last, final), right_ids[last, "*"])
