@@ -252,9 +252,14 @@ def test_tokenise_from_many_threads_and_after_a_fork(name, reviews, monkeypatch)
 
 def test_kiwis_own_threads_give_the_same_tokens(reviews, monkeypatch, recwarn):
     monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 500)
-    kiwi, texts = Kiwi(tags=True, keep=["n", "S"], drop="NNB", user_words=[("갓띵작", "NNG")]), [*reviews[:40], "", "갓띵작👍🏻이다"]
+    kiwi, texts = (
+        Kiwi(tags=True, keep=["n", "S"], drop="NNB", user_words=[("갓띵작", "NNG")]),
+        [*reviews[:40], "", "갓띵작👍🏻이다"],
+    )
     assert lists(tokenise(texts, kiwi, 2)) == [kiwi(text) for text in texts]
-    assert kiwi("갓띵작을 볼 것👍🏻") == ["갓띵작/NNG", "👍🏻/SY"] and not [each for each in recwarn if "num_workers" in str(each.message)]
+    assert kiwi("갓띵작을 볼 것👍🏻") == ["갓띵작/NNG", "👍🏻/SY"] and not [
+        each for each in recwarn if "num_workers" in str(each.message)
+    ]
 
 
 @pytest.mark.parametrize("name", ["mecab", "auto"])

@@ -42,6 +42,7 @@ def tokenize(
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     prose: shared.Prose = False,
+    header: shared.Header = None,
     workers: shared.Workers = -1,
     json: Annotated[bool, Option("--json", help="Write each line as a JSON list.")] = False,
 ) -> None:
@@ -53,7 +54,7 @@ def tokenize(
     from natmal._support.files import writing
     from natmal.writers.token_lines import write_tokens
 
-    source = natmal.TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose)
+    source = natmal.TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose, header=header)
     if model is None:
         chosen = tokenizer_options.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words, dictionary_forms)
     elif tokenizer != "auto" or tags or keep_pos or drop_pos or user_words or dictionary_forms:

@@ -52,7 +52,7 @@ def _from_commas(line: str) -> UserWord:
 def _parsed(line: str) -> UserWord:
     if "\t" in line:
         word = _from_tabs(line)
-    elif _SEPARATING_COMMA.search(line):
+    elif _SEPARATING_COMMA.search(line) or line[0] == line[-1] == '"':
         word = _from_commas(line)
     else:
         word = UserWord(line)
@@ -76,9 +76,9 @@ def read_user_words(path: PathLike, encoding: str | None = None) -> list[UserWor
 
     Example:
         >>> from pathlib import Path
-        >>> from natmal.readers.user_dictionary import read_user_words
+        >>> import natmal
         >>> _ = Path("words.txt").write_text("갓띵작,,,,NNG,*,T,갓띵작,*,*,*,*", encoding="utf-8")
-        >>> read_user_words("words.txt")
+        >>> natmal.read_user_words("words.txt")
         [UserWord(word='갓띵작', tag='NNG', cost=None, score=0.0)]
     """
     words = []

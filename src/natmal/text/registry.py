@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from natmal.errors import ArgumentError, InputError
 from natmal.text.format1_user_words import FORMAT_1_TOKENIZERS
@@ -65,8 +65,8 @@ def make_tokenizer(choice: TokenizerLike, **options: Any) -> Tokenizer:
     """
     if isinstance(choice, Tokenizer):
         return choice
-    if isinstance(choice, type) and issubclass(choice, Tokenizer):
-        return choice(**options)
+    if isinstance(choice, type):
+        return choice(**options) if issubclass(choice, Tokenizer) else Custom(cast(Any, choice))
     if callable(choice):
         return Custom(choice)
     if not isinstance(choice, str) or choice.lower() not in TOKENIZERS:

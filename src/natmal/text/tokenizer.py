@@ -110,14 +110,14 @@ class Tokenizer:
         """
         return map(self.cut_block, blocks)
 
-    @property
+    @cached_property
     def works_in_blocks(self) -> bool:
         """Whether ``cut_blocks`` gives what a call gives.
 
         That is known only of natmal's own code. A user's is called on each whole text, from one thread.
         """
-        methods = type(self).__call__, type(self).prepare, type(self).cut
-        return all(getattr(method, "__module__", "").startswith("natmal.text.") for method in methods)
+        users_classes = (kind for kind in type(self).__mro__ if not kind.__module__.startswith("natmal.text."))
+        return not any(vars(kind).keys() & {"__call__", "prepare", "cut"} for kind in users_classes)
 
     def spelling(self, word: str) -> str:
         """Spell a word as it would stand in a vocabulary that this tokenizer made.
@@ -193,7 +193,7 @@ class Custom(Tokenizer):
     function: Callable[[str], Iterable[str]]
     registered_as: str = ""
 
-    @property
+    @cached_property
     def works_in_blocks(self) -> bool:
         return False
 
