@@ -12,7 +12,7 @@ from natmal import NatmalError
 from natmal.metrics.entities import entities, report
 from natmal.nn import CRF, Block, Embedding, ImageEncoder
 from natmal.nn.convolutions import layers_of
-from natmal.nn.generator import END, UNKNOWN, Writer, WriterShape
+from natmal.nn.generator import END, UNKNOWN, GeneratorShape, SequenceGenerator
 from natmal.nn.softmax import softmax_loss
 from natmal.nn.token_search import beam_search
 
@@ -23,22 +23,22 @@ from natmal.nn.token_search import beam_search
 def test_the_crf_is_the_sum_over_every_path(lengths, tags, spread, seed):
     torch.manual_seed(seed)
     crf, scores = CRF(tags).double(), (torch.randn(len(lengths), 4, tags, dtype=torch.double) * spread).requires_grad_()
-    torch.nn.init.normal_(crf.moves)
-    answers = torch.randint(tags, (len(lengths), 4))
+    torch.nn.init.normal_(crf.transitions)
+    targets = torch.randint(tags, (len(lengths), 4))
 
     def score(row, path):
-        moves = sum(crf.moves[a, b] for a, b in itertools.pairwise([tags, *path, tags]))
-        return moves + sum(scores[row, at, tag] for at, tag in enumerate(path))
+        transitions = sum(crf.transitions[a, b] for a, b in itertools.pairwise([tags, *path, tags]))
+        return transitions + sum(scores[row, at, tag] for at, tag in enumerate(path))
 
     expected, decoded = 0, crf.decode(scores, torch.tensor(lengths))
     for row, length in enumerate(lengths):
         paths = list(itertools.product(range(tags), repeat=length))
         totals = torch.stack([score(row, path) for path in paths])
-        expected = expected + totals.logsumexp(0) - score(row, answers[row, :length].tolist())
+        expected = expected + totals.logsumexp(0) - score(row, targets[row, :length].tolist())
         assert tuple(decoded[row, :length].tolist()) == paths[totals.argmax()]
-    loss = crf(scores, torch.tensor(lengths), answers)
+    loss = crf(scores, torch.tensor(lengths), targets)
     torch.testing.assert_close(loss, expected)
-    torch.testing.assert_close(*(torch.autograd.grad(3 * each, [scores, crf.moves]) for each in (loss, expected)))
+    torch.testing.assert_close(*(torch.autograd.grad(3 * each, [scores, crf.transitions]) for each in (loss, expected)))
 
 
 @pytest.mark.parametrize("cell", ["lstm", "gru"])
@@ -46,24 +46,28 @@ def test_the_crf_is_the_sum_over_every_path(lengths, tags, spread, seed):
 @torch.no_grad()
 def test_the_batched_search_is_the_plain_one(cell, width):
     torch.manual_seed(width)
-    shape = WriterShape(8, 0.0, cell, 2, True, "tanh", 0, tokens=6, vector_size=8, attention=True, conditions=0)
-    writer, sources, lengths = (
-        Writer(Embedding(9, 8), shape).eval(),
+    shape = GeneratorShape(8, 0.0, cell, 2, True, "tanh", 0, tokens=6, vector_size=8, attention=True, conditions=0)
+    network, sources, lengths = (
+        SequenceGenerator(Embedding(9, 8), shape).eval(),
         torch.randint(9, (12, 5)),
         torch.arange(12) % 5 + 1,
     )
-    for parameter in writer.parameters():
+    for parameter in network.parameters():
         parameter.normal_(std=0.7)
 
-    def chances(row, path):
-        context = writer.context(sources[row : row + 1, : lengths[row]], lengths[row : row + 1], torch.zeros(0, 8))
-        scores = writer.scores(writer(torch.tensor([[END, *path]]), context)[0][0, -1])
+    def log_probabilities(row, path):
+        context = network.context(sources[row : row + 1, : lengths[row]], lengths[row : row + 1], torch.zeros(0, 8))
+        scores = network.logits(network(torch.tensor([[END, *path]]), context)[0][0, -1])
         return scores.index_fill(0, torch.tensor(UNKNOWN), -torch.inf).log_softmax(0).tolist()
 
     def search(row, limit=3):
         beam, best = [(0.0, [])], (-np.inf, None)
         for length in range(1, limit + 2):
-            longer = [(total + each, [*path, at]) for total, path in beam for at, each in enumerate(chances(row, path))]
+            longer = [
+                (total + each, [*path, at])
+                for total, path in beam
+                for at, each in enumerate(log_probabilities(row, path))
+            ]
             beam = sorted((each for each in longer if each[1][-1] != END), reverse=True)[:width]
             ends = (each for each in longer if each[1][-1] == END and (each[0] >= beam[-1][0] or length > limit))
             best = max([best, *((total / length, path[:-1]) for total, path in ends)], key=lambda each: each[0])
@@ -72,7 +76,7 @@ def test_the_batched_search_is_the_plain_one(cell, width):
             beam = [each for each in beam if each[0] > -np.inf]
         return best[1]
 
-    found = beam_search(writer, writer.context(sources, lengths, torch.zeros(0, 8)), 3, width)
+    found = beam_search(network, network.context(sources, lengths, torch.zeros(0, 8)), 3, width)
     assert found == [search(row) for row in range(12)] and len(set(map(tuple, found))) > 1
 
 
@@ -140,8 +144,8 @@ def test_an_entity_counts_only_if_it_is_whole():
 def test_the_fused_softmax_has_pytorchs_gradient(words, smoothing):
     torch.manual_seed(0)
     tensors = [torch.randn(size, dtype=torch.double, requires_grad=True) for size in ((700, 3), (words, 3), (words,))]
-    answers, scores = torch.randint(words, (700,)), torch.nn.functional.linear(*tensors)
-    ours, loss = softmax_loss(*tensors, answers, smoothing), torch.nn.functional.cross_entropy
-    torch.testing.assert_close(ours, loss(scores, answers, reduction="sum"))
-    theirs = loss(scores, answers, label_smoothing=smoothing)
+    targets, scores = torch.randint(words, (700,)), torch.nn.functional.linear(*tensors)
+    ours, loss = softmax_loss(*tensors, targets, smoothing), torch.nn.functional.cross_entropy
+    torch.testing.assert_close(ours, loss(scores, targets, reduction="sum"))
+    theirs = loss(scores, targets, label_smoothing=smoothing)
     torch.testing.assert_close(torch.autograd.grad(ours / 700, tensors), torch.autograd.grad(theirs, tensors))

@@ -1,89 +1,110 @@
 """A linear-chain CRF over a padded batch: its gradient, and its best paths.
 
-``scores[b, t, j]`` is for tag j at step t. ``moves[i, j]`` is for tag j after tag i; its last row and
-column stand for the start and the end of a sequence.
+``emissions[row, step, j]`` is for tag j at that step. ``transitions[i, j]`` is for tag j after tag i; its last row
+stands for the start of a sequence, and its last column for the end.
 """
 
 import numpy as np
 
 from natmal._support.arrays import Array
-from natmal.kernels.jit import kernel
+from natmal.kernels.jit import helper, kernel
+
+
+@helper
+def _forward_pass(emissions: Array, transitions: Array, length: int, alpha: Array) -> float:
+    """Fill ``alpha``, scaling each step to sum to one so that nothing overflows. Return the log of all the scales."""
+    tags = emissions.shape[1]
+    log_scale = 0.0
+    for step in range(length):
+        for j in range(tags):
+            alpha[step, j] = transitions[tags, j] if step == 0 else 0.0
+        if step > 0:
+            for i in range(tags):
+                for j in range(tags):
+                    alpha[step, j] += alpha[step - 1, i] * transitions[i, j]
+        scale = 0.0
+        for j in range(tags):
+            alpha[step, j] *= emissions[step, j]
+            scale += alpha[step, j]
+        for j in range(tags):
+            alpha[step, j] /= scale
+        log_scale += np.log(scale)
+    return log_scale
 
 
 @kernel
-def chain_gradient(
-    chances: Array, moves: Array, lengths: Array, shares: Array, move_shares: Array, forward: Array, behind: Array
+def forward_backward(
+    emissions: Array,
+    transitions: Array,
+    lengths: Array,
+    marginals: Array,
+    transition_counts: Array,
+    alpha: Array,
+    betas: Array,
 ) -> float:
-    """The forward-backward algorithm, on ``exp`` of the scores and of the moves. Return the summed log partition.
+    """The summed log partition function, from ``exp`` of the emission and transition scores.
 
-    The gradient of that is how often each tag and each move is expected, and is added to ``shares`` and
-    ``move_shares``. ``forward`` (steps, tags) and ``behind`` (2, tags) are scratch space. Each step is scaled to
-    sum to one, so that nothing overflows.
+    Its gradient is how often each tag and each transition is expected, and is added to ``marginals`` and
+    ``transition_counts``. ``alpha`` (steps, tags) and ``betas`` (2, tags) are scratch space.
     """
-    tags, total = chances.shape[2], 0.0
-    after, before = behind[0], behind[1]
-    for b in range(len(lengths)):
-        last = lengths[b] - 1
-        for t in range(last + 1):
-            for j in range(tags):
-                forward[t, j] = moves[tags, j] if t == 0 else 0.0
-            for i in range(tags if t else 0):
-                for j in range(tags):
-                    forward[t, j] += forward[t - 1, i] * moves[i, j]
-            size = 0.0
-            for j in range(tags):
-                forward[t, j] *= chances[b, t, j]
-                size += forward[t, j]
-            for j in range(tags):
-                forward[t, j] /= size
-            total += np.log(size)
+    tags = emissions.shape[2]
+    beta, earlier_beta = betas[0], betas[1]  # scaled so that alpha times beta sums to one at each step
+    log_partition = 0.0
+    for row in range(len(lengths)):
+        last = lengths[row] - 1
+        log_partition += _forward_pass(emissions[row], transitions, lengths[row], alpha)
 
-        size = 0.0
+        scale = 0.0
         for j in range(tags):
-            size += forward[last, j] * moves[j, tags]
-        total += np.log(size)
+            scale += alpha[last, j] * transitions[j, tags]
+        log_partition += np.log(scale)
         for j in range(tags):
-            after[j] = moves[j, tags] / size
-            move_shares[j, tags] += forward[last, j] * after[j]
-        for t in range(last, 0, -1):
+            beta[j] = transitions[j, tags] / scale
+            transition_counts[j, tags] += alpha[last, j] * beta[j]
+
+        for step in range(last, 0, -1):
             for j in range(tags):
-                shares[b, t, j] += forward[t, j] * after[j]
-                after[j] *= chances[b, t, j]
-            size = 0.0
+                marginals[row, step, j] += alpha[step, j] * beta[j]
+                beta[j] *= emissions[row, step, j]
+            scale = 0.0
             for i in range(tags):
-                before[i] = 0.0
+                earlier_beta[i] = 0.0
                 for j in range(tags):
-                    before[i] += moves[i, j] * after[j]
-                size += forward[t - 1, i] * before[i]
+                    earlier_beta[i] += transitions[i, j] * beta[j]
+                scale += alpha[step - 1, i] * earlier_beta[i]
             for i in range(tags):
-                weight = forward[t - 1, i] / size
+                weight = alpha[step - 1, i] / scale
                 for j in range(tags):
-                    move_shares[i, j] += weight * moves[i, j] * after[j]
+                    transition_counts[i, j] += weight * transitions[i, j] * beta[j]
             for i in range(tags):
-                after[i] = before[i] / size
+                beta[i] = earlier_beta[i] / scale
+
         for j in range(tags):
-            shares[b, 0, j] += forward[0, j] * after[j]
-            move_shares[tags, j] += forward[0, j] * after[j]
-    return total
+            marginals[row, 0, j] += alpha[0, j] * beta[j]
+            transition_counts[tags, j] += alpha[0, j] * beta[j]
+    return log_partition
 
 
 @kernel
-def best_paths(scores: Array, moves: Array, lengths: Array, paths: Array, best: Array) -> None:
-    """Viterbi's algorithm. ``best`` (steps, tags) is scratch space."""
-    tags = scores.shape[2]
-    for b in range(len(lengths)):
-        for t in range(lengths[b]):
+def viterbi(emissions: Array, transitions: Array, lengths: Array, paths: Array, best: Array) -> None:
+    """Write each sequence's highest-scoring tags to ``paths``. ``best`` (steps, tags) is scratch space."""
+    tags = emissions.shape[2]
+    for row in range(len(lengths)):
+        for step in range(lengths[row]):
             for j in range(tags):
-                best[t, j] = moves[tags, j] if t == 0 else -np.inf
-            for i in range(tags if t else 0):
-                for j in range(tags):
-                    best[t, j] = max(best[t, j], best[t - 1, i] + moves[i, j])
+                best[step, j] = transitions[tags, j] if step == 0 else -np.inf
+            if step > 0:
+                for i in range(tags):
+                    for j in range(tags):
+                        best[step, j] = max(best[step, j], best[step - 1, i] + transitions[i, j])
             for j in range(tags):
-                best[t, j] += scores[b, t, j]
+                best[step, j] += emissions[row, step, j]
+
         following = tags
-        for t in range(lengths[b] - 1, -1, -1):
+        for step in range(lengths[row] - 1, -1, -1):
             chosen = 0
             for i in range(1, tags):
-                if best[t, i] + moves[i, following] > best[t, chosen] + moves[chosen, following]:
+                if best[step, i] + transitions[i, following] > best[step, chosen] + transitions[chosen, following]:
                     chosen = i
-            paths[b, t] = following = chosen
+            paths[row, step] = chosen
+            following = chosen

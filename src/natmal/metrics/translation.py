@@ -1,22 +1,34 @@
-"""How near written texts are to their references."""
+"""How near generated texts are to their references."""
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from natmal.errors import import_extra
-from natmal.text import normalise
+from natmal.text import Mecab, normalise
 
 
-def report(references: Sequence[str], written: Sequence[str]) -> dict[str, Any]:
-    """chrF and BLEU, from 0 to 100, as sacreBLEU has them. BLEU counts Korean by its morphemes."""
+def _tidied(texts: Sequence[str]) -> list[str]:
+    return [" ".join(normalise(text).split()) for text in texts]
+
+
+def _in_morphemes(texts: Sequence[str]) -> list[str]:
+    return [" ".join(morphemes) for morphemes in Mecab().morphs_batch(texts)]
+
+
+def report(references: Sequence[str], hypotheses: Sequence[str]) -> dict[str, float]:
+    """The share of exact matches, and sacreBLEU's chrF and BLEU from 0 to 100. BLEU counts Korean by morphemes."""
     sacrebleu = import_extra("sacrebleu", "nn")
-    wanted, given = ([" ".join(normalise(text).split()) for text in texts] for texts in (references, written))
-    korean = 2 * sum(bool(re.search("[가-힣]", text)) for text in wanted) > len(wanted)
-    bleu = sacrebleu.BLEU(tokenize="ko-mecab" if korean else None, force=True)
+    references, hypotheses = _tidied(references), _tidied(hypotheses)
+    korean_rows = sum(bool(re.search("[가-힣]", text)) for text in references)
+    if korean_rows > len(references) / 2:
+        metric = sacrebleu.BLEU(tokenize="none", force=True)
+        bleu = metric.corpus_score(_in_morphemes(hypotheses), [_in_morphemes(references)])
+    else:
+        bleu = sacrebleu.BLEU(force=True).corpus_score(hypotheses, [references])
+    exact = sum(reference == hypothesis for reference, hypothesis in zip(references, hypotheses, strict=True))
     return {
-        "rows": len(wanted),
-        "exact": sum(map(str.__eq__, wanted, given)) / len(wanted),
-        "chrf": sacrebleu.CHRF().corpus_score(given, [wanted]).score,
-        "bleu": bleu.corpus_score(given, [wanted]).score,
+        "rows": len(references),
+        "exact": exact / len(references),
+        "chrf": sacrebleu.CHRF().corpus_score(hypotheses, [references]).score,
+        "bleu": bleu.score,
     }

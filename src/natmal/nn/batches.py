@@ -1,44 +1,54 @@
 """Batches of sequences of similar length, so that little of the work is padding."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from natmal._support.arrays import Array
-from natmal._support.parallel import ordered_map
-from natmal.nn.devices import using_threads
+from natmal._support.arrays import Array, spans, starts_of
 
-Result = TypeVar("Result")
 MOST_STEPS = 1 << 14  # in a batch, padding included; a longer example is a batch alone
+_PREDICTION_SIZE = 256
+_PREDICTION_STEPS = 1 << 12  # a batch's hidden states then stay in the processor's cache
 
 
 def by_length(
     lengths: Array, size: int, rng: np.random.Generator | None = None, most_steps: int = MOST_STEPS, blur: float = 0
 ) -> list[Array]:
-    """Example numbers in batches. With ``rng``, both the batches' members and their order are random.
+    """Example numbers, in batches of up to ``size``.
 
-    Lengths within a tenth of each other mix, and so do those within ``blur`` steps.
+    With ``rng``, both the batches' members and their order are random: lengths within a tenth of each other mix,
+    and so do those within ``blur`` steps.
     """
     noise = 0 if rng is None else (lengths / 10 + blur) * rng.random(len(lengths))
     order = np.argsort(lengths + noise, kind="stable")
-    batches, at = [], 0
+    batches = []
+    at = 0
     while at < len(order):
-        steps = np.maximum.accumulate(lengths[order[at : at + size]])
-        count = max(1, int(np.count_nonzero(steps * np.arange(1, len(steps) + 1) <= most_steps)))
+        longest_so_far = np.maximum.accumulate(lengths[order[at : at + size]])
+        padded_steps = longest_so_far * np.arange(1, len(longest_so_far) + 1)
+        count = max(1, int(np.count_nonzero(padded_steps <= most_steps)))
         batches.append(order[at : at + count])
         at += count
-    return batches if rng is None else [batches[number] for number in rng.permutation(len(batches))]
+    if rng is None:
+        return batches
+    return [batches[number] for number in rng.permutation(len(batches))]
 
 
 def by_steps(lengths: Array, size: int, rng: np.random.Generator, most_steps: int = MOST_STEPS) -> list[Array]:
     """Batches that each hold as many steps as ``size`` usual examples, so that every step weighs the same.
 
-    Batches of exactly one length would each teach that every sequence ends there.
+    The lengths are blurred, because batches of exactly one length would each teach that every sequence ends there.
     """
-    return by_length(lengths, 4 * size, rng, min(int(size * lengths.mean()), most_steps), blur=6)
+    steps = min(int(size * lengths.mean()), most_steps)
+    return by_length(lengths, 4 * size, rng, steps, blur=6)
+
+
+def for_prediction(lengths: Array) -> list[Array]:
+    """Batches of the size that runs fastest without gradients."""
+    return by_length(lengths, _PREDICTION_SIZE, most_steps=_PREDICTION_STEPS)
 
 
 class Sequences(NamedTuple):
@@ -51,14 +61,24 @@ class Sequences(NamedTuple):
     steps: Array
     sides: int = 1
 
+    @classmethod
+    def of(cls, arrays: Sequence[Array]) -> Self:
+        """At least one array, each a sequence."""
+        lengths = np.array([len(array) for array in arrays], np.int64)
+        return cls(starts_of(lengths), np.concatenate(arrays))
+
     @property
     def lengths(self) -> Array:
-        """The padded steps that each example takes."""
-        return (np.diff(self.starts).reshape(-1, self.sides).max(axis=1, initial=0) + 1) * self.sides
+        """The padded steps that each example takes. Even an empty one takes some."""
+        longest_side = np.diff(self.starts).reshape(-1, self.sides).max(axis=1, initial=0)
+        return (longest_side + 1) * self.sides
+
+    def _rows_of(self, examples: Array) -> Array:
+        return (examples[:, None] * self.sides + np.arange(self.sides)).ravel()
 
     def padded(self, examples: Array, filler: int, device: torch.device) -> tuple[Tensor, Tensor]:
-        """(steps, lengths). An empty sequence is one ``filler``."""
-        rows = (examples[:, None] * self.sides + np.arange(self.sides)).ravel()
+        """The examples' sequences as one tensor, and their lengths. An empty sequence is one ``filler``."""
+        rows = self._rows_of(examples)
         lengths = self.starts[rows + 1] - self.starts[rows]
         places = np.arange(max(lengths.max(), 1))
         inside = places < lengths[:, None]
@@ -66,33 +86,46 @@ class Sequences(NamedTuple):
         steps[inside] = self.steps[(self.starts[rows, None] + places)[inside]]
         return torch.from_numpy(steps).to(device), torch.from_numpy(np.maximum(lengths, 1)).to(device)
 
+    def unpadded(self, examples: Array, filler: int) -> "Sequences":
+        """The examples' sequences, end to end. An empty sequence is one ``filler``."""
+        starts, places = spans(self.starts, self._rows_of(examples))
+        lengths = np.diff(starts)
+        steps = np.insert(self.steps[places], starts[:-1][lengths == 0], filler, axis=0)
+        return Sequences(starts_of(np.maximum(lengths, 1)), steps, self.sides)
+
+    def slices(self, begins: Array, ends: Array) -> "Sequences":
+        """A sequence for each ``steps[begin:end]``. They may overlap."""
+        lengths = ends - begins
+        starts = starts_of(lengths)
+        places = np.arange(starts[-1]) + np.repeat(begins - starts[:-1], lengths)
+        return Sequences(starts, self.steps[places])
+
+
+def split_into_windows(begins: Array, ends: Array, size: int) -> tuple[Array, Array, Array]:
+    """Cut each range into windows of up to ``size``. Return each window's range number, begin and end."""
+    counts = (ends - begins + size - 1) // size
+    owners = np.repeat(np.arange(len(begins)), counts)
+    ranks = np.arange(len(owners)) - starts_of(counts)[owners]
+    window_begins = begins[owners] + size * ranks
+    return owners, window_begins, np.minimum(window_begins + size, ends[owners])
+
 
 class Feed:
     """Encoded examples on their way into an input layer, with the tables that their numbers point into."""
 
     def __init__(self, sequences: Sequences, filler: int = 0, tables: Sequence[Array] = ()) -> None:
-        self.sequences, self._filler, self._tables = sequences, filler, [*map(torch.from_numpy, tables)]
+        self.sequences = sequences
+        self.filler = filler
+        self.tables = tables
+        self._tables_by_device: dict[torch.device, list[Tensor]] = {}
 
     def take(self, batch: Array, device: torch.device) -> tuple[Tensor, ...]:
-        """The arguments of the layer's ``read``."""
-        self._tables = [table.to(device) for table in self._tables]
-        return *self.sequences.padded(batch, self._filler, device), *self._tables
+        """The arguments of the input layer's ``read``."""
+        if device not in self._tables_by_device:
+            self._tables_by_device[device] = [torch.from_numpy(table).to(device) for table in self.tables]
+        steps, lengths = self.sequences.padded(batch, self.filler, device)
+        return steps, lengths, *self._tables_by_device[device]
 
-
-def infer(function: Callable[[Array], Result], batches: list[Array], workers: int) -> list[Result]:
-    """``function`` of each batch, without gradients.
-
-    A small network's operations are too short to divide among threads, so each thread takes whole batches.
-    """
-    function = torch.inference_mode()(function)
-    if workers == 1 or len(batches) < 2 * workers:
-        with using_threads(workers):
-            return [*map(function, batches)]
-    with using_threads(1):
-        return [*ordered_map(function, batches, workers)]
-
-
-def infer_each(function: Callable[[Array], Sequence[Any]], batches: list[Array], workers: int) -> list[Any]:
-    """As ``infer`` for a function with a result for each example, which are put back in the examples' order."""
-    results = [each for some in infer(function, batches, workers) for each in some]
-    return [results[at] for at in np.argsort(np.concatenate(batches)).tolist()] if batches else []
+    def in_examples_of(self, sides: int) -> "Feed":
+        """The same sequences, with each ``sides`` in a row as one example."""
+        return Feed(self.sequences._replace(sides=sides), self.filler, self.tables)

@@ -1,22 +1,19 @@
 """The many-to-one network, and its loss."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from natmal._support.arrays import Array
-from natmal.nn.batches import Feed, by_length, infer
-from natmal.nn.encoders import ConvolutionalEncoder, Pooling
-from natmal.nn.heads import LabelHead, NeighbourHead
-from natmal.nn.input_layers import drop_channels
+from natmal.nn.auxiliary_loss import NextWordLoss
+from natmal.nn.batches import Feed, by_length, for_prediction
+from natmal.nn.encoders import ConvolutionalEncoder, Pooling, RecurrentEncoder
+from natmal.nn.heads import LabelHead
+from natmal.nn.input_layers import InputLayer, drop_channels
 from natmal.nn.network import Network, RecurrentShape
-
-_PREDICTION_BATCH, _PREDICTION_STEPS = 256, 1 << 12  # a batch's states then stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -33,13 +30,26 @@ class ClassifierShape(RecurrentShape):
         return max(self.layers, len(self.widths), self.stride * self.dilation // 10_000)
 
 
-class SequenceClassifier(Network):
-    shape_class = ClassifierShape
+class Trace(NamedTuple):
+    """What a batch became on its way through a classifier."""
 
-    def __init__(self, embedding: Any, shape: ClassifierShape) -> None:
+    vectors: Tensor
+    lengths: Tensor
+    hidden: Tensor  # a recurrent encoder's states, or a CNN's pooled output
+    logits: Tensor
+
+
+class SequenceClassifier(Network):
+    """``encoder`` is a text CNN alone, or a recurrent encoder and its pooling."""
+
+    shape_class = ClassifierShape
+    shape: ClassifierShape
+    embedding: InputLayer
+
+    def __init__(self, embedding: InputLayer, shape: ClassifierShape) -> None:
         super().__init__(embedding, shape)
         size = embedding.output_size
-        stages: list[Any]
+        stages: list[ConvolutionalEncoder | RecurrentEncoder | Pooling]
         if shape.model == "cnn":
             stages = [ConvolutionalEncoder(size, shape.hidden_size, shape.widths, shape.stride, shape.dilation)]
         else:
@@ -48,68 +58,63 @@ class SequenceClassifier(Network):
         self.encoder = nn.ModuleList(stages)
         self.head = LabelHead(stages[-1].output_size, shape.classes, shape.hidden_size, shape.dropout, shape.sides)
 
-    def stages(self, *batch: Tensor) -> tuple[list[Tensor], Tensor]:
-        """The input's vectors, what each stage of the encoder gives, and the scores; and the lengths."""
+    def trace(self, *batch: Tensor) -> Trace:
         vectors, lengths = self.embedding.read(*batch)
-        outputs, hidden = [vectors], drop_channels(vectors, self.shape.dropout / 2, self.training)
-        for stage in self.encoder:
-            outputs.append(hidden := stage(hidden, lengths))
-        return [*outputs, self.head(hidden)], lengths
+        hidden = self.encoder[0](drop_channels(vectors, self.shape.dropout / 2, self.training), lengths)
+        pooled = hidden if self.shape.model == "cnn" else self.encoder[1](hidden, lengths)
+        return Trace(vectors, lengths, hidden, self.head(pooled))
 
     def forward(self, *batch: Tensor) -> Tensor:
-        return self.stages(*batch)[0][-1]
+        return self.trace(*batch).logits
 
-    @contextmanager
-    def guessing_neighbours(self) -> Iterator[None]:
-        """Meanwhile, the network has one more head, which is trained with it and then thrown away."""
-        encoder: Any = self.encoder[0]
-        self.neighbours = NeighbourHead(encoder.output_size, encoder.directions, self.embedding.output_size)
-        try:
-            yield
-        finally:
-            del self.neighbours
-
-
-def label_scores(network: Network, feed: Feed, workers: int) -> Array:
-    """A row of scores for each example."""
-    batches = by_length(feed.sequences.lengths, _PREDICTION_BATCH, most_steps=_PREDICTION_STEPS)
-    scores = infer(lambda batch: network(*feed.take(batch, network.device)).cpu().numpy(), batches, workers)
-    return np.concatenate(scores)[np.argsort(np.concatenate(batches))]
+    def next_word_loss(self) -> NextWordLoss | None:
+        """A new auxiliary loss, or None if the encoder has seen the next word before it could predict it."""
+        encoder = self.encoder[0]
+        if not isinstance(encoder, RecurrentEncoder) or self.shape.layers > 1:
+            return None
+        return NextWordLoss(encoder.output_size, encoder.directions, self.embedding.output_size)
 
 
 @dataclass
-class Labelling:
-    """``answers`` is each example's class, or a table of chances: of the one class, or if ``several`` of each."""
+class ClassificationObjective:
+    """Cross-entropy.
 
-    network: Any
+    Attributes:
+        targets: Each example's class, or a row of probabilities: soft labels, or each label's own if ``multilabel``.
+        auxiliary: A loss that is added, times ``auxiliary_weight``.
+        tune_embedding: Whether the input layer learns from these examples. None leaves it as it is.
+    """
+
+    network: Network
     feed: Feed
-    answers: Array
-    several: bool
-    importance: Array
+    targets: Array
+    multilabel: bool
     batch_size: int
-    guessing: float = 0.0  # the weight of the loss of guessing neighbours
-    tunes_vectors: bool | None = None  # None leaves the word vectors as frozen or free as they are
+    auxiliary: NextWordLoss | None = None
+    auxiliary_weight: float = 0.0
+    tune_embedding: bool | None = None
     measure = "loss"
 
     def batches(self, rng: np.random.Generator | None) -> list[Array]:
-        return by_length(self.feed.sequences.lengths, self.batch_size if rng else _PREDICTION_BATCH, rng)
+        lengths = self.feed.sequences.lengths
+        return for_prediction(lengths) if rng is None else by_length(lengths, self.batch_size, rng)
 
     def loss(self, batch: Array) -> tuple[Tensor, float]:
-        network, inputs, extra = self.network, self.feed.take(batch, self.network.device), 0.0
-        if self.tunes_vectors is not None:
-            network.embedding.weight.requires_grad_(self.tunes_vectors)
-        if self.guessing:
-            (vectors, states, *_, scores), lengths = network.stages(*inputs)
-            extra = self.guessing * len(batch) * network.neighbours(vectors, states, lengths)
-        else:
-            scores = network(*inputs)
-        scores = scores.float()
-        answers, importance = (
-            torch.from_numpy(each[batch]).to(scores.device) for each in (self.answers, self.importance)
-        )
-        if self.several:
-            losses = nn.functional.binary_cross_entropy_with_logits(scores, answers.float(), reduction="none").sum(1)
-        else:
-            answers = answers.long() if answers.ndim == 1 else answers
-            losses = nn.functional.cross_entropy(scores, answers, reduction="none")
-        return (losses * importance).sum() + extra, len(batch)
+        network = self.network
+        inputs = self.feed.take(batch, network.device)
+        if self.tune_embedding is not None and network.embedding is not None:
+            network.embedding.requires_grad_(self.tune_embedding)
+        if self.auxiliary is None or not self.auxiliary_weight:
+            return self._cross_entropy(network(*inputs), batch), len(batch)
+        assert isinstance(network, SequenceClassifier)
+        trace = network.trace(*inputs)
+        auxiliary = self.auxiliary_weight * len(batch) * self.auxiliary(trace.vectors, trace.hidden, trace.lengths)
+        return self._cross_entropy(trace.logits, batch) + auxiliary, len(batch)
+
+    def _cross_entropy(self, logits: Tensor, batch: Array) -> Tensor:
+        targets = torch.from_numpy(self.targets[batch]).to(logits.device)
+        if self.multilabel:
+            return nn.functional.binary_cross_entropy_with_logits(logits.float(), targets.float(), reduction="sum")
+        if targets.ndim == 1:
+            targets = targets.long()
+        return nn.functional.cross_entropy(logits.float(), targets, reduction="sum")

@@ -18,43 +18,82 @@ class _LogPartition(torch.autograd.Function):
     """One kernel for the batch, where autograd would record several operations for every step."""
 
     @staticmethod
-    def forward(context: Any, scores: Tensor, moves: Tensor, lengths: Tensor) -> Tensor:
-        from natmal.kernels.chain import chain_gradient
+    def forward(ctx: Any, scores: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
+        from natmal.kernels.chain import forward_backward
 
-        peaks = scores.amax(dim=2, keepdim=True)
-        chances, (_, steps, tags) = np.exp(_doubles(scores - peaks)), scores.shape
-        shares, move_shares = np.zeros(scores.shape), np.zeros(moves.shape)
-        scratch = np.empty((steps, tags)), np.empty((2, tags))
-        total = chain_gradient(chances, np.exp(_doubles(moves)), lengths.cpu().numpy(), shares, move_shares, *scratch)
-        context.gradients = [
-            torch.from_numpy(each).to(scores.dtype).to(scores.device) for each in (shares, move_shares)
-        ]
-        return peaks[~padding_of(lengths, steps)].sum() + total
+        _, steps, tags = scores.shape
+        peaks = scores.amax(dim=2, keepdim=True)  # taken out so that exp cannot overflow
+        marginals = np.zeros(scores.shape)
+        transition_counts = np.zeros(transitions.shape)
+        log_partition = forward_backward(
+            np.exp(_doubles(scores - peaks)),
+            np.exp(_doubles(transitions)),
+            lengths.cpu().numpy(),
+            marginals,
+            transition_counts,
+            np.empty((steps, tags)),
+            np.empty((2, tags)),
+        )
+        ctx.grad_scores = torch.from_numpy(marginals).to(scores.dtype).to(scores.device)
+        ctx.grad_transitions = torch.from_numpy(transition_counts).to(scores.dtype).to(scores.device)
+        return peaks[~padding_of(lengths, steps)].sum() + log_partition
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
-        return context.gradients[0] * gradient, context.gradients[1] * gradient, None
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, None]:
+        return ctx.grad_scores * grad, ctx.grad_transitions * grad, None
 
 
 class CRF(nn.Module):
-    """Takes scores as (batch, steps, tags) and the true lengths. The last row and column of ``moves`` are the ends."""
+    """A linear-chain conditional random field.
+
+    Args:
+        tags: The number of tags.
+
+    Attributes:
+        transitions: ``transitions[i, j]`` scores tag j after tag i. The last row stands for the start of a
+            sequence, and the last column for its end.
+
+    Example:
+        >>> import torch
+        >>> from natmal.nn import CRF
+        >>> CRF(2).decode(torch.tensor([[[0.0, 1.0], [2.0, 0.0]]]), torch.tensor([2]))
+        tensor([[1, 0]])
+    """
 
     def __init__(self, tags: int) -> None:
         super().__init__()
-        self.moves = nn.Parameter(torch.zeros(tags + 1, tags + 1))
+        self.transitions = nn.Parameter(torch.zeros(tags + 1, tags + 1))
 
     def forward(self, scores: Tensor, lengths: Tensor, tags: Tensor) -> Tensor:
-        """The negative log likelihood of ``tags``, summed over the batch."""
-        edge, padding = scores.shape[2], padding_of(lengths, scores.shape[1])
-        path = nn.functional.pad(tags.masked_fill(padding, edge), (1, 1), value=edge)
-        moves = self.moves[path[:, :-1], path[:, 1:]].masked_fill(padding_of(lengths + 1, path.shape[1] - 1), 0)
-        own = scores.gather(2, tags.masked_fill(padding, 0)[..., None])[..., 0].masked_fill(padding, 0)
-        return _LogPartition.apply(scores, self.moves, lengths) - own.sum() - moves.sum()
+        """Work out the loss.
+
+        Args:
+            scores: The emission scores, as (batch, steps, tags).
+            lengths: Each sequence's true length.
+            tags: The right tags, as (batch, steps).
+
+        Returns:
+            Their negative log likelihood, summed over the batch.
+        """
+        _, steps, boundary = scores.shape
+        padding = padding_of(lengths, steps)
+        path = nn.functional.pad(tags.masked_fill(padding, boundary), (1, 1), value=boundary)
+        transitions = self.transitions[path[:, :-1], path[:, 1:]].masked_fill(padding_of(lengths + 1, steps + 1), 0)
+        emissions = scores.gather(2, tags.masked_fill(padding, 0)[..., None])[..., 0].masked_fill(padding, 0)
+        return _LogPartition.apply(scores, self.transitions, lengths) - emissions.sum() - transitions.sum()
 
     def decode(self, scores: Tensor, lengths: Tensor) -> Tensor:
-        """The likeliest tags, with zeros in the padding."""
-        from natmal.kernels.chain import best_paths
+        """Find each sequence's likeliest tags, by Viterbi's algorithm.
+
+        Args:
+            scores: The emission scores, as (batch, steps, tags).
+            lengths: Each sequence's true length.
+
+        Returns:
+            The tags as (batch, steps), with zeros in the padding.
+        """
+        from natmal.kernels.chain import viterbi
 
         paths = np.zeros(scores.shape[:2], np.int64)
-        best_paths(_doubles(scores), _doubles(self.moves), lengths.cpu().numpy(), paths, np.empty(scores.shape[1:]))
+        viterbi(_doubles(scores), _doubles(self.transitions), lengths.cpu().numpy(), paths, np.empty(scores.shape[1:]))
         return torch.from_numpy(paths).to(scores.device)

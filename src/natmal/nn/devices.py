@@ -1,5 +1,7 @@
 """Where, and at what precision, a network runs."""
 
+import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,18 +9,51 @@ import torch
 
 from natmal.errors import InputError
 
+CPU = torch.device("cpu")
+_accelerator_lock = threading.RLock()
+
+
+def _renew_lock() -> None:
+    """A forked child lacks the thread that may have held it."""
+    global _accelerator_lock
+    _accelerator_lock = threading.RLock()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_renew_lock)
+
+
+@contextmanager
+def one_thread_on_accelerators() -> Iterator[None]:
+    """Wait for this thread's turn. Two threads that use MPS at once abort the process (pytorch#197805)."""
+    with _accelerator_lock:
+        yield
+
+
+def _working_device(name: str) -> torch.device:
+    """The device, with its index, once it has run an operation."""
+    with one_thread_on_accelerators():
+        return torch.zeros(1, device=name).add(1).device
+
 
 def choose_device(name: str) -> torch.device:
-    if name == "auto":
-        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    """The device of this name. ``auto`` is CUDA if that works, and otherwise the CPU.
+
+    CUDA can be present and yet not work: in a forked child, or on a card that this PyTorch has no code for.
+    ``auto`` never chooses MPS, whose operations differ between versions of PyTorch and macOS.
+    """
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return CPU
     try:
-        return torch.zeros(1, device=name).device
-    except (AssertionError, RuntimeError) as error:
+        return _working_device("cuda" if name == "auto" else name)
+    except (AssertionError, ImportError, RuntimeError) as error:
+        if name == "auto":
+            return CPU
         raise InputError(f"The device {name!r} cannot be used: {str(error).splitlines()[0]}") from error
 
 
 def uses_bfloat16(precision: str, device: torch.device, small_and_varied: bool) -> bool:
-    """It is faster only where the processor has instructions for it.
+    """Whether to train in bfloat16, which is faster only where the processor has instructions for it.
 
     A CPU also compiles and keeps code for each shape of batch, which small steps of many shapes never repay.
     """
@@ -26,22 +61,15 @@ def uses_bfloat16(precision: str, device: torch.device, small_and_varied: bool) 
         return precision == "bfloat16"
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == "cpu" and not small_and_varied and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-
-
-@contextmanager
-def using_threads(count: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(min(count, before))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+    if device.type != "cpu" or small_and_varied:
+        return False
+    has_instructions = getattr(torch.cpu, "_is_avx512_bf16_supported", None)  # private, so it may go
+    return has_instructions is not None and has_instructions()
 
 
 @contextmanager
 def without_memory() -> Iterator[None]:
-    """Layers are built with no weights, so that a damaged file's sizes reserve nothing."""
+    """Build layers with no weights, so that a damaged file's sizes reserve nothing."""
     try:
         with torch.device("meta"):
             yield
@@ -50,8 +78,21 @@ def without_memory() -> Iterator[None]:
 
 
 @contextmanager
-def seeded(seed: int, device: torch.device) -> Iterator[None]:
-    """The caller's own random state is as it was afterwards."""
-    with torch.random.fork_rng([device] if device.type == "cuda" else []):
-        torch.manual_seed(seed)
-        yield
+def seeded(seed: int, device: torch.device = CPU) -> Iterator[None]:
+    """Seed the CPU's generator and this device's, and put the caller's random state back afterwards.
+
+    ``torch.manual_seed`` would also seed every other GPU.
+    """
+    seed %= 2**64
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        if device.type == "cpu":
+            yield
+            return
+        backend = torch.get_device_module(device.type)
+        before = backend.get_rng_state(device)
+        backend.set_rng_state(torch.Generator(device).manual_seed(seed).get_state(), device)
+        try:
+            yield
+        finally:
+            backend.set_rng_state(before, device)

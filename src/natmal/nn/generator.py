@@ -1,7 +1,8 @@
-"""The network that writes a sequence, from another sequence, from a label or from nothing; and its loss."""
+"""The network that generates a sequence, from another sequence, from a label or from nothing; and its loss."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,121 +10,145 @@ from torch import Tensor, nn
 
 from natmal._support.arrays import Array
 from natmal.nn.batches import Feed, Sequences, by_length, by_steps
-from natmal.nn.encoders import Pooling
-from natmal.nn.input_layers import Embedding, drop_channels, drop_steps, padding_of
+from natmal.nn.encoders import Pooling, State
+from natmal.nn.input_layers import Embedding, InputLayer, drop_channels, drop_steps, padding_of
 from natmal.nn.network import Network, RecurrentShape
 from natmal.nn.softmax import softmax_loss
 
 END, UNKNOWN = 0, 1  # END also stands before a text's first token
-_VALIDATION_BATCH, _MOST_STEPS = 128, 1 << 12  # each step takes a score for every token of the vocabulary
+_VALIDATION_BATCH = 128
+_MOST_STEPS = 1 << 12  # in a batch; each step takes a logit for every token of the vocabulary
 
 
 @dataclass(frozen=True)
-class WriterShape(RecurrentShape):
+class GeneratorShape(RecurrentShape):
     tokens: int
     vector_size: int
     attention: bool
-    conditions: int  # for a writer without a source: how many labels it can be given, counting "none"
+    conditions: int  # for a generator without a source: how many labels it can be given, counting "none"
+
+
+class Memory(NamedTuple):
+    """What attention looks at: something for each step of each source."""
+
+    keys: Tensor
+    values: Tensor
+    padding: Tensor
 
 
 class Context(NamedTuple):
-    """What the decoder is told: one vector and, for attention, something for each step of the source."""
+    """What the decoder is told about each source or label."""
 
     vector: Tensor
-    keys: Tensor | None = None
-    values: Tensor | None = None
-    padding: Tensor | None = None
+    memory: Memory | None = None
 
     def rows(self, chosen: Tensor) -> "Context":
-        return Context(*(each if each is None else each[chosen] for each in self))  # type: ignore[arg-type]
+        if self.memory is None:
+            return Context(self.vector[chosen])
+        return Context(self.vector[chosen], Memory(*(part[chosen] for part in self.memory)))
 
 
-class Writer(Network):
-    """The context vector is added to the decoder's input at every step (Cho et al.), and attention is applied to its
+class SequenceGenerator(Network):
+    """A recurrent decoder, with an encoder if it has an input layer.
+
+    The context vector is added to the decoder's input at every step (Cho et al.), and attention is applied to its
     output (Luong et al.). Nothing feeds back but the tokens, so training runs a whole sequence in one call.
     """
 
-    shape_class = WriterShape
+    shape_class = GeneratorShape
+    shape: GeneratorShape
 
-    def __init__(self, embedding: Any, shape: WriterShape) -> None:
+    def __init__(self, embedding: InputLayer | None, shape: GeneratorShape) -> None:
         super().__init__(embedding, shape)
         size = shape.vector_size
         self.tokens = Embedding(shape.tokens, size)  # also the output layer's weights
         self.bias = nn.Parameter(torch.zeros(shape.tokens))
-        self.decoder = shape.encoder(size, bidirectional=False)
+        self.decoder = shape.encoder(size, forward_only=True)
         self.output = nn.Linear(self.decoder.output_size, size)
         if embedding is None:
             self.conditions = nn.Parameter(torch.zeros(shape.conditions, size))
             return
         self.encoder = shape.encoder(embedding.output_size)
-        memory = self.encoder.output_size
-        self.pooling, self.summary = Pooling(memory, "last", self.encoder.directions), nn.Linear(memory, size)
+        encoded_size = self.encoder.output_size
+        self.pooling = Pooling(encoded_size, "last", self.encoder.directions)
+        self.summary = nn.Linear(encoded_size, size)
         if shape.attention:
-            self.keys, self.queries = nn.Linear(memory, size), nn.Linear(self.decoder.output_size, size)
+            self.keys = nn.Linear(encoded_size, size)
+            self.queries = nn.Linear(self.decoder.output_size, size)
             # With the source's own vectors among the values, a rare word is a short step from its translation.
-            self.values = nn.Linear(memory + embedding.output_size, size)
+            self.values = nn.Linear(encoded_size + embedding.output_size, size)
 
-    def _dropped(self, sequences: Tensor) -> Tensor:
+    def _dropout(self, sequences: Tensor) -> Tensor:
         return drop_channels(sequences, self.shape.dropout, self.training)
 
     def context(self, *batch: Tensor) -> Context:
+        """Encode a batch of sources. Without an encoder, each source is one step: the number of a condition."""
         if self.embedding is None:
             return Context(self.conditions[batch[0][:, 0]])
         vectors, lengths = self.embedding.read(*batch)
-        vectors = self._dropped(vectors)
-        states = self._dropped(self.encoder(vectors, lengths))
-        summary = self.summary(self.pooling(states, lengths))
+        vectors = self._dropout(vectors)
+        hidden = self._dropout(self.encoder(vectors, lengths))
+        summary = self.summary(self.pooling(hidden, lengths))
         if not self.shape.attention:
             return Context(summary)
-        values = self.values(torch.cat([states, vectors], dim=-1))
-        return Context(summary, self.keys(states), values, padding_of(lengths, states.shape[1]))
+        values = self.values(torch.cat([hidden, vectors], dim=-1))
+        return Context(summary, Memory(self.keys(hidden), values, padding_of(lengths, hidden.shape[1])))
 
-    def forward(self, tokens: Tensor, context: Context, states: list[Any] | None = None) -> tuple[Tensor, list[Any]]:
+    def forward(
+        self, tokens: Tensor, context: Context, states: Sequence[State] | None = None
+    ) -> tuple[Tensor, list[State]]:
         """A vector for what follows each token, and the states from which to go on.
 
-        Several rows of ``tokens`` in a row may share a row of ``context``, as the paths of a beam do.
+        Several rows of ``tokens`` in a row may share a row of ``context``, as the hypotheses of a beam do.
         """
         sources, size = context.vector.shape
-        vectors = drop_steps(self._dropped(self.tokens(tokens)), self.shape.dropout / 3, self.training)
-        vectors = (vectors.view(sources, -1, size) + context.vector[:, None]).view(*tokens.shape, size)
-        hidden, states = self.decoder.advance(vectors, states)
-        hidden = self._dropped(hidden).reshape(sources, -1, hidden.shape[2])
+        vectors = drop_steps(self._dropout(self.tokens(tokens)), self.shape.dropout / 3, self.training)
+        vectors = vectors.view(sources, -1, size) + context.vector[:, None]
+        hidden, new_states = self.decoder.advance(vectors.view(*tokens.shape, size), states)
+        hidden = self._dropout(hidden).reshape(sources, -1, hidden.shape[2])
         output = self.output(hidden)
-        if context.keys is not None and context.values is not None and context.padding is not None:
-            matches = self.queries(hidden) @ context.keys.transpose(1, 2) / size**0.5
-            shares = matches.masked_fill(context.padding[:, None], -torch.inf).softmax(dim=2)
-            output = self._dropped((output + shares @ context.values).tanh())
-        return output.view(*tokens.shape, size), states
+        if context.memory is not None:
+            output = self._dropout((output + self._attend(hidden, context.memory)).tanh())
+        return output.view(*tokens.shape, size), new_states
 
-    def scores(self, vectors: Tensor) -> Tensor:
+    def _attend(self, hidden: Tensor, memory: Memory) -> Tensor:
+        scores = self.queries(hidden) @ memory.keys.transpose(1, 2) / self.shape.vector_size**0.5
+        weights = scores.masked_fill(memory.padding[:, None], -torch.inf).softmax(dim=2)
+        return weights @ memory.values
+
+    def logits(self, vectors: Tensor) -> Tensor:
         return nn.functional.linear(vectors, self.tokens.weight, self.bias)
 
 
 @dataclass
-class Writing:
-    """Teacher forcing. Each of ``targets`` begins with a token that is given, and not predicted."""
+class TeacherForcing:
+    """The loss of each next token. Each of ``targets`` begins with a token that is given, and not predicted."""
 
-    network: Writer
+    network: SequenceGenerator
     feed: Feed
     targets: Sequences
-    batch_size: int
-    smoothing: float = 0.0
+    batch_size: int = _VALIDATION_BATCH
+    label_smoothing: float = 0.0
     measure: str = "loss"
 
     def batches(self, rng: np.random.Generator | None) -> list[Array]:
-        lengths = self.targets.lengths + self.feed.sequences.lengths // 4
-        if rng:
-            return by_steps(lengths, self.batch_size, rng, _MOST_STEPS)
-        return by_length(lengths, _VALIDATION_BATCH, most_steps=_MOST_STEPS)
+        lengths = self.targets.lengths + self.feed.sequences.lengths // 4  # a source's step costs far less
+        if rng is None:
+            return by_length(lengths, _VALIDATION_BATCH, most_steps=_MOST_STEPS)
+        return by_steps(lengths, self.batch_size, rng, _MOST_STEPS)
 
     def loss(self, batch: Array) -> tuple[Tensor, float]:
         network = self.network
         tokens, lengths = self.targets.padded(batch, END, network.device)
-        vectors, _ = network(tokens[:, :-1], network.context(*self.feed.take(batch, network.device)))
-        inside = ~padding_of(lengths - 1, vectors.shape[1])
-        vectors, answers = vectors[inside], tokens[:, 1:][inside]
+        context = network.context(*self.feed.take(batch, network.device))
+        vectors, _ = network(tokens[:, :-1], context)
+        (inside,) = (~padding_of(lengths - 1, vectors.shape[1])).ravel().nonzero(as_tuple=True)
+        vectors = vectors.flatten(0, 1).index_select(0, inside)
+        targets = tokens[:, 1:].ravel()[inside]
         if network.training:
-            return softmax_loss(vectors, network.tokens.weight, network.bias, answers, self.smoothing), len(answers)
-        if self.measure == "errors":
-            return (network.scores(vectors).argmax(dim=1) != answers).sum(), len(answers)
-        return nn.functional.cross_entropy(network.scores(vectors), answers, reduction="sum"), len(answers)
+            loss = softmax_loss(vectors, network.tokens.weight, network.bias, targets, self.label_smoothing)
+        elif self.measure == "errors":
+            loss = (network.logits(vectors).argmax(dim=1) != targets).sum()
+        else:
+            loss = nn.functional.cross_entropy(network.logits(vectors), targets, reduction="sum")
+        return loss, len(targets)

@@ -11,7 +11,8 @@ from natmal.nn.convolutions import Block, ImageEncoder, Layer, as_images, layers
 from natmal.nn.heads import LabelHead
 from natmal.nn.network import Network, Shape
 
-_JITTER = 0.12  # the most that an image is turned (in radians), stretched and sheared; it is shifted a little more
+_MOST_DISTORTION = 0.12  # how far an image is turned (in radians), stretched and sheared
+_MOST_SHIFT = 0.15  # of half the image
 
 
 @dataclass(frozen=True)
@@ -28,37 +29,54 @@ class ImageShape(Shape):
         return len(self.blocks)
 
     @property
+    def convolution_blocks(self) -> list[Block]:
+        return [Block(*fields) for fields in self.blocks]
+
+    @property
     def layers(self) -> list[Layer]:
         channels, height, width = self.image
-        return layers_of([Block(*block) for block in self.blocks], (channels, height, width), self.padding_mode)
+        return layers_of(self.convolution_blocks, (channels, height, width), self.padding_mode)
 
 
-def _jittered(images: Tensor) -> Tensor:
-    noise = (2 * torch.rand(len(images), 2, 3, device=images.device) - 1) * _JITTER
-    noise[..., 2] *= 1.25
+def warped(images: Tensor, transforms: Tensor) -> Tensor:
+    """Each image under its own affine transform. What lies outside an image repeats its border."""
+    _, _, height, width = images.shape
     with torch.autocast(images.device.type, enabled=False):
-        grid = nn.functional.affine_grid(torch.eye(2, 3, device=images.device) + noise, list(images.shape), False)
-        moved = nn.functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+        grid = nn.functional.affine_grid(transforms, list(images.shape), align_corners=False)
+        # Keeping within the outermost pixels' centres is padding_mode="border", which MPS lacks in older PyTorch.
+        grid[..., 0].clamp_(1 / width - 1, 1 - 1 / width)
+        grid[..., 1].clamp_(1 / height - 1, 1 - 1 / height)
+        return nn.functional.grid_sample(images, grid, align_corners=False)
+
+
+def _augmented(images: Tensor) -> Tensor:
+    device = images.device
+    limits = torch.tensor([_MOST_DISTORTION, _MOST_DISTORTION, _MOST_SHIFT], device=device)
+    noise = (2 * torch.rand(len(images), 2, 3, device=device) - 1) * limits
+    moved = warped(images, torch.eye(2, 3, device=device) + noise)
+    # The channels go last in memory again. contiguous(memory_format=...) would leave one channel as it is.
     return moved.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
 
 
 class ImageNetwork(Network):
     shape_class = ImageShape
+    shape: ImageShape
 
     def __init__(self, embedding: None, shape: ImageShape) -> None:
         super().__init__(embedding, shape)
         features = math.prod(shape.layers[-1].shape)
-        blocks = [Block(*block) for block in shape.blocks]
-        self.encoder = ImageEncoder(shape.image[0], blocks, shape.pooling, shape.padding_mode)
+        self.encoder = ImageEncoder(shape.image[0], shape.convolution_blocks, shape.pooling, shape.padding_mode)
         self.head = LabelHead(features, shape.classes, shape.hidden_size, shape.dropout)
 
-    def _scores(self, last_maps: Tensor) -> Tensor:
+    def _logits(self, last_maps: Tensor) -> Tensor:
         return self.head(last_maps.permute(0, 2, 3, 1).flatten(1))
 
-    def forward(self, rows: Tensor, _: Tensor) -> Tensor:
-        """An image is fed as a sequence of its rows."""
+    def forward(self, rows: Tensor, lengths: Tensor) -> Tensor:
+        """An image is fed as a sequence of its rows, so all the lengths are its height."""
         images = as_images(rows)
-        return self._scores(self.encoder(_jittered(images) if self.training and self.shape.augment else images))
+        if self.training and self.shape.augment:
+            images = _augmented(images)
+        return self._logits(self.encoder(images))
 
     def activations(self, pixels: Array) -> tuple[list[Array], Array]:
         """Each layer's maps for one image, and where they speak for its likeliest class.
@@ -66,9 +84,12 @@ class ImageNetwork(Network):
         That heat map is the last convolution's maps times their gradients (HiResCAM, of Draelos and Carin):
         unlike Grad-CAM, it stays true to a head that knows where each feature is.
         """
+        image = as_images(torch.from_numpy(pixels[None].copy()).to(self.device))
+        ends_with_pooling = self.shape.convolution_blocks[-1].pool_size > 1
         with torch.enable_grad():
-            maps = list(self.encoder.maps(as_images(torch.from_numpy(pixels[None].copy()).to(self.device))))
-            scores, last = self._scores(maps[-1])[0], maps[-1 - (self.shape.blocks[-1][-1] > 1)]
-            (gradient,) = torch.autograd.grad(scores.max() - scores.mean(), last)
-        heat = (gradient * last)[0].sum(dim=0).relu()
+            maps = list(self.encoder.maps(image))
+            logits = self._logits(maps[-1])[0]
+            last_convolution = maps[-2] if ends_with_pooling else maps[-1]
+            (grad,) = torch.autograd.grad(logits.max() - logits.mean(), last_convolution)
+        heat = (grad * last_convolution)[0].sum(dim=0).relu()
         return [each[0].detach().cpu().numpy() for each in maps], heat.detach().cpu().numpy()

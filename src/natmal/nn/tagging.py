@@ -1,18 +1,19 @@
 """The network with a label for each step, and its loss."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
 
 from natmal._support.arrays import Array
-from natmal.nn.batches import Feed, Sequences, by_length, by_steps, infer_each
+from natmal.nn.batches import Feed, Sequences, by_steps, for_prediction, split_into_windows
 from natmal.nn.crf import CRF
-from natmal.nn.input_layers import drop_channels, padding_of
+from natmal.nn.inference import Runtime
+from natmal.nn.input_layers import InputLayer, drop_channels, padding_of
 from natmal.nn.network import Network, RecurrentShape
 
-_PREDICTION_BATCH, _PREDICTION_STEPS = 256, 1 << 12
+# A longer sequence is tagged a window at a time, with context on both sides, so that memory stays bounded.
+WINDOW, CONTEXT = 8192, 512
 
 
 @dataclass(frozen=True)
@@ -23,55 +24,69 @@ class TaggerShape(RecurrentShape):
 
 class SequenceTagger(Network):
     shape_class = TaggerShape
+    shape: TaggerShape
+    embedding: InputLayer
 
-    def __init__(self, embedding: Any, shape: TaggerShape) -> None:
+    def __init__(self, embedding: InputLayer, shape: TaggerShape) -> None:
         super().__init__(embedding, shape)
         self.encoder = shape.encoder(embedding.output_size)
         self.head = nn.Linear(self.encoder.output_size, shape.classes)
         self.crf = CRF(shape.classes) if shape.crf else None
 
     def forward(self, *batch: Tensor) -> tuple[Tensor, Tensor]:
-        """Each step's scores, and the lengths."""
+        """Each step's emission scores, and the lengths."""
         vectors, lengths = self.embedding.read(*batch)
-        states = self.encoder(drop_channels(vectors, self.shape.dropout, self.training), lengths)
-        return self.head(drop_channels(states, self.shape.dropout, self.training)).float(), lengths
+        hidden = self.encoder(drop_channels(vectors, self.shape.dropout, self.training), lengths)
+        scores = self.head(drop_channels(hidden, self.shape.dropout, self.training))
+        return scores.float(), lengths
 
-    def best(self, scores: Tensor, lengths: Tensor) -> Tensor:
-        return self.crf.decode(scores, lengths) if self.crf else scores.argmax(dim=2)
+    def decode(self, scores: Tensor, lengths: Tensor) -> Tensor:
+        return scores.argmax(dim=2) if self.crf is None else self.crf.decode(scores, lengths)
 
-    def tag(self, feed: Feed, workers: int) -> list[Array]:
-        """Each sequence's tags, as numbers."""
-        lengths = np.diff(feed.sequences.starts)
 
-        def tagged(batch: Array) -> list[Array]:
-            paths = self.best(*self(*feed.take(batch, self.device))).cpu().numpy()
-            return [path[:length] for path, length in zip(paths, lengths[batch], strict=True)]
+def best_tags(network: SequenceTagger, feed: Feed, runtime: Runtime) -> Sequences:
+    """Each sequence's tags, as numbers."""
+    starts = feed.sequences.starts
+    owners, begins, ends = split_into_windows(starts[:-1], starts[1:], WINDOW)
+    context_begins = np.maximum(begins - CONTEXT, starts[owners])
+    context_ends = np.minimum(ends + CONTEXT, starts[owners + 1])
+    windows = Feed(feed.sequences.slices(context_begins, context_ends), feed.filler, feed.tables)
+    tags = np.empty(starts[-1], np.int64)
 
-        return infer_each(tagged, by_length(lengths + 1, _PREDICTION_BATCH, most_steps=_PREDICTION_STEPS), workers)
+    def tag_windows(network: SequenceTagger, batch: Array) -> None:
+        scores, lengths = network(*windows.take(batch, network.device))
+        paths = network.decode(scores, lengths).cpu().numpy()
+        places = context_begins[batch, None] + np.arange(paths.shape[1])
+        kept = (begins[batch, None] <= places) & (places < ends[batch, None])
+        tags[places[kept]] = paths[kept]
+
+    runtime.map_batches(tag_windows, network, for_prediction(windows.sequences.lengths))
+    return Sequences(starts, tags)
 
 
 @dataclass
-class Tagging:
+class TaggingObjective:
     """Held-out sequences are judged by their wrong tags, which go on falling after the loss has turned."""
 
     network: SequenceTagger
     feed: Feed
-    tags: Sequences
+    targets: Sequences
     batch_size: int
     measure = "errors"
 
     def batches(self, rng: np.random.Generator | None) -> list[Array]:
-        lengths = self.tags.lengths
-        return by_steps(lengths, self.batch_size, rng) if rng else by_length(lengths, _PREDICTION_BATCH)
+        lengths = self.targets.lengths
+        return for_prediction(lengths) if rng is None else by_steps(lengths, self.batch_size, rng)
 
     def loss(self, batch: Array) -> tuple[Tensor, float]:
         network = self.network
         scores, lengths = network(*self.feed.take(batch, network.device))
-        tags, inside = self.tags.padded(batch, 0, scores.device)[0], ~padding_of(lengths, scores.shape[1])
+        targets, _ = self.targets.padded(batch, 0, scores.device)
+        inside = ~padding_of(lengths, scores.shape[1])
         if not network.training:
-            loss = (network.best(scores, lengths) != tags)[inside].sum()
-        elif network.crf:
-            loss = network.crf(scores, lengths, tags)
+            loss = (network.decode(scores, lengths) != targets)[inside].sum()
+        elif network.crf is not None:
+            loss = network.crf(scores, lengths, targets)
         else:
-            loss = nn.functional.cross_entropy(scores[inside], tags[inside], reduction="sum")
+            loss = nn.functional.cross_entropy(scores[inside], targets[inside], reduction="sum")
         return loss, int(lengths.sum())

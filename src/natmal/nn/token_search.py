@@ -1,98 +1,139 @@
-"""Choosing a Writer's tokens, for a batch at once. A row leaves the batch when it is finished."""
+"""Choosing a generator's tokens, for a batch at once. A row leaves the batch when it is finished."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from natmal._support.arrays import Array
-from natmal.nn.generator import END, UNKNOWN, Context, Writer
+from natmal.nn.encoders import State
+from natmal.nn.generator import END, UNKNOWN, Context, SequenceGenerator
 
 
-def _next_scores(writer: Writer, tokens: Tensor, context: Context, states: Any) -> tuple[Tensor, list[Any]]:
-    vectors, states = writer(tokens[:, None], context, states)
-    scores = writer.scores(vectors[:, 0])
-    scores[:, UNKNOWN] = -torch.inf
-    return scores, states
+def _next_logits(
+    network: SequenceGenerator, tokens: Tensor, context: Context, states: Sequence[State] | None
+) -> tuple[Tensor, list[State]]:
+    vectors, new_states = network(tokens[:, None], context, states)
+    logits = network.logits(vectors[:, 0])
+    logits[:, UNKNOWN] = -torch.inf
+    return logits, new_states
 
 
-def _rows(states: list[Any], chosen: Tensor) -> list[Any]:
-    return [tuple(part[:, chosen] for part in each) if isinstance(each, tuple) else each[:, chosen] for each in states]
+def _select(state: State, rows: Tensor) -> State:
+    if isinstance(state, tuple):
+        hidden, cell = state
+        return hidden[:, rows], cell[:, rows]
+    return state[:, rows]
 
 
-def beam_search(writer: Writer, context: Context, limit: int, width: int) -> list[list[int]]:
-    """For each row, the tokens of highest mean log probability that were found. A width of 1 is greedy search.
+def _best_extensions(totals: Tensor, log_probabilities: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Each row's ``width`` best ways to add a token: their totals, the hypotheses that they extend, and the tokens."""
+    if width == 1:
+        leading, tokens = log_probabilities.max(dim=2, keepdim=True)  # much faster than topk
+    else:
+        leading, tokens = log_probabilities.topk(min(width, log_probabilities.shape[2]), dim=2)
+    candidates = (totals[..., None] + leading).flatten(1)
+    new_totals, places = candidates.topk(min(width, candidates.shape[1]), dim=1)
+    return new_totals, places // leading.shape[2], tokens.flatten(1).gather(1, places)
 
-    ``limit`` is the most tokens that each may have.
-    """
-    device, rows, states = writer.device, np.arange(len(context.vector)), None
-    best, best_means = [list[int]() for _ in rows], np.full(len(rows), -np.inf)
-    paths, totals = np.full((len(rows), 1, 1), END), torch.zeros(len(rows), 1, device=device)
+
+def beam_search(network: SequenceGenerator, context: Context, max_tokens: int, width: int) -> list[list[int]]:
+    """For each row, the tokens of highest mean log probability that were found. A width of 1 is greedy search."""
+    device = network.device
+    rows = np.arange(len(context.vector))  # those that are not finished
+    best: list[list[int]] = [[] for _ in rows]
+    best_means = np.full(len(rows), -np.inf)
+    hypotheses = np.full((len(rows), 1, 1), END)
+    totals = torch.zeros(len(rows), 1, device=device)  # each hypothesis's log probability
+    states: list[State] | None = None
     while len(rows):
-        _, beams, length = paths.shape
-        scores, states = _next_scores(writer, torch.from_numpy(paths[..., -1].ravel()).to(device), context, states)
-        chances = scores.log_softmax(dim=1).view(len(rows), beams, -1)
-        ending = (totals + chances[..., END]).cpu().numpy()
-        chances[..., END] = -torch.inf
-        leading, tokens = (
-            chances.topk(min(width, chances.shape[2]), dim=2) if width > 1 else chances.max(dim=2, keepdim=True)
-        )
-        totals, places = (totals[..., None] + leading).flatten(1).topk(min(width, leading[0].numel()), dim=1)
-        going_on, full = totals.cpu().numpy(), length > limit
+        _, beam_size, length = hypotheses.shape
+        last_tokens = torch.from_numpy(hypotheses[..., -1].ravel()).to(device)
+        logits, states = _next_logits(network, last_tokens, context, states)
+        log_probabilities = logits.log_softmax(dim=1).view(len(rows), beam_size, -1)
+        if_ended = (totals + log_probabilities[..., END]).cpu().numpy()
+        log_probabilities[..., END] = -torch.inf
+        totals, parents, tokens = _best_extensions(totals, log_probabilities, width)
+        if_extended = totals.cpu().numpy()
 
-        # A path ends only where ending would have earned it a place in the beam.
-        means = np.where((ending >= going_on[:, -1:]) | full, ending / length, -np.inf)
+        # A hypothesis ends at the limit, or where ending would have earned it a place in the beam.
+        at_limit = length > max_tokens
+        may_end = at_limit | (if_ended >= if_extended[:, -1:])
+        means = np.where(may_end, if_ended / length, -np.inf)
         for at in np.flatnonzero(means.max(axis=1) > best_means[rows]).tolist():
-            best[rows[at]], best_means[rows[at]] = paths[at, means[at].argmax(), 1:].tolist(), means[at].max()
-        kept = np.flatnonzero((best_means[rows] < going_on[:, 0] / length) & (not full))
+            best[rows[at]] = hypotheses[at, means[at].argmax(), 1:].tolist()
+            best_means[rows[at]] = means[at].max()
+        if at_limit:
+            break
 
-        chosen = torch.from_numpy(kept).to(device)
-        parents = places[chosen] // leading.shape[2]
-        added = tokens.flatten(1).gather(1, places)[chosen].cpu().numpy()
-        paths = np.concatenate([paths[kept[:, None], parents.cpu().numpy()], added[..., None]], axis=2)
-        states = _rows(states, (chosen[:, None] * beams + parents).ravel())
+        kept = np.flatnonzero(best_means[rows] < if_extended[:, 0] / length)
+        kept_on_device = torch.from_numpy(kept).to(device)
+        parents = parents[kept_on_device]
+        prefixes = hypotheses[kept[:, None], parents.cpu().numpy()]
+        hypotheses = np.concatenate([prefixes, tokens.cpu().numpy()[kept, :, None]], axis=2)
+        parent_rows = (kept_on_device[:, None] * beam_size + parents).ravel()
+        states = [_select(state, parent_rows) for state in states]
         if len(kept) < len(rows):
-            rows, totals, context = rows[kept], totals[chosen], context.rows(chosen)
+            rows = rows[kept]
+            totals = totals[kept_on_device]
+            context = context.rows(kept_on_device)
     return best
 
 
-def _drawn(scores: Tensor, luck: Tensor, temperature: float, top_k: int) -> Tensor:
-    if not temperature:
-        return scores.argmax(dim=1)
-    scores, tokens = scores.topk(top_k, dim=1) if 0 < top_k < scores.shape[1] else (scores, None)
-    bounds = ((scores - scores.amax(dim=1, keepdim=True)) / temperature).exp().cumsum(dim=1)
-    places = torch.searchsorted(bounds, luck[:, None] * bounds[:, -1:])
-    return (places if tokens is None else tokens.gather(1, places))[:, 0]
+class Sampling(NamedTuple):
+    """How tokens are drawn. Temperature 0 takes the likeliest, and a ``top_k`` of 0 draws from all."""
+
+    max_tokens: int
+    temperature: float = 0.0
+    top_k: int = 0
+
+    def draw(self, logits: Tensor, uniforms: Tensor) -> Tensor:
+        """A token for each row, by where its number from (0, 1] falls in the cumulative distribution."""
+        if not self.temperature:
+            return logits.argmax(dim=1)
+        candidates = None
+        if 0 < self.top_k < logits.shape[1]:
+            logits, candidates = logits.topk(self.top_k, dim=1)
+        weights = ((logits - logits.amax(dim=1, keepdim=True)) / self.temperature).exp()
+        bounds = weights.cumsum(dim=1)
+        places = torch.searchsorted(bounds, uniforms[:, None] * bounds[:, -1:])
+        return places[:, 0] if candidates is None else candidates.gather(1, places)[:, 0]
 
 
 def sample(
-    writer: Writer,
+    network: SequenceGenerator,
     context: Context,
-    prompts: list[Array],
-    luck: list[np.random.Generator],
-    limit: int,
-    temperature: float,
-    top_k: int,
+    prompts: Sequence[Array],
+    rngs: Sequence[np.random.Generator],
+    sampling: Sampling,
 ) -> list[list[int]]:
-    """Up to ``limit`` tokens after each prompt. Each row draws on its own ``luck``, so its batch does not matter."""
-    device, rows, written = writer.device, np.arange(len(prompts)), [list[int]() for _ in prompts]
-    tokens, states, step = torch.full((len(rows),), END, device=device), None, 0
-    while len(rows):
-        scores, states = _next_scores(writer, tokens, context, states)
-        draws = torch.tensor([1 - luck[row].random() for row in rows.tolist()], dtype=scores.dtype, device=device)
-        following, kept = [], []
-        for at, (row, token) in enumerate(zip(rows.tolist(), _drawn(scores, draws, temperature, top_k).tolist())):  # noqa: B905
+    """The tokens that follow each prompt. Each row has its own random generator, so its batch does not matter."""
+    device = network.device
+    rows = list(range(len(prompts)))  # those that are not finished
+    generated: list[list[int]] = [[] for _ in prompts]
+    tokens = [END] * len(rows)
+    states: list[State] | None = None
+    step = 0
+    while rows:
+        logits, states = _next_logits(network, torch.tensor(tokens, device=device), context, states)
+        uniforms = torch.tensor([1 - rngs[row].random() for row in rows], dtype=logits.dtype, device=device)
+        drawn = sampling.draw(logits, uniforms).tolist()
+        tokens, kept = [], []
+        for at, (row, token) in enumerate(zip(rows, drawn, strict=True)):
             if step < len(prompts[row]):
                 token = int(prompts[row][step])
-            elif token == END or len(written[row]) >= limit:
+            elif token == END or len(generated[row]) >= sampling.max_tokens:
                 continue
             else:
-                written[row].append(token)
-            following.append(token)
+                generated[row].append(token)
+            tokens.append(token)
             kept.append(at)
-        tokens, step = torch.tensor(following, dtype=torch.long, device=device), step + 1
         if len(kept) < len(rows):
-            chosen = torch.tensor(kept, dtype=torch.long, device=device)
-            rows, context, states = rows[kept], context.rows(chosen), _rows(states, chosen)
-    return written
+            kept_on_device = torch.tensor(kept, dtype=torch.long, device=device)
+            rows = [rows[at] for at in kept]
+            context = context.rows(kept_on_device)
+            states = [_select(state, kept_on_device) for state in states]
+        step += 1
+    return generated

@@ -1,69 +1,76 @@
 """What the tasks that are one network have in common."""
 
-from contextlib import AbstractContextManager
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable
+from typing import ClassVar, Self
 
 from natmal.errors import NotFittedError
 from natmal.formats.container import Record
-from natmal.nn.devices import choose_device, seeded
-from natmal.nn.inputs import source_from_record
+from natmal.nn.inputs import NetworkInput, input_from_record
 from natmal.nn.network import Network
+from natmal.nn.trainer import Losses
+from natmal.readers.label_rows import Label
 from natmal.tasks.base import Task
+from natmal.tasks.protocol import Summary
 from natmal.text import TokenizerLike
 
 
+def sorted_labels(rows: Iterable[Iterable[Label]]) -> list[Label]:
+    """The different labels in order, numbers before strings."""
+    return sorted({label for row in rows for label in row}, key=lambda label: (isinstance(label, str), label))
+
+
 class NetworkTask(Task):
-    """``source`` turns the task's input into a feed for the network's input layer."""
+    """A task with one network, and the input that feeds it. A language model needs no input."""
 
     network_class: ClassVar[type[Network]]
-    network_: Any
-    _history: list[Any]
-    _source: Any
+    network_: Network
+    _input: NetworkInput | None
+    _history: list[Losses]
 
-    @property
-    def history_(self) -> list[Any]:
-        self._fitted()
-        return self._history
-
-    def _seeded(self) -> AbstractContextManager[None]:
-        return seeded(self.seed, choose_device(self.device))
-
-    def _fitted(self) -> Any:
+    def _require_fitted(self) -> None:
         if not hasattr(self, "network_"):
             raise NotFittedError(f"This {type(self).__name__} is not trained yet. Call fit, or use natmal.load")
-        return self.network_
-
-    def _on_device(self) -> Any:
-        return self._fitted().to(choose_device(self.device))
 
     @property
     def takes(self) -> str:
-        """``text``, ``frames`` or ``images``"""
-        self._fitted()
-        return self._source.takes if self._source else "text"
+        """The kind of input: ``text``, ``frames`` or ``images``."""
+        self._require_fitted()
+        return "text" if self._input is None else self._input.takes
 
-    def describe(self) -> dict[str, Any]:
-        network = self._fitted()
+    @property
+    def history_(self) -> list[Losses]:
+        """The losses of each epoch of training."""
+        self._require_fitted()
+        return self._history
+
+    def describe(self) -> Summary:
+        """Describe the trained model.
+
+        Returns:
+            Its kind of input, its sizes, and the epochs that it trained for, as plain values.
+        """
+        self._require_fitted()
         return {
             "input": self.takes,
-            **vars(network.shape),
-            "parameters": sum(each.numel() for each in network.parameters()),
-            "epochs": len(self.history_),
+            **vars(self.network_.shape),
+            "parameters": self.network_.parameter_count,
+            "epochs": len(self._history),
         }
 
     def to_record(self) -> Record:
-        network = self._fitted().to_record()
+        self._require_fitted()
         record = self._new_record()
-        record.header["history"] = self.history_
-        if self._source:
-            record.with_part("source", self._source.to_record())
-        return record.with_part("network", network)
+        record.header["history"] = self._history
+        if self._input is not None:
+            record.with_part("source", self._input.to_record())
+        return record.with_part("network", self.network_.to_record())
 
     @classmethod
     def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
         task = cls(**record.header["settings"])
         task._restore_shared(record, tokenizer)
         task._history = record.header["history"]
-        task._source = source_from_record(record.part("source"), tokenizer) if "source" in record.header else None
-        task.network_ = cls.network_class.from_record(record.part("network"), task._source and task._source.layer)
+        task._input = input_from_record(record.part("source"), tokenizer) if "source" in record.header else None
+        layer = None if task._input is None else task._input.layer
+        task.network_ = cls.network_class.from_record(record.part("network"), layer)
         return task

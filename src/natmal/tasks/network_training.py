@@ -1,32 +1,37 @@
-"""Running the trainer as a task's settings ask."""
+"""Running a network as a task's settings ask: to train it, and to predict."""
 
+import contextlib
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from natmal._support.arrays import Array
+from natmal._support.files import local_path
 from natmal._support.parallel import worker_count
-from natmal.nn.devices import choose_device, uses_bfloat16, using_threads
+from natmal.nn.auxiliary_loss import NextWordLoss, with_auxiliary
+from natmal.nn.devices import choose_device, one_thread_on_accelerators, uses_bfloat16
+from natmal.nn.inference import Runtime
 from natmal.nn.network import Network
-from natmal.nn.trainer import USUAL_RATES, Objective, Trainer
+from natmal.nn.thread_limits import using_threads
+from natmal.nn.trainer import USUAL_RATES, Losses, Objective, Trainer
 from natmal.tasks.parameters import saved_settings
 from natmal.tasks.settings import TrainingSettings
 from natmal.training.checkpoints import digest
 
-_MOST_HELD_OUT, _SMALL_NETWORK = 1000, 256
+_FEWEST_TO_SPLIT, _MOST_HELD_OUT = 1000, 1000  # rows
+_SMALL_NETWORK = 256  # hidden units
 
 
 class Budget(NamedTuple):
-    """How long a task trains by default: about ``steps`` steps, within a range of epochs."""
+    """How long a task trains by default: for about ``steps`` steps, within a range of epochs."""
 
     steps: int
     fewest_epochs: int
     most_epochs: int
     largest_batch: int
-    pace: float = 1.0  # times the optimiser's usual rate
-    varied: bool = False  # whether its batches come in many shapes
+    rate_factor: float = 1.0  # times the optimiser's usual learning rate
+    varied_shapes: bool = False  # whether its batches come in many shapes
 
     def batch_size(self, settings: TrainingSettings, rows: int) -> int:
         return settings.batch_size or int(np.clip(rows // 200, 16, self.largest_batch))
@@ -36,10 +41,18 @@ class Budget(NamedTuple):
         return settings.epochs or int(np.clip(wanted, self.fewest_epochs, self.most_epochs))
 
 
+def runtime_of(settings: TrainingSettings) -> Runtime:
+    return Runtime(choose_device(settings.device), worker_count(settings.workers))
+
+
 def split_rows(count: int, settings: TrainingSettings) -> tuple[Array, Array]:
     """(training, validation) row numbers. A handful of rows would say nothing, so small data is trained on whole."""
-    usual = min(count // 20, _MOST_HELD_OUT) if count >= 1000 else 0
-    held_out = usual if settings.validation is None else int(count * settings.validation)
+    if settings.validation is not None:
+        held_out = int(count * settings.validation)
+    elif count >= _FEWEST_TO_SPLIT:
+        held_out = min(count // 20, _MOST_HELD_OUT)
+    else:
+        held_out = 0
     order = np.random.default_rng(settings.seed).permutation(count)
     return order[held_out:], order[:held_out]
 
@@ -48,31 +61,56 @@ def train(
     network: Network,
     settings: TrainingSettings,
     budget: Budget,
-    rows: int,
     training: Objective,
     validation: Objective | None,
+    *,
+    rows: int,
     name: str,
     data: Iterable[Array],
-    lesson: Objective | None = None,
-) -> list[Any]:
-    """Return each epoch's losses. A checkpoint is called ``name``, and resumes only for the same ``data``."""
-    device, epochs, checkpoint = choose_device(settings.device), budget.epochs(settings, rows) + bool(lesson), None
-    if settings.checkpoint:
-        checkpoint = Path(settings.checkpoint) / f"{name}.checkpoint"
-    trainer = Trainer(
-        network.to(device),
-        device,
-        epochs,
-        settings.learning_rate or USUAL_RATES[settings.optimizer] * budget.pace,
-        settings.optimizer,
-        settings.clip,
-        settings.patience or max(3, epochs // 3),
-        uses_bfloat16(settings.precision, device, budget.varied and settings.hidden_size <= _SMALL_NETWORK),
-        settings.seed,
-        checkpoint,
-        digest(sorted(saved_settings(settings).items()), data if checkpoint else ()),
-    )
-    if settings.resume:
-        trainer.resume()
-    with using_threads(worker_count(settings.workers)):
-        return trainer.fit(training, validation, lesson)
+    first_epoch: Objective | None = None,
+    auxiliary: NextWordLoss | None = None,
+) -> list[Losses]:
+    """Train a network, and leave it on the CPU, ready to predict and to be saved.
+
+    Args:
+        network: The network that the objectives run.
+        settings: The task's settings.
+        budget: What decides the settings that were left out.
+        training: The training examples' loss.
+        validation: The held-out examples' loss, if there are any.
+        rows: The number of training examples.
+        name: What the checkpoint is called.
+        data: The encoded examples. A checkpoint resumes only for the same.
+        first_epoch: A loss for one more epoch, before the others.
+        auxiliary: A head that the objectives use, whose weights are trained with the network's.
+
+    Returns:
+        Each epoch's losses.
+    """
+    device, workers = runtime_of(settings)
+    epochs = budget.epochs(settings, rows)
+    if first_epoch is not None:
+        epochs += 1
+    checkpoint = local_path(settings.checkpoint) / f"{name}.checkpoint" if settings.checkpoint else None
+    small_and_varied = budget.varied_shapes and settings.hidden_size <= _SMALL_NETWORK
+    # CUDA can train on one thread while another predicts. MPS cannot.
+    turn = one_thread_on_accelerators() if device.type == "mps" else contextlib.nullcontext()
+    with turn, using_threads(workers):
+        trainer = Trainer(
+            with_auxiliary(network, auxiliary).to(device),
+            device,
+            epochs,
+            learning_rate=settings.learning_rate or USUAL_RATES[settings.optimizer] * budget.rate_factor,
+            optimizer=settings.optimizer,
+            clip=settings.clip,
+            patience=settings.patience or max(3, epochs // 3),
+            bfloat16=uses_bfloat16(settings.precision, device, small_and_varied),
+            seed=settings.seed,
+            checkpoint=checkpoint,
+            identity=digest(sorted(saved_settings(settings).items()), data) if checkpoint else "",
+        )
+        if settings.resume:
+            trainer.resume()
+        history = trainer.fit(training, validation, first_epoch)
+        network.settle().round_tables()
+    return history

@@ -1,4 +1,4 @@
-"""Writing a text for a text, for frames or for an image."""
+"""Generating a text for a text, for frames or for an image."""
 
 from typing import Any, Self
 
@@ -9,127 +9,208 @@ from natmal.corpus.tokenised import tokenise
 from natmal.errors import InputError, RowError
 from natmal.formats.container import Record
 from natmal.metrics.translation import report
-from natmal.nn.batches import Feed, by_length, infer_each
-from natmal.nn.generator import Writer, WriterShape, Writing
-from natmal.nn.inputs.frames import FrameSource
-from natmal.nn.inputs.pictures import StripSource
-from natmal.nn.inputs.words import WordSource
-from natmal.nn.target_vocabulary import Targets
+from natmal.nn.batches import Feed, by_length
+from natmal.nn.devices import seeded
+from natmal.nn.generator import GeneratorShape, SequenceGenerator, TeacherForcing
+from natmal.nn.inputs import NetworkInput
+from natmal.nn.inputs.frames import FrameInput
+from natmal.nn.inputs.pictures import StripInput
+from natmal.nn.inputs.words import WordInput
+from natmal.nn.target_vocabulary import TargetVocabulary
 from natmal.nn.token_search import beam_search
 from natmal.readers.in_memory import checked_frames, checked_strings, kind_of, rows_of, taken
 from natmal.readers.media import as_paths
 from natmal.readers.sources import Labelled, TextSource
-from natmal.tasks.base import Columns, Split
 from natmal.tasks.network_task import NetworkTask
-from natmal.tasks.network_training import Budget, split_rows, train
-from natmal.tasks.pretraining import refuse_unused, starting_vectors
+from natmal.tasks.network_training import Budget, runtime_of, split_rows, train
+from natmal.tasks.parameters import with_documented_settings
+from natmal.tasks.pretraining import Unlabelled, refuse_word_settings, starting_vectors
+from natmal.tasks.protocol import Columns, Rows, Split, Summary
 from natmal.tasks.settings import Seq2SeqSettings
 from natmal.text import TokenizerLike, make_tokenizer
 from natmal.text.reversible import ready
 
 LONGEST_TARGET = 4096  # tokens
-_BUDGET = Budget(steps=4000, fewest_epochs=6, most_epochs=60, largest_batch=64, varied=True)
-_SMOOTHING, _FRAME_STRIDE = 0.1, 2
-_PATHS_AT_A_TIME = 512
+_BUDGET = Budget(steps=4000, fewest_epochs=6, most_epochs=60, largest_batch=64, varied_shapes=True)
+_LABEL_SMOOTHING = 0.1
+_FRAME_STRIDE = 2
+_OFTEN_SEEN = 300  # times that a token is seen on average, from which less dropout is needed
+_HYPOTHESES_AT_A_TIME = 512
 
 
+@with_documented_settings
 class Seq2Seq(NetworkTask, Seq2SeqSettings):
-    """An encoder and a decoder; docs/seq2seq.md has the settings.
+    """An encoder and a decoder, which generate a text for each source.
 
     A source is a string, a float array of frames, or an image: a path, a Pillow image or an array of bytes.
+
+    Example:
+        >>> import natmal
+        >>> model = natmal.Seq2Seq(epochs=40, hidden_size=32).fit(["1", "2"] * 4, ["하나", "둘"] * 4)
+        >>> model.predict(["2", "1"])
+        ['둘', '하나']
     """
 
     kind = "seq2seq"
-    network_class = Writer
-    _targets: Targets
+    network_class = SequenceGenerator
+    network_: SequenceGenerator
+    _input: NetworkInput
+    _vocabulary: TargetVocabulary
     _longest: int  # tokens in a training target
 
-    def _learn_source(self, rows: list[Any], training: Array, unlabelled: Any) -> tuple[Any, Feed]:
-        """The source, and its feed of the training rows. Files in ``rows`` are replaced by what they hold."""
-        kind = kind_of(rows)
-        refuse_unused(self, unlabelled, wanted=kind == "text")
-        if kind == "frames":
-            rows[:] = checked_frames(rows)
-            source: Any = FrameSource.learn(rows, self.vector_size, _FRAME_STRIDE)
-        elif kind == "images":
-            source = StripSource.learn(rows, self.vector_size)
-            rows[:] = source.pixels(rows, self._workers)
-        else:
-            given = None if self.tokenizer is None else make_tokenizer(self.tokenizer)
-            start = starting_vectors(checked_strings(rows), unlabelled, self, given)
-            tokenizer = ready(start.tokenizer, taken(rows, training))
-            cut = tokenise(taken(rows, training), tokenizer, self._workers)
-            source = WordSource.learn(cut, tokenizer, self.vector_size, start.vectors, start.freeze)
-            return source, source.feed(cut, self._workers)
-        return source, source.feed(taken(rows, training), self._workers)
+    def fit(self, sources: Rows, targets: Rows, unlabelled: Unlabelled = None) -> Self:
+        """Train the model.
 
-    def fit(self, sources: Any, targets: Any, unlabelled: Any = None) -> Self:
-        """``unlabelled`` is raw text in the sources' language, on which their word vectors are pretrained."""
+        Args:
+            sources: Texts, arrays of frames, or images.
+            targets: The text to generate for each.
+            unlabelled: Raw text in the sources' language, on which their word vectors are pretrained.
+
+        Returns:
+            The model itself.
+
+        Example:
+            >>> import natmal
+            >>> len(natmal.Seq2Seq(epochs=2).fit(["1", "2"], ["하나", "둘"]).history_)
+            2
+        """
         self._begin_fit()
         rows = as_paths(rows_of(sources, "sources"))
         texts = checked_strings(rows_of(targets, "targets", len(rows)))
         training, held_out = split_rows(len(rows), self)
-        vocabulary, answers = Targets.learn(taken(texts, training), self.target_tokenizer, self._workers)
-        lengths = np.diff(answers.starts) - 2
+        vocabulary, encoded = TargetVocabulary.learn(taken(texts, training), self.target_tokenizer, self._workers)
+        lengths = np.diff(encoded.starts) - 2  # without END at either side
         if lengths.max() > LONGEST_TARGET:
             raise RowError(f"Row {training[lengths.argmax()]} (from 0) has a target of over {LONGEST_TARGET:,} tokens")
-        sizes: dict[str, Any] = {"tokens": len(vocabulary.tokens), "conditions": 0}
-        if self.dropout is None:  # by how often each token is seen
-            sizes["dropout"] = 0.3 if lengths.sum() < 300 * len(vocabulary.tokens) else 0.1
-        with self._seeded():
-            source, feed = self._learn_source(rows, training, unlabelled)
-            network = Writer(source.layer, WriterShape.among(vars(self) | sizes))
-        size, validation = _BUDGET.batch_size(self, len(training)), None
+
+        dropout = self.dropout
+        if dropout is None:
+            dropout = 0.3 if lengths.sum() < _OFTEN_SEEN * len(vocabulary.tokens) else 0.1
+        shape = GeneratorShape.from_settings(vars(self), tokens=len(vocabulary.tokens), conditions=0, dropout=dropout)
+        with seeded(self.seed):
+            network_input, rows, feed = self._learn_input(rows, training, unlabelled)
+            network = SequenceGenerator(network_input.layer, shape)
+
+        objective = TeacherForcing(network, feed, encoded, _BUDGET.batch_size(self, len(training)), _LABEL_SMOOTHING)
+        validation = None
         if len(held_out):
-            held = source.feed(taken(rows, held_out), self._workers)
-            wanted = vocabulary.encode(taken(texts, held_out), self._workers)
-            validation = Writing(network, held, wanted, size, measure="errors")
-        learning, data = Writing(network, feed, answers, size, _SMOOTHING), (*feed.sequences[:2], *answers[:2])
-        self._history = train(network, self, _BUDGET, len(training), learning, validation, self.kind, data)
-        self.network_, self._source, self._targets, self._longest = network, source, vocabulary, int(lengths.max())
+            held_out_feed = network_input.feed(taken(rows, held_out), self._workers)
+            held_out_targets = vocabulary.encode(taken(texts, held_out), self._workers)
+            validation = TeacherForcing(network, held_out_feed, held_out_targets, measure="errors")
+        data = feed.sequences.starts, feed.sequences.steps, encoded.starts, encoded.steps
+        self._history = train(
+            network, self, _BUDGET, objective, validation, rows=len(training), name=self.kind, data=data
+        )
+        self._input = network_input
+        self._vocabulary = vocabulary
+        self._longest = int(lengths.max())
+        self.network_ = network
         return self
 
-    def predict(self, sources: Any, max_tokens: int | None = None) -> list[str]:
-        """A text for each source. It ends at the end token, or at twice the longest training target's length."""
+    def _learn_input(
+        self, rows: list[Any], training: Array, unlabelled: Unlabelled
+    ) -> tuple[NetworkInput, list[Any], Feed]:
+        """The input, the rows with any files read, and the feed of the training rows."""
+        kind = kind_of(rows)
+        if kind == "text":
+            given = None if self.tokenizer is None else make_tokenizer(self.tokenizer)
+            start, chosen = starting_vectors(checked_strings(rows), unlabelled, self, given)
+            tokenizer = ready(chosen, taken(rows, training))
+            tokenised = tokenise(taken(rows, training), tokenizer, self._workers)
+            words = WordInput.learn(tokenised, tokenizer, self.vector_size, start)
+            return words, rows, words.feed_tokenised(tokenised)
+
+        refuse_word_settings(self, unlabelled, f"a model of {kind}", ["freeze", "tokenizer"])
+        network_input: FrameInput | StripInput
+        if kind == "frames":
+            rows = checked_frames(rows)
+            network_input = FrameInput.learn(rows, self.vector_size, _FRAME_STRIDE)
+        else:
+            network_input = StripInput.learn(rows, self.vector_size)
+            rows = network_input.pixels(rows, self._workers)
+        return network_input, rows, network_input.feed(taken(rows, training), self._workers)
+
+    def predict(self, sources: Rows, max_tokens: int | None = None) -> list[str]:
+        """Generate a text for each source, by beam search.
+
+        Args:
+            sources: Of the kind that the model was trained on.
+            max_tokens: Where a text that has not ended is stopped. By default, twice the longest training target.
+
+        Returns:
+            The texts.
+
+        Example:
+            >>> import natmal
+            >>> natmal.Seq2Seq(epochs=40, hidden_size=32).fit(["1", "2"], ["하나", "둘"]).predict(["2"])
+            ['둘']
+        """
         self.check()
-        network, rows = self._on_device(), rows_of(sources, "sources")
+        self._require_fitted()
+        rows = rows_of(sources, "sources")
         if not rows:
             return []
-        feed = self._source.feed(checked_strings(rows) if self.takes == "text" else rows, self._workers)
+        feed = self._input.feed(checked_strings(rows) if self.takes == "text" else rows, self._workers)
         limit = 2 * self._longest + 2 if max_tokens is None else max_tokens
 
-        def search(batch: Array) -> list[list[int]]:
-            context = network.context(*feed.take(batch, network.device))
-            return beam_search(network, context, limit, self.beam)
+        def search(network: SequenceGenerator, batch: Array) -> list[list[int]]:
+            return beam_search(network, network.context(*feed.take(batch, network.device)), limit, self.beam)
 
-        batches = by_length(feed.sequences.lengths, max(_PATHS_AT_A_TIME // self.beam, 1))
-        return [*map(self._targets.text, infer_each(search, batches, self._workers))]
+        batches = by_length(feed.sequences.lengths, max(_HYPOTHESES_AT_A_TIME // self.beam, 1))
+        generated = runtime_of(self).map_examples(search, self.network_, batches)
+        return [self._vocabulary.decode(tokens) for tokens in generated]
 
     def read_examples(self, source: TextSource, split: Split = "test") -> Labelled:
+        """Read tables of sources and targets.
+
+        Args:
+            source: The files, and how to read them.
+            split: Not used, since a table has one part.
+
+        Returns:
+            ``(sources, targets)``
+        """
         return source.pairs()
 
     def _prediction_columns(self, inputs: list[Any]) -> Columns:
         return {"predicted": self.predict(inputs)}
 
-    def evaluate(self, sources: Any, targets: Any) -> dict[str, Any]:
-        """The share of exact answers, and sacreBLEU's chrF and BLEU."""
-        if not (written := self.predict(sources)):
-            raise InputError("Give at least one row")
-        return report(checked_strings(rows_of(targets, "targets", len(written))), written)
+    def evaluate(self, sources: Rows, targets: Rows) -> Summary:
+        """Score the generated texts against references.
 
-    def score(self, sources: Any, targets: Any) -> float:
-        """chrF, from 0 to 100."""
+        Args:
+            sources: As for ``predict``.
+            targets: A reference for each.
+
+        Returns:
+            The share of ``exact`` matches, and sacreBLEU's ``chrf`` and ``bleu``.
+        """
+        generated = self.predict(sources)
+        if not generated:
+            raise InputError("Give at least one row")
+        return report(checked_strings(rows_of(targets, "targets", len(generated))), generated)
+
+    def score(self, sources: Rows, targets: Rows) -> float:
+        """Give one number for scikit-learn's searches.
+
+        Args:
+            sources: As for ``predict``.
+            targets: A reference for each.
+
+        Returns:
+            chrF, from 0 to 100.
+        """
         return self.evaluate(sources, targets)["chrf"]
 
     def to_record(self) -> Record:
-        record = super().to_record().with_part("targets", self._targets.to_record())
+        record = super().to_record().with_part("targets", self._vocabulary.to_record())
         record.header["longest"] = self._longest
         return record
 
     @classmethod
     def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
         model = super().from_record(record, tokenizer)
-        model._targets = Targets.from_record(record.part("targets"), model.network_.shape.tokens, tokenizer)
+        model._vocabulary = TargetVocabulary.from_record(record.part("targets"), model.network_.shape.tokens, tokenizer)
         model._longest = int(record.header["longest"])
-        record.require(model._source and model._longest <= LONGEST_TARGET, "header")
+        record.require("source" in record.header and model._longest <= LONGEST_TARGET, "header")
         return model

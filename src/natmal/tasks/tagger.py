@@ -1,157 +1,303 @@
 """A label for each token, or for each frame."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Sequence, Sized
 from typing import Any, Self
 
 import numpy as np
 
+from natmal._support.arrays import Array
 from natmal.errors import InputError, RowError
 from natmal.formats.container import Record
-from natmal.metrics import entities as tagging
-from natmal.nn.batches import Sequences
-from natmal.nn.inputs.frames import FrameSource
-from natmal.nn.inputs.tokens import TokenSource
-from natmal.nn.tagging import SequenceTagger, TaggerShape, Tagging
+from natmal.metrics import entities as tag_metrics
+from natmal.nn.batches import Feed, Sequences
+from natmal.nn.devices import seeded
+from natmal.nn.inputs import NetworkInput
+from natmal.nn.inputs.frames import FrameInput
+from natmal.nn.inputs.tokens import TokenInput
+from natmal.nn.tagging import SequenceTagger, TaggerShape, TaggingObjective, best_tags
 from natmal.readers.in_memory import checked_frames, kind_of, rows_of, taken
+from natmal.readers.label_rows import Label, label_rows
 from natmal.readers.sources import Labelled, TextSource
 from natmal.readers.tagged import tagged_in
-from natmal.tasks.base import Columns, Split
-from natmal.tasks.examples import as_known, classes_among, label_sets
-from natmal.tasks.network_task import NetworkTask
-from natmal.tasks.network_training import Budget, split_rows, train
-from natmal.tasks.pretraining import refuse_unused, starting_vectors
+from natmal.tasks.classifier.classes import matching_classes
+from natmal.tasks.network_task import NetworkTask, sorted_labels
+from natmal.tasks.network_training import Budget, runtime_of, split_rows, train
+from natmal.tasks.parameters import with_documented_settings
+from natmal.tasks.pretraining import Unlabelled, refuse_word_settings, starting_vectors
+from natmal.tasks.protocol import Columns, Rows, Split, Summary
 from natmal.tasks.settings import TaggerSettings
 from natmal.text import Auto, TokenizerLike, make_tokenizer, normalise, restore_tokenizer
 from natmal.text.units import Unit, located, text_of, unit_of
 
 MOST_TAGS, MOST_TAGS_WITH_CRF = 5000, 500
-_BUDGET = Budget(steps=3500, fewest_epochs=8, most_epochs=40, largest_batch=32, varied=True)
+_BUDGET = Budget(steps=3500, fewest_epochs=8, most_epochs=40, largest_batch=32, varied_shapes=True)
 _FEATURE_DROPOUT = 0.5  # times the dropout
 
 
-def _checked_tags(tags: Any, sentences: list[Any]) -> list[list[Any]]:
-    rows = rows_of(tags, "rows of tags", len(sentences))
-    for number, (row, sentence) in enumerate(zip(rows, sentences, strict=True)):
-        if isinstance(row, str) or not hasattr(row, "__len__") or len(row) != len(sentence):
-            raise RowError(f"Row {number} (from 0) needs a list of {len(sentence):,} tags, and has {row!r:.60}")
+def _checked_tags(tags: Rows, sentences: Sequence[Sized]) -> list[list[Label]]:
+    checked = []
+    for number, row in enumerate(rows_of(tags, "rows of tags", len(sentences))):
+        length = len(sentences[number])
+        if isinstance(row, str) or not isinstance(row, Sized) or len(row) != length:
+            raise RowError(f"Row {number} (from 0) needs a list of {length:,} tags, and has {row!r:.60}")
+        problem = f"Row {number} (from 0) has a tag that is missing, or no string or integer"
         try:
-            rows[number] = [tag for (tag,) in label_sets(row, len(row))[0]]
-        except ValueError:
-            raise RowError(f"Row {number} (from 0) has a tag that is missing, or no string or integer") from None
-    return rows
+            given = label_rows(row)
+        except InputError:
+            raise RowError(problem) from None
+        if given.multilabel or None in given.rows:
+            raise RowError(problem)
+        checked.append([labels[0] for labels in given.rows if labels])
+    return checked
 
 
+def _check_tokens(sentences: list[Any]) -> None:
+    for number, sentence in enumerate(sentences):
+        is_list = hasattr(sentence, "__len__") and not isinstance(sentence, str)
+        if not is_list or not all(isinstance(token, str) and token for token in sentence):
+            raise RowError(f"Row {number} (from 0) is {sentence!r:.60}, not a list of tokens")
+
+
+@with_documented_settings
 class Tagger(NetworkTask, TaggerSettings):
-    """A recurrent tagger, for parts of speech and named entities; docs/tagging.md has the settings.
+    """A recurrent tagger, for parts of speech and named entities.
 
     A sentence is a list of tokens or an array of frames. A trained tagger also takes raw text.
+
+    Attributes:
+        classes_: The tags that it gives.
+
+    Example:
+        >>> import natmal
+        >>> sentences = [["민수", "서울", "간다"], ["서울", "민수", "간다"]] * 8
+        >>> tags = [["B-PS", "B-LC", "O"], ["B-LC", "B-PS", "O"]] * 8
+        >>> tagger = natmal.Tagger(epochs=10).fit(sentences, tags)
+        >>> tagger.tag("민수 서울 간다")
+        [('민수', 'B-PS'), ('서울', 'B-LC'), ('간다', 'O')]
     """
 
     kind = "tagger"
     network_class = SequenceTagger
-    classes_: list[Any]
+    network_: SequenceTagger
+    classes_: list[Label]
+    _input: NetworkInput
     _unit: Unit
 
-    def _sentences(self, rows: list[Any], frames: bool, raw: bool) -> list[Any]:
-        if frames:
-            return checked_frames(rows)
-        for number, row in enumerate(rows):
-            if isinstance(row, str) and raw:
-                rows[number] = self.tokens(row)
-            elif isinstance(row, str) or not hasattr(row, "__len__") or not all(isinstance(t, str) and t for t in row):
-                raise RowError(f"Row {number} (from 0) is {row!r:.60}, not a list of tokens")
-        return rows
+    def fit(self, sentences: Rows, tags: Rows, unlabelled: Unlabelled = None) -> Self:
+        """Train the tagger.
 
-    def fit(self, sentences: Any, tags: Any, unlabelled: Any = None) -> Self:
-        """``unlabelled`` is raw text, as strings or a path, on which word vectors are pretrained."""
+        Args:
+            sentences: A list of tokens, or an array of frames, for each sentence.
+            tags: For each sentence, a tag for each token or frame.
+            unlabelled: Raw text, as strings or a path, on which word vectors are pretrained.
+
+        Returns:
+            The tagger itself.
+
+        Example:
+            >>> import natmal
+            >>> natmal.Tagger(epochs=1).fit([["나", "는"], ["너", "도"]], [["NP", "JX"], ["NP", "JX"]]).classes_
+            ['JX', 'NP']
+        """
         self._begin_fit()
         rows = rows_of(sentences, "sentences")
         frames = kind_of(rows) != "text"
-        rows = self._sentences(rows, frames, raw=False)
-        answers = _checked_tags(tags, rows)
-        rows, answers = ([each for each in column if len(each)] for column in (rows, answers))
-        classes = classes_among(answers)
+        if frames:
+            refuse_word_settings(self, unlabelled, "a tagger of frames", ["freeze", "inputs", "tokenizer"])
+            rows = checked_frames(rows)
+        else:
+            _check_tokens(rows)
+        targets = [row for row in _checked_tags(tags, rows) if row]
+        rows = [row for row in rows if len(row)]
+        classes = self._classes_in(targets)
+        training, held_out = split_rows(len(rows), self)
+
+        unit: Unit = "words"
+        network_input: NetworkInput
+        with seeded(self.seed):
+            if frames:
+                network_input = FrameInput.learn(taken(rows, training), self.vector_size)
+                feed = network_input.feed(taken(rows, training), self._workers)
+            else:
+                unit = unit_of(rows) if self.tokenizer is None else make_tokenizer(self.tokenizer)
+                network_input, feed = self._learn_tokens(rows, training, unit, unlabelled)
+            network = SequenceTagger(network_input.layer, TaggerShape.from_settings(vars(self), classes=len(classes)))
+
+        number_of = {tag: number for number, tag in enumerate(classes)}
+        batch_size = _BUDGET.batch_size(self, len(training))
+
+        def objective_for(feed: Feed, chosen: Array) -> TaggingObjective:
+            numbers = np.array([number_of[tag] for row in taken(targets, chosen) for tag in row], np.int64)
+            return TaggingObjective(network, feed, Sequences(feed.sequences.starts, numbers), batch_size)
+
+        objective = objective_for(feed, training)
+        validation = None
+        if len(held_out):
+            validation = objective_for(network_input.feed(taken(rows, held_out), self._workers), held_out)
+        data = feed.sequences.starts, feed.sequences.steps, objective.targets.steps
+        self._history = train(
+            network, self, _BUDGET, objective, validation, rows=len(training), name=self.kind, data=data
+        )
+        self._input = network_input
+        self._unit = unit
+        self.classes_ = classes
+        self.network_ = network
+        return self
+
+    def _classes_in(self, targets: list[list[Label]]) -> list[Label]:
+        classes = sorted_labels(targets)
         if not 2 <= len(classes) <= (MOST_TAGS_WITH_CRF if self.crf else MOST_TAGS):
             raise InputError(
                 f"A tagger needs 2 to {MOST_TAGS_WITH_CRF} different tags, or up to {MOST_TAGS:,} without the CRF; "
                 f"these sentences have {len(classes):,}"
             )
-        refuse_unused(self, unlabelled, wanted=not frames)
-        training, held_out = split_rows(len(rows), self)
-        unit: Unit = "words" if frames else unit_of(rows) if self.tokenizer is None else make_tokenizer(self.tokenizer)
-        with self._seeded():
-            if frames:
-                source: Any = FrameSource.learn(taken(rows, training), self.vector_size)
-                feed = source.feed(taken(rows, training), self._workers)
-            else:
-                start = starting_vectors((text_of(row, unit) for row in rows), unlabelled, self, None)
-                options = start.tokenizer or Auto(), start.vectors, start.freeze, _FEATURE_DROPOUT * self.dropout
-                source, feed = TokenSource.learn(taken(rows, training), self.inputs, *options)
-            network = SequenceTagger(source.layer, TaggerShape.among(vars(self) | {"classes": len(classes)}))
-        number_of, size = {tag: number for number, tag in enumerate(classes)}, _BUDGET.batch_size(self, len(training))
+        return classes
 
-        def objective(feed: Any, chosen: Any) -> Tagging:
-            numbers = np.array([number_of[tag] for row in taken(answers, chosen) for tag in row], np.int64)
-            return Tagging(network, feed, Sequences(feed.sequences.starts, numbers), size)
-
-        learning = objective(feed, training)
-        validation = objective(source.feed(taken(rows, held_out), self._workers), held_out) if len(held_out) else None
-        data = *feed.sequences[:2], learning.tags.steps
-        self._history = train(network, self, _BUDGET, len(training), learning, validation, self.kind, data)
-        self.network_, self._source, self.classes_, self._unit = network, source, classes, unit
-        return self
+    def _learn_tokens(
+        self, sentences: list[Sequence[str]], training: Array, unit: Unit, unlabelled: Unlabelled
+    ) -> tuple[TokenInput, Feed]:
+        texts = (text_of(sentence, unit) for sentence in sentences)
+        start, tokenizer = starting_vectors(texts, unlabelled, self, None)
+        dropout = _FEATURE_DROPOUT * self.dropout
+        return TokenInput.learn(
+            taken(sentences, training), self.inputs, tokenizer or Auto(), start, dropout, self._workers
+        )
 
     def tokens(self, text: str) -> list[str]:
-        """Raw text, cut as the training sentences were."""
-        self._fitted()
+        """Cut a raw text as the training sentences were cut.
+
+        Args:
+            text: One text.
+
+        Returns:
+            Its tokens.
+        """
+        self._require_fitted()
         return [token for token, _, _ in located(text, self._unit)]
 
-    def predict(self, sentences: Any) -> list[list[Any]]:
-        """A list of tags for each sentence. For raw text, they go with ``tokens(text)``."""
-        rows = self._sentences(rows_of(sentences, "sentences"), self.takes == "frames", raw=True)
-        paths = self._on_device().tag(self._source.feed(rows, self._workers), self._workers)
-        return [taken(self.classes_, path) for path in paths]
+    def predict(self, sentences: Rows) -> list[list[Label]]:
+        """Tag sentences.
 
-    def tag(self, text: str | Sequence[str]) -> list[tuple[str, Any]]:
-        """One sentence's tokens, each with its tag."""
+        Args:
+            sentences: Raw texts or lists of tokens, or arrays for a tagger of frames.
+
+        Returns:
+            A list of tags for each sentence. For a raw text, they go with ``tokens(text)``.
+
+        Example:
+            >>> import natmal
+            >>> tagger = natmal.Tagger(epochs=10).fit([["나", "는"], ["너", "도"]], [["NP", "JX"], ["NP", "JX"]])
+            >>> tagger.predict([["나", "도"]])
+            [['NP', 'JX']]
+        """
+        rows = rows_of(sentences, "sentences")
+        if self.takes == "text":
+            rows = [self.tokens(row) if isinstance(row, str) else row for row in rows]
+            _check_tokens(rows)
+        if not rows:
+            return []
+        starts, numbers, _ = best_tags(self.network_, self._input.feed(rows, self._workers), runtime_of(self))
+        tags = taken(self.classes_, numbers)
+        return [tags[start:end] for start, end in itertools.pairwise(starts.tolist())]
+
+    def tag(self, text: str | Sequence[str]) -> list[tuple[str, Label]]:
+        """Tag one sentence.
+
+        Args:
+            text: A raw text, or its tokens.
+
+        Returns:
+            Each token with its tag.
+        """
         tokens = self.tokens(text) if isinstance(text, str) else text
         return list(zip(tokens, self.predict([tokens])[0], strict=True))
 
-    def entities(self, text: str, tags: Sequence[Any] | None = None) -> list[dict[str, Any]]:
-        """The entities in a raw text, with their places in its NFC form. ``tags`` are its tags, if they are known."""
-        self._fitted()
-        if not tagging.marks_entities(self.classes_):
+    def entities(self, text: str, tags: Sequence[Label] | None = None) -> list[dict[str, str | int]]:
+        """Find the named entities in a raw text.
+
+        Args:
+            text: One text.
+            tags: Its tags, if they are already known.
+
+        Returns:
+            Each entity's ``text`` and ``type``, and its ``start`` and ``end`` in the NFC form of the text.
+        """
+        self._require_fitted()
+        if not tag_metrics.marks_entities(self.classes_):
             raise InputError("This tagger's tags mark no entities: they are not of the kind B-PER, I-PER, O")
-        places, text = located(text, self._unit), normalise(text)
-        found = tagging.entities(self.predict([text])[0] if tags is None else tags)
-        spans = ((places[first][1], places[last - 1][2], kind) for first, last, kind in found)
-        return [{"text": text[start:end], "type": kind, "start": start, "end": end} for start, end, kind in spans]
+        places = located(text, self._unit)
+        text = normalise(text)
+        if tags is None:
+            (tags,) = self.predict([text])
+        found: list[dict[str, str | int]] = []
+        for first, stop, kind in tag_metrics.entities(tags):
+            _, start, _ = places[first]
+            _, _, end = places[stop - 1]
+            found.append({"text": text[start:end], "type": kind, "start": start, "end": end})
+        return found
 
     def read_examples(self, source: TextSource, split: Split = "test") -> Labelled:
+        """Read tagged sentences.
+
+        Args:
+            source: The files, and how to read them.
+            split: Not used, since a tagged file has one part.
+
+        Returns:
+            ``(sentences, tags)``
+        """
         return tagged_in(source)
 
     def _prediction_columns(self, inputs: list[Any]) -> Columns:
         if self.takes == "frames":
             return {"predicted": self.predict(inputs)}
         tokens = [self.tokens(text) for text in inputs]
-        columns: Columns = {"tokens": tokens, "predicted": self.predict(tokens)}
-        if tagging.marks_entities(self.classes_):
-            columns["entities"] = [*map(self.entities, inputs, columns["predicted"])]
+        tags = self.predict(tokens)
+        columns: Columns = {"tokens": tokens, "predicted": tags}
+        if tag_metrics.marks_entities(self.classes_):
+            columns["entities"] = [self.entities(text, row) for text, row in zip(inputs, tags, strict=True)]
         return columns
 
-    def evaluate(self, sentences: Any, tags: Any) -> dict[str, Any]:
-        """Accuracy and a table by tag; for BIO tags, entity precision, recall and F1, and a table by type."""
-        if not (predicted := self.predict(sentences)):
-            raise InputError("Give at least one sentence")
-        truth = as_known(_checked_tags(tags, predicted), self.classes_)
-        return tagging.report(truth, predicted)
+    def evaluate(self, sentences: Rows, tags: Rows) -> Summary:
+        """Score the tagger on tagged sentences.
 
-    def score(self, sentences: Any, tags: Any) -> float:
-        """The share of tokens that get the right tag."""
+        Args:
+            sentences: As for ``predict``.
+            tags: Their right tags.
+
+        Returns:
+            Accuracy and a table by tag. For BIO tags, also entity precision, recall and F1, and a table by type.
+        """
+        predicted = self.predict(sentences)
+        if not predicted:
+            raise InputError("Give at least one sentence")
+        given = _checked_tags(tags, predicted)
+        known = matching_classes(sorted_labels(given), self.classes_)  # a file cannot tell 1 from "1"
+        truth = [[known.get(tag, tag) for tag in row] for row in given]
+        return tag_metrics.report(truth, predicted)
+
+    def score(self, sentences: Rows, tags: Rows) -> float:
+        """Measure accuracy, as scikit-learn's searches do.
+
+        Args:
+            sentences: As for ``predict``.
+            tags: Their right tags.
+
+        Returns:
+            The share of tokens that get the right tag.
+        """
         return self.evaluate(sentences, tags)["accuracy"]
 
-    def describe(self) -> dict[str, Any]:
-        return super().describe() | {"classes": self.classes_, "unit": getattr(self._unit, "name", self._unit)}
+    def describe(self) -> Summary:
+        """Describe the trained tagger.
+
+        Returns:
+            Its sizes, its tags, and the unit that raw text is cut into, as plain values.
+        """
+        summary = super().describe()
+        unit = self._unit if isinstance(self._unit, str) else self._unit.name
+        return summary | {"classes": self.classes_, "unit": unit}
 
     def to_record(self) -> Record:
         record = super().to_record()
@@ -161,7 +307,8 @@ class Tagger(NetworkTask, TaggerSettings):
 
     @classmethod
     def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
-        tagger, unit = super().from_record(record, tokenizer), record.header["unit"]
+        tagger = super().from_record(record, tokenizer)
+        unit = record.header["unit"]
         tagger._unit = unit if isinstance(unit, str) else restore_tokenizer(unit, tokenizer) or "words"
         tagger.classes_ = record.items("classes")
         record.require(len(tagger.classes_) == tagger.network_.shape.classes, "classes")

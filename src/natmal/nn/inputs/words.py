@@ -2,94 +2,36 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import ClassVar, Self
 
-import numpy as np
-
-from natmal._support.arrays import Array
 from natmal.corpus.tokenised import Tokenised, tokenise
-from natmal.errors import TrainingError
 from natmal.formats.container import Record
-from natmal.models.fasttext import FastTextKeyedVectors, KeyedVectors
-from natmal.nn import Embedding
+from natmal.models import KeyedVectors
 from natmal.nn.batches import Feed, Sequences
+from natmal.nn.input_layers import Embedding
+from natmal.nn.inputs.lexicon import Lexicon, StartingVectors
 from natmal.text import Tokenizer, TokenizerLike, restore_tokenizer
 
-_MOST_GIVEN_WORDS = 100_000  # kept from a vector file beyond those of the training text
-_WORTH_SPARSE = 1 << 20  # numbers in a table
 
-
-def vocabulary(words: Sequence[Any], counts: Array, start: KeyedVectors | None = None) -> list[Any]:
-    """The most frequent first. Words too rare to have rows teach the network what to do with unseen ones."""
-    least = 2 if counts.sum() > 10_000 else 1
-    frequent = [
-        words[at]
-        for at in np.argsort(-counts, kind="stable")
-        if counts[at] >= least or (start and start.has_index_for(words[at]))
-    ]
-    return list(dict.fromkeys([*frequent, *(start.index_to_key[:_MOST_GIVEN_WORDS] if start else ())]))
+def saved_tokenizer(record: Record, given: TokenizerLike | None, replace_any: bool) -> Tokenizer:
+    """The record's tokenizer. ``given`` stands in for a user's function, or if ``replace_any`` for any tokenizer."""
+    spec = dict(record.header["tokenizer"])
+    tokenizer = restore_tokenizer(spec, given if replace_any or spec["name"] == "custom" else None)
+    assert tokenizer is not None
+    return tokenizer
 
 
 @dataclasses.dataclass(eq=False)
-class Lexicon:
-    """Words, and the layer that holds their vectors."""
-
-    words: list[Any]
-    layer: Embedding
-    composer: FastTextKeyedVectors | None = None  # gives unseen words their vectors
-
-    def __post_init__(self) -> None:
-        self._numbers = {word: number for number, word in enumerate(self.words)}
-
-    @classmethod
-    def learn(cls, words: list[Any], size: int, start: KeyedVectors | None = None, freeze: bool = False) -> Self:
-        if not words:
-            raise TrainingError("The texts hold no words")
-        sparse = len(words) * size > _WORTH_SPARSE
-        if start is None:
-            return cls(words, Embedding(len(words), size, freeze, sparse))
-        table, found = (
-            KeyedVectors(start.vector_size, len(words)),
-            [at for at, word in enumerate(words) if word in start],
-        )
-        vectors = start[[words[at] for at in found]]
-        table.vectors[:] = np.random.default_rng(0).normal(
-            vectors.mean(axis=0), vectors.std(axis=0) / 2, table.vectors.shape
-        )
-        table.vectors[found] = vectors
-        composer = start if isinstance(start, FastTextKeyedVectors) else None
-        return cls(words, Embedding.from_vectors(table, freeze, sparse), composer)
-
-    def numbered(self, words: Sequence[Any]) -> tuple[Array, Array]:
-        """The words' numbers, and vectors for those outside the table; one more, which is blank, ends these."""
-        numbers = np.array([self._numbers.get(word, -1) for word in words], np.int64)
-        unknown = np.flatnonzero(numbers < 0)
-        numbers[unknown] = len(self.words) + np.arange(len(unknown))
-        unseen = np.tile(self.layer.centre.cpu().numpy(), (len(unknown) + 1, 1))
-        if self.composer is not None and self.composer.bucket:
-            composed = self.composer[[str(words[at]) for at in unknown.tolist()]]
-            unseen[:-1] = np.where(composed.any(axis=1, keepdims=True), composed, unseen[:-1])
-        return numbers, unseen
-
-    def to_record(self) -> Record:
-        record = Record("lexicon", {"size": self.layer.output_size}, {"words": self.words})
-        return record if self.composer is None else record.with_part("composer", self.composer.to_record())
-
-    @classmethod
-    def from_record(cls, record: Record, tokenizer: Tokenizer | None = None) -> Self:
-        words, size, composer = record.items("words"), record.header["size"], None
-        if "composer" in record.header:
-            composer = FastTextKeyedVectors.from_record(record.part("composer"), tokenizer)
-        record.require(words and (composer is None or composer.vector_size == size), "words")
-        return cls(words, Embedding(len(words), size), composer)
-
-
-@dataclasses.dataclass(eq=False)
-class WordSource:
-    kind = takes = "text"
+class WordInput:
+    kind: ClassVar[str] = "text"
+    takes: ClassVar[str] = "text"
 
     lexicon: Lexicon
     tokenizer: Tokenizer
+
+    @classmethod
+    def learn(cls, texts: Tokenised, tokenizer: Tokenizer, size: int, start: StartingVectors) -> Self:
+        return cls(Lexicon.learn(texts.words, texts.counts, size, start), tokenizer)
 
     @property
     def layer(self) -> Embedding:
@@ -97,25 +39,24 @@ class WordSource:
 
     @property
     def wv(self) -> KeyedVectors:
+        """A copy of the word vectors."""
         vectors = KeyedVectors(self.layer.output_size)
-        vectors.add_vectors(self.lexicon.words, self.layer.weight.detach().cpu().numpy())
+        vectors.add_vectors(self.lexicon.words, self.layer.weight.detach().numpy().copy())
         vectors.tokenizer = self.tokenizer
         return vectors
 
-    @classmethod
-    def learn(cls, cut: Tokenised, tokenizer: Tokenizer, size: int, start: KeyedVectors | None, freeze: bool) -> Self:
-        return cls(Lexicon.learn(vocabulary(cut.words, cut.counts, start), size, start, freeze), tokenizer)
+    def feed(self, texts: Sequence[str], workers: int) -> Feed:
+        return self.feed_tokenised(tokenise(texts, self.tokenizer, workers))
 
-    def feed(self, texts: Sequence[str] | Tokenised, workers: int, sides: int = 1) -> Feed:
-        cut = texts if isinstance(texts, Tokenised) else tokenise(texts, self.tokenizer, workers)
-        numbers, unseen = self.lexicon.numbered(cut.words)
+    def feed_tokenised(self, texts: Tokenised) -> Feed:
+        numbers, unseen = self.lexicon.numbered(texts.words)
         blank = len(self.lexicon.words) + len(unseen) - 1
-        return Feed(Sequences(cut.starts, numbers[cut.tokens], sides), blank, [unseen])
+        return Feed(Sequences(texts.starts, numbers[texts.tokens]), filler=blank, tables=[unseen])
 
     def to_record(self) -> Record:
         return Record(self.kind, {"tokenizer": self.tokenizer.spec()}).with_part("lexicon", self.lexicon.to_record())
 
     @classmethod
     def from_record(cls, record: Record, given: TokenizerLike | None) -> Self:
-        tokenizer: Any = restore_tokenizer(dict(record.header["tokenizer"]), given)
+        tokenizer = saved_tokenizer(record, given, replace_any=True)
         return cls(Lexicon.from_record(record.part("lexicon"), tokenizer), tokenizer)

@@ -1,138 +1,139 @@
-"""Which networks a classifier trains, what they start from, and who teaches whom."""
+"""Training a classifier's networks: on words, on frames, or from a language model."""
 
 import copy
+import dataclasses
 import os
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
-from functools import partial
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Iterable
 
 from natmal._support.parallel import worker_count
-from natmal._support.reservoir import even_sample
-from natmal.corpus.encode import checked_texts
 from natmal.corpus.tokenised import tokenise
-from natmal.errors import InputError
+from natmal.errors import ArgumentError, InputError
 from natmal.nn.classifying import ClassifierShape, SequenceClassifier
-from natmal.nn.devices import choose_device, seeded
-from natmal.nn.inputs.frames import FrameSource
-from natmal.nn.inputs.words import WordSource
-from natmal.tasks.classifier.calibration import probabilities_of
-from natmal.tasks.classifier.examples import Examples, Texts
+from natmal.nn.devices import seeded
+from natmal.nn.inputs.frames import FrameInput
+from natmal.nn.inputs.lexicon import StartingVectors
+from natmal.nn.inputs.words import WordInput
+from natmal.tasks.classifier.examples import Examples
 from natmal.tasks.classifier.member import Member
-from natmal.tasks.classifier.network_member import Lesson, NetworkMember
-from natmal.tasks.language import LanguageModel
+from natmal.tasks.classifier.network_distillation import Distillation, soft_labelled
+from natmal.tasks.classifier.network_ensembles import Plan, plans_for
+from natmal.tasks.classifier.network_member import NetworkMember
+from natmal.tasks.language import LanguageModel, word_input_of
 from natmal.tasks.network_training import Budget
-from natmal.tasks.pretraining import refuse_unused, rereadable, starting_vectors
+from natmal.tasks.pretraining import USUAL_WINDOW, Unlabelled, refuse_word_settings, rereadable, starting_vectors
 from natmal.tasks.settings import ClassifierSettings
 from natmal.text import Tokenizer, make_tokenizer
 
 _BUDGET = Budget(steps=600, fewest_epochs=5, most_epochs=30, largest_batch=128)
-_AFTER_A_LESSON = _BUDGET._replace(fewest_epochs=2)
-_AFTER_A_LANGUAGE_MODEL = _BUDGET._replace(fewest_epochs=3, pace=0.5)
-_LESSON_FOR_A_ROW, _LARGEST_LESSON, _MOST_CHANCES = 20, 500_000, 1 << 26
+_AFTER_DISTILLATION = _BUDGET._replace(fewest_epochs=2)
+_AFTER_A_LANGUAGE_MODEL = _BUDGET._replace(fewest_epochs=3, rate_factor=0.5)
+_WIDE_WINDOW = 15  # wider vectors have room for a word's topic and tone
+_FROM_A_LANGUAGE_MODEL = ("hidden_size", "layers", "nonlinearity", "proj_size")
 
 
-class Plan(NamedTuple):
-    model: str
-    width: int = 1  # times the hidden size and the vector size
-    guessing: tuple[float, float] = (0.1, 0.0)
-
-
-_BEST = (Plan("lstm"), Plan("cnn"), Plan("rnn"))
-_BEST_WITH_A_LESSON = (Plan("lstm", 2, (0.3, 0.09)), Plan("lstm"))
-
-
-def _built(
-    part: Examples, settings: ClassifierSettings, make_source: Callable[[], Any], **changes: Any
+def _new_member(
+    network_input: WordInput | FrameInput, training: Examples, settings: ClassifierSettings, **changes: object
 ) -> NetworkMember:
-    sizes = {"classes": part.labels.class_count, "sides": part.texts.sides, "widths": list(settings.widths)}
-    with seeded(settings.seed, choose_device(settings.device)):
-        source = make_source()
-        return NetworkMember(
-            SequenceClassifier(source.layer, ClassifierShape.among(vars(settings) | sizes | changes)), source
-        )
+    shape = ClassifierShape.from_settings(
+        vars(settings),
+        classes=training.labels.class_count,
+        sides=training.texts.sides,
+        widths=list(settings.widths),
+        **changes,
+    )
+    return NetworkMember(SequenceClassifier(network_input.layer, shape), network_input)
 
 
-def _from_language_model(part: Examples, held_out: Examples, settings: ClassifierSettings) -> NetworkMember:
+def _from_language_model(training: Examples, held_out: Examples, settings: ClassifierSettings) -> NetworkMember:
     given = settings.language_model
     model = LanguageModel.load(given) if isinstance(given, str | os.PathLike) else given
-    writer = model._fitted()
-    if settings.model != writer.shape.model:
-        raise InputError(f"This language model can start only a classifier with model={writer.shape.model!r}")
-    kept = {name: getattr(writer.shape, name) for name in ("hidden_size", "layers", "nonlinearity", "proj_size")}
-    member = _built(part, settings, lambda: model.as_source(bool(settings.freeze)), **kept, bidirectional=False)
-    member.network.get_submodule("encoder.0").load_state_dict(writer.decoder.state_dict())
-    feed = member.feed(part.texts.flat, part.texts.sides, settings)
-    return member.fit(feed, part, held_out, settings, _AFTER_A_LANGUAGE_MODEL, settings.model)
+    if not isinstance(model, LanguageModel):
+        raise ArgumentError(f"language_model must be a LanguageModel or its file; got a {type(model).__name__}")
+    with seeded(settings.seed):
+        words = word_input_of(model, bool(settings.freeze))
+        shape = model.network_.shape
+        if settings.model != shape.model:
+            raise InputError(f"This language model can start only a classifier with model={shape.model!r}")
+        inherited = {name: getattr(shape, name) for name in _FROM_A_LANGUAGE_MODEL}
+        member = _new_member(words, training, settings, bidirectional=False, **inherited)
+    member.network.get_submodule("encoder.0").load_state_dict(model.network_.decoder.state_dict())
+    feed = member.feed(training.texts, settings)
+    return member.fit(feed, training, held_out, settings, _AFTER_A_LANGUAGE_MODEL, settings.model)
 
 
-def _lesson_texts(unlabelled: Iterable[str] | None, part: Examples, held_out: Examples) -> list[str]:
-    """Unlabelled texts for a teacher to label. A teacher of pairs has nothing to say of them."""
-    if unlabelled is None or part.texts.sides == 2:
-        return []
-    labelled = {*part.texts.flat, *held_out.texts.flat}
-    count = min(_LESSON_FOR_A_ROW * part.texts.size, _LARGEST_LESSON, _MOST_CHANCES // part.labels.class_count)
-    texts = even_sample((text for text in checked_texts(unlabelled) if text not in labelled), count)
-    return texts if len(texts) >= part.texts.size // 2 else []
+def _from_frames(training: Examples, held_out: Examples, settings: ClassifierSettings) -> list[NetworkMember]:
+    members = []
+    for plan in plans_for(settings.model):
+        with seeded(settings.seed):
+            frames = FrameInput.learn(training.texts.flat, settings.vector_size)
+            member = _new_member(frames, training, settings, model=plan.model)
+        members.append(
+            member.fit(member.feed(training.texts, settings), training, held_out, settings, _BUDGET, plan.name)
+        )
+    return members
 
 
-def _from_frames(part: Examples, held_out: Examples, settings: ClassifierSettings) -> list[NetworkMember]:
-    members = [
-        _built(part, settings, lambda: FrameSource.learn(part.texts.flat, settings.vector_size), model=plan.model)
-        for plan in (_BEST if settings.model == "best" else [Plan(settings.model)])
-    ]
-    feed = members[0].feed(part.texts.flat, 1, settings)
-    return [each.fit(feed, part, held_out, settings, _BUDGET, each.network.shape.model) for each in members]
+def _shared_vectors(
+    texts: list[str], unlabelled: Unlabelled, settings: ClassifierSettings, tokenizer: Tokenizer | None, first: Plan
+) -> tuple[StartingVectors, Tokenizer]:
+    """The vectors that all the networks start from, and their tokenizer."""
+    widened = copy.copy(settings).set_params(vector_size=settings.vector_size * first.width)
+    window = _WIDE_WINDOW if first.width > 1 else USUAL_WINDOW
+    start, chosen = starting_vectors(texts, unlabelled, widened, tokenizer, window)
+    return start, chosen or make_tokenizer("auto")
 
 
 def _from_words(
-    part: Examples,
+    training: Examples,
     held_out: Examples,
-    unlabelled: Any,
+    unlabelled: Iterable[str] | None,
     settings: ClassifierSettings,
     tokenizer: Tokenizer | None,
     teacher: Member,
-) -> list[Any]:
-    best, texts = settings.model == "best", _lesson_texts(unlabelled, part, held_out)
-    plans = (_BEST_WITH_A_LESSON if texts else _BEST) if best else [Plan(settings.model)]
-    widened = copy.copy(settings).set_params(vector_size=settings.vector_size * plans[0].width)
-    window = 15 if plans[0].width > 1 else 5  # wider vectors have room for a word's topic and tone
-    start = starting_vectors([*part.texts.flat, *held_out.texts.flat], unlabelled, widened, tokenizer, window)
-    cutter = start.tokenizer or make_tokenizer("auto")
-    cut = tokenise(part.texts.flat, cutter, worker_count(settings.workers))
+) -> list[NetworkMember]:
+    taught = soft_labelled(unlabelled, training, held_out, teacher, settings)
+    plans = plans_for(settings.model, distilling=taught is not None)
+    labelled_texts = [*training.texts.flat, *held_out.texts.flat]
+    start, tokenizer = _shared_vectors(labelled_texts, unlabelled, settings, tokenizer, plans[0])
+    # A CNN is too small to hold what the teacher knows, unless its word vectors learn some of it.
+    tune_embedding = taught is not None and settings.model == "cnn" and settings.freeze is None
+    if tune_embedding:
+        start = dataclasses.replace(start, freeze=False)
 
-    members, taught = list[NetworkMember](), None
-    for model, width, guessing in plans:
-        # A CNN is short of room for what the teacher knows, unless it can keep some in its vectors.
-        tunes = bool(texts) and model == "cnn" and settings.freeze is None
-        source = partial(WordSource.learn, cut, cutter, widened.vector_size, start.vectors, start.freeze and not tunes)
-        member = _built(part, settings, source, model=model, hidden_size=settings.hidden_size * width)
-        if texts and not taught:  # the members number their words alike
-            soft_labels = probabilities_of(teacher.scores(Texts(texts, 1), settings), part.labels.multilabel)
-            taught = Lesson(member.feed(texts, 1, settings), soft_labels.astype(np.float32))
-        guesses = bool(texts) and model != "cnn" and settings.layers == 1
-        lesson = taught and taught._replace(guessing=guessing if guesses else (0, 0), tunes_vectors=tunes)
-        feed, budget = member.feed(cut, part.texts.sides, settings), _AFTER_A_LESSON if lesson else _BUDGET
-        network: Any = member.network
-        with seeded(settings.seed, network.device), network.guessing_neighbours() if guesses else nullcontext():
-            members.append(member.fit(feed, part, held_out, settings, budget, "wide-" * (width > 1) + model, lesson))
+    workers = worker_count(settings.workers)
+    tokenised = tokenise(training.texts.flat, tokenizer, workers)
+    taught_tokens = tokenise(taught.texts.flat if taught else [], tokenizer, workers)
+    members = []
+    for plan in plans:
+        with seeded(settings.seed):
+            words = WordInput.learn(tokenised, tokenizer, settings.vector_size, start)
+            member = _new_member(
+                words, training, settings, model=plan.model, hidden_size=settings.hidden_size * plan.width
+            )
+        budget, distillation = _BUDGET, None
+        if taught is not None:
+            budget = _AFTER_DISTILLATION
+            taught_feed = words.feed_tokenised(taught_tokens)
+            distillation = Distillation(taught_feed, taught.probabilities, plan.auxiliary_weights, tune_embedding)
+        feed = words.feed_tokenised(tokenised).in_examples_of(training.texts.sides)
+        members.append(member.fit(feed, training, held_out, settings, budget, plan.name, distillation))
     return members
 
 
 def fit_networks(
-    part: Examples,
+    training: Examples,
     held_out: Examples,
-    unlabelled: Any,
+    unlabelled: Unlabelled,
     settings: ClassifierSettings,
     tokenizer: Tokenizer | None,
     teacher: Member | None,
-) -> list[Any]:
-    """The networks. ``teacher`` is a calibrated linear model of the same examples; frames have none."""
-    if teacher is not None and settings.language_model is None:
-        return _from_words(part, held_out, rereadable(unlabelled), settings, tokenizer, teacher)
-    refuse_unused(settings, unlabelled, wanted=False)
-    if part.texts.frames:
-        return _from_frames(part, held_out, settings)
-    return [_from_language_model(part, held_out, settings)]
+) -> list[NetworkMember]:
+    """Train the networks. ``teacher`` is a calibrated linear model of the same examples; frames have none."""
+    if teacher is None:
+        refuse_word_settings(settings, unlabelled, "a classifier of frames", ["freeze", "language_model", "tokenizer"])
+        return _from_frames(training, held_out, settings)
+    if settings.language_model is not None:
+        unused = ["bidirectional", "vector_size", *_FROM_A_LANGUAGE_MODEL]
+        refuse_word_settings(settings, unlabelled, "a classifier that starts from a language model", unused)
+        return [_from_language_model(training, held_out, settings)]
+    return _from_words(training, held_out, rereadable(unlabelled), settings, tokenizer, teacher)
