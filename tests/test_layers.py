@@ -13,6 +13,7 @@ from natmal.metrics.entities import entities, report
 from natmal.nn import CRF, Block, Embedding, ImageEncoder
 from natmal.nn.convolutions import layers_of
 from natmal.nn.generator import END, UNKNOWN, GeneratorShape, SequenceGenerator
+from natmal.nn.image_network import warped
 from natmal.nn.softmax import softmax_loss
 from natmal.nn.token_search import beam_search
 
@@ -149,3 +150,12 @@ def test_the_fused_softmax_has_pytorchs_gradient(words, smoothing):
     torch.testing.assert_close(ours, loss(scores, targets, reduction="sum"))
     theirs = loss(scores, targets, label_smoothing=smoothing)
     torch.testing.assert_close(torch.autograd.grad(ours / 700, tensors), torch.autograd.grad(theirs, tensors))
+
+
+@pytest.mark.parametrize("size", [(7, 9), (1, 4)])
+def test_warping_repeats_the_border_as_pytorch_does(size):
+    torch.manual_seed(0)
+    images, transforms = torch.randn(5, 3, *size), torch.randn(5, 2, 3)
+    grid = torch.nn.functional.affine_grid(transforms, images.shape, align_corners=False)
+    expected = torch.nn.functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+    torch.testing.assert_close(warped(images, transforms), expected)

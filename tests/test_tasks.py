@@ -1,54 +1,29 @@
-"""One contract for every task and every kind of input, then what is particular to each."""
+"""What every network task does with every kind of input, then what is particular to each."""
 
+import inspect
 import json
 import pickle
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 from sklearn.base import clone
-from test_classifier import CUES, TEST, TRAIN
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from toy_data import CUES, NAMES, codes, frames, made, named, reviews, sentences, strip
 
 import natmal
 from natmal import Classifier, ImageClassifier, LanguageModel, NatmalError, Seq2Seq, Tagger
+from natmal.nn import tagging
 from natmal.nn.trainer import Trainer
+from natmal.text import Mecab
 
 SMALL = {"hidden_size": 32, "vector_size": 24, "learning_rate": 0.02, "workers": 1, "precision": "float32"}
-NAMES = "영일이삼"
-PEOPLE, PLACES = ["민수", "지은", "김 철수"], ["서울", "부산", "경기 수원"]
+TRAIN, TEST = reviews(200, 0), reviews(60, 1)
 pytestmark = pytest.mark.filterwarnings("ignore:LSTM with projections")
-
-
-def codes(count, seed):
-    rng = np.random.default_rng(seed)
-    return [rng.integers(4, size=rng.integers(1, 5)).tolist() for _ in range(count)]
-
-
-def named(code):
-    return " ".join(NAMES[digit] for digit in code)
-
-
-def frames(code, steps=2):
-    return np.eye(4)[code].repeat(steps, axis=0) * 50 + 1000
-
-
-def strip(code):
-    """Each digit is a bar at its own height."""
-    return (np.eye(4)[code].T.repeat(4, axis=0).repeat(8, axis=1) * 255).astype(np.uint8)
-
-
-def sentences(count, seed):
-    rng, rows = np.random.default_rng(seed), []
-    for _ in range(count):
-        parts = [(rng.choice(PEOPLE), "PS"), (rng.choice(PLACES), "LC"), ("간다", ""), ("오늘", "")]
-        words = [(word, at, kind) for name, kind in rng.permutation(parts) for at, word in enumerate(name.split())]
-        rows.append([(str(word), f"{'BI'[at]}-{kind}" if kind else "O") for word, at, kind in words])
-    return [[word for word, _ in row] for row in rows], [[tag for _, tag in row] for row in rows]
-
-
-def made(source, answer):
-    return lambda count, seed: ([*map(source, codes(count, seed))], [*map(answer, codes(count, seed))])
 
 
 class Case(NamedTuple):
@@ -122,7 +97,7 @@ def trained():
 
 
 @pytest.mark.parametrize("name", CASES)
-class TestContract:
+class TestEveryTask:
     def test_it_learns(self, trained, name):
         model, (rows, answers) = trained(name), CASES[name].data(60, 1)
         if isinstance(model, LanguageModel):
@@ -145,6 +120,7 @@ class TestContract:
 
     def test_a_resumed_run_ends_as_an_unbroken_one(self, name, tmp_path, monkeypatch):
         data, model = CASES[name].data(40, 0), clone(CASES[name].model).set_params(epochs=3, validation=0.2)
+        model.set_params(device="cpu")  # a GPU adds its gradients in no fixed order
         model.fit(*data).save(tmp_path / "unbroken")
         train_epoch, epochs = Trainer._train_epoch, []
 
@@ -174,6 +150,102 @@ class TestContract:
             clone(CASES[name].model).fit([], answers and [])
         with pytest.raises(NatmalError, match="list"):
             trained(name).predict("한 줄")
+
+
+@pytest.mark.parametrize("name", ["tagger", "seq2seq", "language model"])
+def test_scikit_learn_drives_it(name):
+    model, data = clone(CASES[name].model).set_params(epochs=1), CASES[name].data(16, 0)
+    assert np.isfinite(cross_val_score(model, *data, cv=2, error_score="raise")).all()
+    search = GridSearchCV(model, {"hidden_size": [20, 24]}, cv=2, error_score="raise").fit(*data)
+    assert search.best_estimator_.describe()["hidden_size"] == search.best_params_["hidden_size"]
+    pipeline = make_pipeline(FunctionTransformer(list), model).fit(*data)
+    assert pipeline.predict(data[0]) == model.predict(data[0]) and pipeline.score(*data) == model.score(*data)
+
+
+@pytest.mark.parametrize("task", [Classifier, ImageClassifier, LanguageModel, Seq2Seq, Tagger])
+def test_every_setting_is_in_the_docstring(task):
+    for name in inspect.signature(task).parameters:
+        assert re.search(rf"^    {name}: \w+ \w+", task.__doc__, re.MULTILINE), name
+
+
+def test_a_setting_that_the_model_does_not_use_is_refused_or_noted(caplog, tmp_path):
+    with pytest.raises(NatmalError, match="checkpoint=.* cannot be used by model='linear'"):
+        Classifier(checkpoint=tmp_path / "state").fit(*TRAIN)
+    assert not (tmp_path / "state").exists()
+    data = made(lambda code: frames(code, 1), list)(9, 0)
+    with pytest.raises(NatmalError, match="vectors='v.txt' cannot be used by a tagger of frames"):
+        Tagger(vectors="v.txt").fit(*data)
+    with pytest.raises(NatmalError, match="language_model='lm' cannot be used by a classifier of frames"):
+        Classifier("lstm", language_model="lm").fit(*made(frames, max)(9, 0))
+
+    Tagger("gru", nonlinearity="relu", inputs="word", epochs=1, **SMALL).fit(*data)
+    assert caplog.messages[-2:] == ["Not used by model='gru': nonlinearity", "Not used by a tagger of frames: inputs"]
+    caplog.clear()
+    Tagger("rnn", nonlinearity="relu", epochs=1, **SMALL).fit(*data)
+    assert not caplog.messages
+
+
+@pytest.mark.parametrize("tokenizer", ["whitespace", Mecab(tags=True), str.split], ids=["name", "object", "function"])
+def test_saving_keeps_the_settings(tokenizer, tmp_path):
+    texts, labels = ["좋은 영화", "나쁜 영화"] * 4, [1, 0] * 4
+    options = SMALL | {"workers": -1, "epochs": 1, "tokenizer": tokenizer}
+    for model in (
+        Classifier("cnn", class_weight={0: 3.0}, vectors="random", **options).fit(texts, labels),
+        Seq2Seq(target_tokenizer="syllable", **options).fit(texts, texts),
+    ):
+        model.save(tmp_path / "m")
+        loaded = natmal.load(tmp_path / "m", tokenizer if tokenizer is str.split else None)
+        assert loaded.get_params() == model.get_params()
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    (tmp_path / "home").mkdir()
+    monkeypatch.chdir(tmp_path)
+    options = SMALL | {"epochs": 1, "tokenizer": "whitespace"}
+    LanguageModel(**options).fit(TRAIN[0]).save("~/lm")
+    Classifier("lstm", language_model="~/lm", epochs=1).fit(*TRAIN)
+    Classifier("cnn", checkpoint="~/state", **options).fit(*TRAIN)
+    assert {each.name for each in (tmp_path / "home/state").iterdir()} == {"cnn.checkpoint", "vectors.natmal"}
+    Tagger(vectors="~/state/vectors.natmal", **options).fit(*sentences(9, 0))
+    assert [each.name for each in tmp_path.iterdir()] == ["home"]
+
+
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda texts, options: LanguageModel(**options).fit(texts),
+        lambda texts, options: Seq2Seq(target_tokenizer="whitespace", **options).fit(texts, texts),
+        lambda texts, options: Tagger(inputs="word", **options).fit(
+            [text.split() for text in texts], [[at % 2 for at in range(len(text.split()))] for text in texts]
+        ),
+    ],
+    ids=["language model", "seq2seq", "tagger"],
+)
+def test_a_word_that_was_left_out_leaves_no_trace(fit, tmp_path):
+    options = SMALL | {"epochs": 1, "tokenizer": "whitespace", "device": "cpu", "validation": 0, "batch_size": 200}
+    texts = [" ".join(TRAIN[0][at : at + 20]) for at in range(150)]
+    for number in ("01012345678", "01087654321"):
+        model = fit([*texts, f"전화 {number}"], options)
+        model.save(tmp_path / number)
+        assert number.encode() not in pickle.dumps(model)
+    assert (tmp_path / "01012345678").read_bytes() == (tmp_path / "01087654321").read_bytes()
+
+
+def test_a_long_line_is_tagged_in_windows_of_bounded_size(trained, monkeypatch):
+    tagger, line = trained("tagger"), [word for row in sentences(300, 2)[0] for word in row]
+    whole, steps = tagger.predict([line, [], line[:9]]), []
+    monkeypatch.setattr(tagging, "WINDOW", 100)
+    monkeypatch.setattr(tagging, "CONTEXT", 50)
+    forward = tagging.SequenceTagger.forward
+
+    def watched(network, *batch):
+        steps.append(batch[0].shape[1])
+        return forward(network, *batch)
+
+    monkeypatch.setattr(tagging.SequenceTagger, "forward", watched)
+    assert tagger.predict([line, [], line[:9]]) == whole and max(steps) == 200
 
 
 def test_raw_text_is_tagged_as_the_corpus_was_cut(trained):
@@ -244,9 +316,9 @@ def test_generation_follows_the_label_the_prompt_and_the_seed(writer):
 
 def test_perplexity_is_what_sampling_draws_from(writer):
     text, draws = "이 영화 최고", 4000
-    chance = writer.perplexity([text], ["좋음"]) ** -(len(writer.tokens([text])[0]) + 1)
+    probability = writer.perplexity([text], ["좋음"]) ** -(len(writer.tokens([text])[0]) + 1)
     drawn = writer.generate(label="좋음", count=draws, temperature=1, top_k=0, seed=0)
-    assert drawn.count(text) / draws == pytest.approx(chance, abs=0.03) and chance > 0.15
+    assert drawn.count(text) / draws == pytest.approx(probability, abs=0.03) and probability > 0.15
     long = " ".join([text] * 700)
     assert writer.evaluate([long, ""])["tokens"] == len(writer.tokens([long])[0]) + 2
 

@@ -59,6 +59,18 @@ def _check_tokens(sentences: list[Any]) -> None:
             raise RowError(f"Row {number} (from 0) is {sentence!r:.60}, not a list of tokens")
 
 
+def _without_spaces(
+    sentences: list[Sequence[str]], tags: list[list[Label]]
+) -> tuple[list[list[str]], list[list[Label]]]:
+    """A corpus may have tokens for its spaces, but a tokenizer gives none."""
+    kept_sentences, kept_tags = [], []
+    for sentence, row in zip(sentences, tags, strict=True):
+        is_kept = [token != " " for token in sentence]
+        kept_sentences.append(list(itertools.compress(sentence, is_kept)))
+        kept_tags.append(list(itertools.compress(row, is_kept)))
+    return kept_sentences, kept_tags
+
+
 @with_documented_settings
 class Tagger(NetworkTask, TaggerSettings):
     """A recurrent tagger, for parts of speech and named entities.
@@ -108,7 +120,10 @@ class Tagger(NetworkTask, TaggerSettings):
             rows = checked_frames(rows)
         else:
             _check_tokens(rows)
-        targets = [row for row in _checked_tags(tags, rows) if row]
+        targets = _checked_tags(tags, rows)
+        if not frames and self.tokenizer is not None:
+            rows, targets = _without_spaces(rows, targets)
+        targets = [row for row in targets if row]
         rows = [row for row in rows if len(row)]
         classes = self._classes_in(targets)
         training, held_out = split_rows(len(rows), self)
@@ -242,12 +257,13 @@ class Tagger(NetworkTask, TaggerSettings):
 
         Args:
             source: The files, and how to read them.
-            split: Not used, since a tagged file has one part.
+            split: With ``test``, a trained tagger has the files cut as it cuts raw text.
 
         Returns:
             ``(sentences, tags)``
         """
-        return tagged_in(source)
+        cuts_text = split == "test" and self.__sklearn_is_fitted__() and self.takes == "text"
+        return tagged_in(source, self._unit if cuts_text else None)
 
     def _prediction_columns(self, inputs: list[Any]) -> Columns:
         if self.takes == "frames":
