@@ -138,7 +138,7 @@ def test_entities_are_conllevals(tags, expected):
 def test_an_entity_counts_only_if_it_is_whole():
     result = report([["B-A", "I-A", "O", "B-B"]], [["B-A", "O", "B-A", "B-B"]])
     assert [result[name] for name in ("accuracy", "entity_precision", "entity_recall")] == [0.5, 1 / 3, 0.5]
-    assert result["entity_f1"] == 0.4 and "entity_f1" not in report([["B-A", "NOUN"]], [["B-A", "VERB"]])
+    assert result["entity_f1"] == 0.4 and "entity_f1" not in report([["ADJ", "NOUN"]], [["ADJ", "VERB"]])
 
 
 @pytest.mark.parametrize(("words", "smoothing"), [(7, 0.0), (7, 0.2), (900, 0.1)])

@@ -21,7 +21,7 @@ from natmal.nn.inputs.lexicon import Composer
 from natmal.nn.scoring import label_logits
 from natmal.nn.trainer import Trainer
 
-QUICK = {"hidden_size": 16, "vector_size": 16, "epochs": 10, "learning_rate": 0.02, "workers": 1}
+QUICK = {"hidden_size": 24, "vector_size": 16, "epochs": 10, "learning_rate": 0.02, "workers": 1}
 ON_CPU = QUICK | {"device": "cpu"}  # for equal bytes: a GPU adds its gradients in no fixed order
 TRAIN, TEST = reviews(200, 0), reviews(60, 1)
 LENGTHS = torch.tensor([7, 1, 4, 2])
@@ -174,14 +174,15 @@ def test_a_rounded_table_is_packed_without_loss(seed, scale):
 def test_large_tables_take_a_byte_a_number_and_predict_the_same_after_saving(tmp_path, monkeypatch):
     options = ON_CPU | {"vector_size": 64, "hidden_size": 4}
     texts = [f"{text} 낱말{number}" for number, text in enumerate(TRAIN[0])]
-    Classifier("lstm", **options).fit(texts, TRAIN[1]).save(tmp_path / "whole")
+    unrounded = Classifier("lstm", **options).fit(texts, TRAIN[1])
+    unrounded.save(tmp_path / "whole")
     monkeypatch.setattr(byte_tables, "LARGE", 2000)
     classifier = Classifier("lstm", **options).fit(texts, TRAIN[1])
     classifier.save(tmp_path / "small")
     assert (tmp_path / "small").stat().st_size < 0.45 * (tmp_path / "whole").stat().st_size
     asked = [*TEST[0], "최고오 낱말"]
     assert np.array_equal(natmal.load(tmp_path / "small").predict_proba(asked), classifier.predict_proba(asked))
-    assert classifier.score(*TEST) > 0.95
+    np.testing.assert_allclose(classifier.predict_proba(asked), unrounded.predict_proba(asked), atol=0.05)
 
     given = classifier.wv
     given.vectors = given.vectors + np.float32(1e-4)

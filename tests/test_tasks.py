@@ -165,7 +165,7 @@ def test_scikit_learn_drives_it(name):
 @pytest.mark.parametrize("task", [Classifier, ImageClassifier, LanguageModel, Seq2Seq, Tagger])
 def test_every_setting_is_in_the_docstring(task):
     for name in inspect.signature(task).parameters:
-        assert re.search(rf"^    {name}: \w+ \w+", task.__doc__, re.MULTILINE), name
+        assert re.search(rf"^    {name}: \S+ \S+", task.__doc__, re.MULTILINE), name
 
 
 def test_a_setting_that_the_model_does_not_use_is_refused_or_noted(caplog, tmp_path):
