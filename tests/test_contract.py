@@ -46,7 +46,7 @@ def neighbours(model):
 
 
 def phrases(model):
-    return [model[tokens] for tokens in token_lists()[:20]]
+    return [model[text.split()] for text in TEXTS]
 
 
 CASES = {
@@ -85,7 +85,8 @@ def answers_of(name, model):
 def trained(name):
     """The model, and its answers up to rounding."""
     model = CASES[name].train()
-    return model, pytest.approx(answers_of(name, model), rel=1e-4, abs=1e-5)
+    answers = answers_of(name, model)
+    return model, [pytest.approx(each, rel=1e-4, abs=1e-5) if isinstance(each, float) else each for each in answers]
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from natmal._support.files import PathLike, local_path
+from natmal.encoders.word_averages import word_vectors_of
 from natmal.errors import ArgumentError
 from natmal.formats.saving import load
 from natmal.models import KeyedVectors
@@ -34,15 +35,11 @@ def rereadable(unlabelled: Unlabelled) -> Iterable[str] | None:
     return list(texts) if reads_once else texts
 
 
-def given_vectors(settings: EncoderSettings) -> KeyedVectors | None:
-    """The vectors that the user gave, as a file or an object, if any."""
-    choice = settings.vectors
-    if choice is None or (isinstance(choice, str) and choice in ("pretrain", "random")):
-        return None
-    model = load(choice) if isinstance(choice, str | os.PathLike) else choice
-    if not hasattr(model, "wv"):
-        raise ArgumentError(f"vectors must be word vectors, 'pretrain' or 'random'; got a {type(model).__name__}")
-    return model.wv
+def pretrains(settings: EncoderSettings, unlabelled: object) -> bool:
+    """Whether vectors are to be pretrained: if that is asked for, or if nothing is and there is unlabelled text."""
+    if settings.vectors is None:
+        return unlabelled is not None
+    return isinstance(settings.vectors, str) and settings.vectors == "pretrain"
 
 
 def refuse_word_settings(settings: EncoderSettings, unlabelled: Unlabelled, user: str, unused: Iterable[str]) -> None:
@@ -83,20 +80,18 @@ def starting_vectors(
 
     By default, vectors are frozen if they know more than the training text does.
     """
-    from natmal.nn.inputs.lexicon import StartingVectors  # the linear model reads given_vectors without PyTorch
+    from natmal.nn.inputs.lexicon import StartingVectors  # the linear model uses this module without PyTorch
 
     def frozen(by_default: bool) -> bool:
         return by_default if settings.freeze is None else settings.freeze
 
-    choice = settings.vectors
-    pretrains = choice == "pretrain" if isinstance(choice, str) else choice is None and unlabelled is not None
-    if pretrains:
+    if pretrains(settings, unlabelled):
         corpus = itertools.chain(texts, () if unlabelled is None else _texts_in(unlabelled))
         vectors = _pretrained(corpus, settings, tokenizer or make_tokenizer("auto"), window)
         return StartingVectors(vectors, frozen(unlabelled is not None)), vectors.tokenizer
     if unlabelled is not None:
         raise ArgumentError("Unlabelled text is for pretraining vectors, and these are given or random")
-    given = given_vectors(settings)
-    if given is None:
+    if settings.vectors is None or (isinstance(settings.vectors, str) and settings.vectors == "random"):
         return StartingVectors(freeze=frozen(False)), tokenizer
+    given = word_vectors_of(settings.vectors)
     return StartingVectors(given, frozen(True), given=True), tokenizer or given.tokenizer or make_tokenizer("auto")
