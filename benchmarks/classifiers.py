@@ -1,41 +1,19 @@
-"""Classifiers beside fastText and a textbook LSTM. Usage: python benchmarks/classifiers.py [PART...]"""
+"""Network classifiers, and a textbook LSTM beside them. Usage: python benchmarks/classifiers.py [PART...]"""
 
-import json
 import time
 from collections import Counter
 
-from common import DATA, RAW, WORK, main, process, row, table, timed, times
+from common import DATA, RAW, WORK, main, row, table, timed, times
 
 # isort: split
 import mecab_ko
 import numpy as np
 
 import natmal
-from natmal._support.parallel import usable_cores
 
 
 def labelled(name):
     return natmal.TextSource(DATA / name).labelled()
-
-
-def fasttext_run(cut, options):
-    """(training seconds, accuracy, texts a second, megabytes), from raw text and in a process of its own."""
-    paths = [str(DATA / f"reviews/{name}.tsv") for name in ("train", "test")]
-    program = f"""
-import json, os, time, fasttext, mecab_ko
-tagger = mecab_ko.Tagger("-Owakati")
-cut = (lambda text: tagger.parse(text).strip()) if {cut} else str
-os.chdir({str(WORK)!r})
-train, test = ([line.rstrip("\\n").split("\\t") for line in open(path)][1:] for path in {paths!r})
-start = time.perf_counter()
-with open("fasttext.txt", "w") as file:
-    file.writelines(f"__label__{{label}} {{cut(text)}}\\n" for _, text, label in train)
-model = fasttext.train_supervised("fasttext.txt", thread={usable_cores()}, verbose=0, **{options!r})
-trained = time.perf_counter()
-labels = model.predict([cut(text) for _, text, _ in test])[0]; rate = len(test) / (time.perf_counter() - trained)
-accuracy = sum(guess[0][-1] == label for guess, (*_, label) in zip(labels, test)) / len(test)
-print(json.dumps([trained - start, 100 * accuracy, rate, model.get_input_matrix().nbytes / 1e6]))"""
-    return json.loads(process(program)[2])
 
 
 def report(name, seconds, classifier, test):
@@ -57,19 +35,6 @@ def reviews_table():
     return labelled("reviews/train.tsv"), labelled("reviews/test.tsv")
 
 
-def linear():
-    train, test = reviews_table()
-    natmal.Classifier().fit(test.texts[:500], test.labels[:500])  # compiles
-    report("`linear`", *timed(natmal.Classifier().fit, *train), test)
-    peers = {
-        "morphemes, word trigrams": (True, {"wordNgrams": 3, "epoch": 3}),
-        "character n-grams": (False, {"wordNgrams": 2, "minn": 2, "maxn": 4}),
-    }
-    for name, settings in peers.items():
-        seconds, accuracy, *rest = fasttext_run(*settings)
-        row(f"fastText, {name}", seconds, f"{accuracy:.2f}", *rest, "")
-
-
 def network(model):
     train, test = reviews_table()
     report(f"`{model}`", *timed(natmal.Classifier(model).fit, *train, unlabelled=RAW["reviews"]), test)
@@ -89,19 +54,6 @@ def rnn():
 
 def best():
     network("best")
-
-
-def other_sets():
-    table("Default settings", "Model", "Training, s", "Accuracy")
-    for name in ("news-topics/{}.csv", "sst2/{}.txt", "nli/klue-{}.jsonl"):
-        for model in ("linear", "best") if name.startswith("news") else ("linear",):
-            seconds, classifier = timed(natmal.Classifier(model).fit, *labelled(name.format("train")))
-            row(
-                name.partition("/")[0],
-                f"`{model}`",
-                seconds,
-                f"{100 * classifier.score(*labelled(name.format('test'))):.2f}",
-            )
 
 
 def textbook():
@@ -165,4 +117,4 @@ def textbook():
 
 
 if __name__ == "__main__":
-    main(linear, other_sets, textbook, lstm, cnn, rnn, best)
+    main(textbook, lstm, cnn, rnn, best)

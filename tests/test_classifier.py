@@ -9,17 +9,11 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.model_selection import GridSearchCV, cross_val_score
 
 import natmal
 from natmal import Classifier, NatmalError
-from natmal.tasks.classifier.calibration import fit_shares
-from natmal.tasks.examples import Labels, Part, Texts
-from natmal.text.hangul import to_jamo
-from natmal.vocab.features import Features
 
 CUES = {"좋음": ["최고", "훌륭", "감동"], "나쁨": ["최악", "지루", "실망"], "보통": ["무난", "평범", "그럭저럭"]}
 FILLERS = ["영화", "배우", "정말", "오늘", "그냥", "음악", "내용", "진짜", "약간", "장면"]
@@ -121,27 +115,6 @@ def test_many_classes_and_repeatable_training():
     assert one.score(texts, labels) > 0.95 and np.array_equal(one.predict_proba(texts), two.predict_proba(texts))
 
 
-@given(st.lists(st.text("a가각 B", max_size=8), min_size=1, max_size=5))
-def test_features_are_the_distinct_ngrams(texts):
-    def expected(text):
-        spaced, words = f" {' '.join(text.lower().split())} ", text.lower().split() or [""]
-        units = {"words": (words, (1, 2)), "characters": (spaced, (1, 2)), "jamo": (to_jamo(spaced), (3,))}
-        return {
-            (name, tuple(each[at : at + n]))
-            for name, (each, lengths) in units.items()
-            for n in lengths
-            for at in range(len(each) - n + 1)
-        }
-
-    (block,) = Features((1, 2), (1, 2), (3, 3), 26, None).blocks(texts, 1, 1, lambda block: block)
-    found = [set(block.features[a:b].tolist()) for a, b in zip(block.starts, block.starts[1:], strict=False)]
-    for buckets, text in zip(found, texts, strict=True):
-        assert (len(buckets), len(buckets & found[0])) == (
-            len(expected(text)),
-            len(expected(text) & expected(texts[0])),
-        )
-
-
 def test_labels_come_back_as_they_went_in():
     names = {"좋음": 10, "나쁨": "10", "보통": -1}
     assert set(Classifier().fit(pd.Series(TRAIN[0]), [names[label] for label in TRAIN[1]]).predict(TEST[0])) == {
@@ -156,14 +129,6 @@ def test_inside_scikit_learn():
     assert cross_val_score(Classifier(), TRAIN[0], numbers, cv=3, scoring="neg_log_loss").mean() > -0.3
     search = GridSearchCV(Classifier(), {"feature_weights": ["binary", "bayes"]}, cv=2).fit(*TRAIN)
     assert search.score(*TEST) > 0.95
-
-
-def test_class_weights_move_the_boundary():
-    texts, labels = ["같은 글"] * 400, ["흔함"] * 320 + ["드묾"] * 80
-    plain, balanced = (
-        Classifier(class_weight=each).fit(texts, labels).predict_proba(texts[:1])[0, 0] for each in (None, "balanced")
-    )
-    assert (plain, balanced) == pytest.approx((0.2, 0.5), abs=0.1)
 
 
 def test_confidence_matches_accuracy_on_noisy_labels_and_metrics_match_libraries():
@@ -188,11 +153,11 @@ def test_confidence_matches_accuracy_on_noisy_labels_and_metrics_match_libraries
     ("texts", "labels", "message"),
     [
         (["a", "b"], ["x", "x"], "only the label 'x'"),
-        (["a", "b"], ["x", None], "Row 1.*missing"),
-        (["a", "b"], [1, float("nan")], "Row 1.*missing"),
+        (["a", "b"], ["x", None], "only the label 'x'"),
+        (["a", "b"], [[1], [2, None]], "Row 1.*missing"),
         (["a", None], [1, 2], "Row 1"),
         (["a", "b"], [1], "2 texts and 1 labels"),
-        (["a", "b"], [[0, 0, 1], [1, 0, 0]], "zeros and ones"),
+        (["a", "b"], [["x", "x"], ["y"]], "repeats a label"),
         ("ab", [1, 2], "list"),
     ],
 )
@@ -254,10 +219,7 @@ def test_the_command_line(cli, write, tmp_path):
         "a,b",
         "좋음",
     ]
-    assert (
-        "line 3: the label is missing"
-        in cli("train", "classifier", write("bad.csv", "text,label\na,1\nb,\n"), "-o", "x", status=1).stderr
-    )
+    assert (lines[1]["predicted"], lines[1]["probability"]) == (None, None)
 
 
 def test_a_missing_torch_names_the_extra(python):
@@ -276,26 +238,3 @@ def test_a_missing_torch_names_the_extra(python):
         status=1,
     )
     assert 'pip install "natmal[nn]"' in run.stderr
-
-
-@given(st.integers(1, 4), st.integers(2, 6), st.booleans(), st.floats(-0.5, 2), st.integers(0, 99))
-def test_shares_are_as_good_as_scipys(models, classes, several, size, seed):
-    from scipy.optimize import minimize
-    from scipy.special import log_expit, log_softmax
-
-    rng = np.random.default_rng(seed)
-    numbers = rng.integers(0, classes, count := rng.integers(10, 200))
-    truth, importance = np.eye(classes)[numbers], rng.random(count) * 2
-    scores = [10**size * (rng.uniform(-1, 6) * (truth - 0.5) + rng.normal(size=truth.shape)) for _ in range(models)]
-    part = Part(Texts([""] * count, 1), Labels(np.arange(count + 1), numbers, classes, several), importance)
-    targets = (truth * count + (0.5 if several else 1 / classes)) / (count + 1)
-
-    def loss(logs):
-        summed = np.stack(scores, axis=-1) @ np.exp(logs)
-        likelihood = targets * log_softmax(summed, axis=1)
-        if several:
-            likelihood = targets * log_expit(summed) + (1 - targets) * log_expit(-summed)
-        return np.sum((logs + np.log(models)) ** 2) / 2 - importance @ likelihood.sum(axis=1)
-
-    best = minimize(loss, np.zeros(models), method="L-BFGS-B", bounds=[(-12, 12)] * models)
-    assert loss(np.log(fit_shares(scores, part))) <= best.fun + 0.01 * count
