@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from natmal.vectors.compression import compress
 
 # Imported when first used, so that `import natmal` and the command line start at once.
-_MODULES = ("datasets", "fasttext", "models", "nn", "parsing", "scripts", "text", "utils")
+_MODULES = ("datasets", "fasttext", "models", "nn", "parsing", "scripts", "server", "text", "utils")
 _HOMES = {
     "Classifier": "tasks.classifier.estimator",
     "FastText": "models",

@@ -15,7 +15,7 @@ _INTERCEPT_WEIGHT = 0.1
 # A long n-gram comes with its parts and its neighbours, so at full weight it would count several times over.
 _LONG_NGRAM_SCALE = 0.6
 _SMOOTHING, _LEAST_LOG_RATIO = 2.0, 0.1
-_MOST_PASSES = 200
+_MOST_PASSES = 2000
 
 
 class Columns(NamedTuple):
