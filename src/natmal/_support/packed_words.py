@@ -1,11 +1,15 @@
 """A list of words held as bytes."""
 
+import itertools
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-_WORDS_AT_A_TIME = 1 << 14
+from natmal._support.arrays import Array
+
+_BYTES_AT_A_TIME = 1 << 17
 
 
 class PackedWords(Sequence[str]):
@@ -14,18 +18,29 @@ class PackedWords(Sequence[str]):
     def __init__(self, lines: bytes) -> None:
         """``lines`` holds each word in UTF-8, followed by a newline."""
         self._lines = lines
-        self.text = np.frombuffer(lines, np.uint8)
-        (newlines,) = (self.text == ord("\n")).nonzero()
-        self.starts = np.zeros(len(newlines) + 1, np.int64)
-        self.starts[1:] = newlines + 1
+
+    @cached_property
+    def text(self) -> Array:
+        """The lines' bytes."""
+        return np.frombuffer(self._lines, np.uint8)
+
+    @cached_property
+    def starts(self) -> Array:
+        """Where each word starts in ``text``, and then its length."""
+        return np.append(0, np.flatnonzero(self.text == ord("\n")) + 1)
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
     def __iter__(self) -> Iterator[str]:
-        for first in range(0, len(self), _WORDS_AT_A_TIME):
-            end = self.starts[min(first + _WORDS_AT_A_TIME, len(self))]
-            yield from self._lines[self.starts[first] : end - 1].decode().split("\n")
+        return itertools.chain.from_iterable(self._batches())
+
+    def _batches(self) -> Iterator[list[str]]:
+        start = 0
+        while start < len(self._lines):
+            newline = self._lines.index(b"\n", min(start + _BYTES_AT_A_TIME, len(self._lines) - 1))
+            yield self._lines[start:newline].decode().split("\n")
+            start = newline + 1
 
     def __getitem__(self, number: Any) -> Any:
         return self._lines[self.starts[number] : self.starts[number + 1] - 1].decode()

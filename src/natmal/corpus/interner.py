@@ -5,14 +5,16 @@ import numpy as np
 from natmal._support.arrays import Array
 from natmal.kernels.records import SENTENCE_END
 
+_FIRST_WORDS = 1 << 8  # room to begin with: little, since each prediction makes a table
+
 
 class Interner:
     """A growing hash table from UTF-8 tokens to their numbers, in the order first seen."""
 
     def __init__(self) -> None:
-        self._table = np.zeros((2 << 12, 2), np.uint32)
-        self._starts = np.zeros((1 << 12) + 1, np.int64)
-        self._arena = np.empty(1 << 16, np.uint8)
+        self._table = np.zeros((2 * _FIRST_WORDS, 2), np.uint32)
+        self._starts = np.zeros(_FIRST_WORDS + 1, np.int64)
+        self._arena = np.empty(16 * _FIRST_WORDS, np.uint8)
         self._known = 0
 
     def _grow(self) -> None:

@@ -16,6 +16,7 @@ from natmal.text import Tokenizer
 
 _MOST_CACHED_WORDS = 1 << 22
 _TOKENS_AT_A_TIME = 1 << 16
+_FIRST_ROOM = 1 << 8
 _END = object()
 
 
@@ -74,14 +75,13 @@ def _check_tokens(suspects: Iterable[object], tokens: list[Any], first_row: int)
             raise RowError(f"Row {row} (from 0) holds {token!r:.60}. Tokens must be strings or integers")
 
 
-def _written(array: Array, at: int, values: Array) -> Array:
-    """``array``, or a larger copy if need be, with ``values`` from ``at`` on."""
-    if at + len(values) > len(array):
-        larger = np.empty(2 * (at + len(values)), array.dtype)
-        larger[:at] = array[:at]
-        array = larger
-    array[at : at + len(values)] = values
-    return array
+def _with_room(array: Array, size: int) -> Array:
+    """``array``, or a larger copy, with at least ``size`` items."""
+    if size <= len(array):
+        return array
+    larger = np.empty(2 * size, array.dtype)
+    larger[: len(array)] = array
+    return larger
 
 
 class _WordCache:
@@ -89,18 +89,17 @@ class _WordCache:
 
     def __init__(self) -> None:
         self.words = Interner()
-        self._starts = np.zeros(1, np.int64)
-        self._tokens = np.zeros(0, np.int32)
+        self._starts = np.zeros(_FIRST_ROOM, np.int64)
+        self._tokens = np.empty(_FIRST_ROOM, np.int32)
         self._cut_words = 0
 
     def add_tokens(self, tokens: Array) -> None:
         """Record the next words' tokens, each word's closed with SENTENCE_END."""
-        is_end = tokens == SENTENCE_END
-        (ends,) = is_end.nonzero()
-        used = int(self._starts[self._cut_words])
-        self._starts = _written(self._starts, self._cut_words + 1, used + ends - np.arange(len(ends)))
-        self._tokens = _written(self._tokens, used, tokens[~is_end])
-        self._cut_words += len(ends)
+        from natmal.kernels.interning import append_runs
+
+        self._starts = _with_room(self._starts, self._cut_words + 1 + len(tokens))
+        self._tokens = _with_room(self._tokens, int(self._starts[self._cut_words]) + len(tokens))
+        self._cut_words = append_runs(tokens, self._starts, self._tokens, self._cut_words)
 
     def tokens_of(self, words: Array) -> Array:
         from natmal.kernels.interning import expand

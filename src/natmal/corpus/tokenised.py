@@ -40,4 +40,5 @@ def tokenise(texts: Iterable[Any], tokenizer: Tokenizer | None, workers: int | N
     numbers = np.concatenate([_OPENING, *stream.blocks])
     is_end = numbers == SENTENCE_END
     (ends,) = is_end.nonzero()
-    return Tokenised(list(stream.words()), ends - np.arange(len(ends)), numbers[~is_end])
+    words = list(iter(stream.words()))  # without iter, packed words would be counted first
+    return Tokenised(words, ends - np.arange(len(ends)), numbers[~is_end])

@@ -110,6 +110,20 @@ def intern_spans(
 
 
 @kernel
+def append_runs(tokens: Array, starts: Array, parts: Array, count: int) -> int:
+    """Store each sentence as ``parts[starts[n] : starts[n + 1]]``, from n = ``count`` on; return the new count."""
+    stored = starts[count]
+    for token in tokens:
+        if token == SENTENCE_END:
+            count += 1
+            starts[count] = stored
+        else:
+            parts[stored] = token
+            stored += 1
+    return count
+
+
+@kernel
 def expand(words: Array, starts: Array, parts: Array, out: Array) -> int:
     """Replace word w by ``parts[starts[w] : starts[w + 1]]``; return the length, even if ``out`` is too short."""
     written = 0

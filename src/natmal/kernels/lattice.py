@@ -18,6 +18,7 @@ from natmal.kernels.morpheme_records import (
     NEWLINE,
     PIECE_END,
     Dictionary,
+    Fields,
     Lattice,
     Lexicon,
 )
@@ -345,11 +346,14 @@ def _write_path(dictionary: Dictionary, nodes: Array, closing: int, end: int, of
 
 
 @kernel
-def search(text: Array, dictionary: Dictionary, lattice: Lattice, out: Array) -> int:
+def search(text: Array, system: Fields, extra: Fields, tables: Fields, scratch: Fields, out: Array) -> int:
     """Write the morphemes of marked text to ``out``, which has a place for each byte.
 
-    Returns how many there are, or a negative number if the lattice is too small.
+    ``system``, ``extra`` and ``tables`` make up a Dictionary, and ``scratch`` a Lattice. Returns how many morphemes
+    there are, or a negative number if the lattice is too small.
     """
+    dictionary = Dictionary(Lexicon(*system), Lexicon(*extra), *tables)
+    lattice = Lattice(*scratch)
     written = offset = 0
     while offset < len(text):
         window = text[offset : _piece_end(text, min(offset + _WINDOW, len(text) - 1)) + 1]

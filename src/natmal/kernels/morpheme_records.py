@@ -5,11 +5,14 @@ or at PIECE_END, and so does the whole text. A piece that needs no analysis is w
 comma and its tokens. Neither mark can occur in UTF-8.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from natmal._support.arrays import Array
+
+# A named tuple's fields as a plain tuple. Numba takes longer to accept a named one than to cut a short text.
+Fields = tuple[Any, ...]
 
 NEWLINE, COMMA = ord("\n"), ord(",")
 GIVEN, PIECE_END = 0xFE, 0xFF

@@ -17,7 +17,7 @@ from natmal.kernels.morpheme_records import (
     LINE_END,
     NEWLINE,
     WHITESPACE,
-    Dictionary,
+    Fields,
     Style,
 )
 from natmal.kernels.utf8 import byte_at, character_at
@@ -161,9 +161,10 @@ def _next_part(text: Array, traits: Array, at: int, stop: int) -> tuple[int, int
 def write_tokens(
     text: Array,
     morphemes: Array,
-    dictionary: Dictionary,
+    system_features: Array,
+    extra_features: Array,
     traits: Array,
-    style: Style,
+    style_fields: Fields,
     tokens: Array,
     spans: Array,
     sizes: Array,
@@ -173,8 +174,9 @@ def write_tokens(
     Places count the characters that are not whitespace. Both arrays are filled as far as they go, and ``sizes`` gets
     the lengths that they need.
     """
+    style = Style(*style_fields)
     out = _Output(tokens, spans, sizes)
-    sources = dictionary.system.features, dictionary.extra.features, text  # IN_SYSTEM, IN_EXTRA and IN_TEXT
+    sources = system_features, extra_features, text  # IN_SYSTEM, IN_EXTRA and IN_TEXT
     needs_tags = style.separator or style.dictionary_forms or len(style.keep) or len(style.drop)
     place, root, root_place = 0, _NOTHING, 0
     for number in range(len(morphemes)):

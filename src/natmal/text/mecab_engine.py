@@ -94,7 +94,8 @@ def _morphemes(text: Array, dictionary: Dictionary) -> Array:
         raise InputError(f"A text of {len(text):,} bytes is over the limit of {_LONGEST_BLOCK:,}")
     morphemes = np.empty(len(text), records.MORPHEME)
     lattice = _scratch.lattice or _lattice(1 << 13)
-    while (count := search(text, dictionary, lattice, morphemes)) < 0:
+    system, extra, tables = tuple(dictionary.system), tuple(dictionary.extra), dictionary[2:]
+    while (count := search(text, system, extra, tables, tuple(lattice), morphemes)) < 0:
         lattice = _lattice(4 * len(lattice.walks))
     _scratch.lattice = lattice
     return morphemes[:count]
@@ -105,11 +106,12 @@ def _tokens(marked: bytes, dictionary: Dictionary, style: Style, with_spans: boo
 
     text = _as_array(marked + _PIECE_END)
     morphemes = _morphemes(text, dictionary)
+    features = dictionary.system.features, dictionary.extra.features
     byte_count, token_count = len(text) + 8 * len(morphemes), len(morphemes)
     while True:
         tokens, sizes = np.empty(byte_count, np.uint8), np.zeros(3, np.int64)
         spans = np.empty((token_count, 2), np.int64) if with_spans else _NO_SPANS
-        write_tokens(text, morphemes, dictionary, character_traits(), style, tokens, spans, sizes)
+        write_tokens(text, morphemes, *features, character_traits(), tuple(style), tokens, spans, sizes)
         byte_count, token_count, _ = sizes.tolist()
         if byte_count <= len(tokens) and (token_count <= len(spans) or not with_spans):
             return tokens[:byte_count].tobytes(), spans[:token_count]
