@@ -248,7 +248,7 @@ class Classifier(Labeller, ClassifierSettings):
     ) -> Columns:
         columns = super()._prediction_columns(inputs, top, min_probability)
         if explain:
-            columns["because"] = [[word for word, _ in self.explain(text)] for text in inputs]
+            columns["because"] = [[word for word, _ in words] for words in self.explain_batch(inputs)]
         if self.takes == "text":  # an empty text would get the commonest label, which says nothing of it
             for row, text in enumerate(inputs):
                 if not "".join(text if self.pairs_ else [text]).strip():
@@ -272,6 +272,18 @@ class Classifier(Labeller, ClassifierSettings):
             >>> classifier.explain("정말 훌륭한 영화", top=1)[0][0] in ("정말", "훌륭한")
             True
         """
+        return self.explain_batch([text], top)[0]
+
+    def explain_batch(self, texts: Rows, top: int = 5) -> list[list[tuple[str, float]]]:
+        """Apply ``explain`` to many texts, faster than one at a time.
+
+        Args:
+            texts: Texts, or pairs.
+            top: The most words to give for each.
+
+        Returns:
+            What ``explain`` gives, for each text.
+        """
         if self.takes != "text":
             raise InputError("explain names words, and this classifier takes frames")
 
@@ -280,7 +292,8 @@ class Classifier(Labeller, ClassifierSettings):
                 return int(logits.argmax())
             return int(self._rule.decide(probabilities_of(logits, independent=False)).numbers[0])
 
-        return supporting_words(self._checked([text]), self._logits, chosen_class, self._independent)[:top]
+        explained = supporting_words(self._checked(texts), self._logits, chosen_class, self._independent)
+        return [words[:top] for words in explained]
 
     def _rating_scores(self, names: list[Label], truth: Labels, predicted: Labels) -> dict[str, float]:
         if self._rule.values is None:

@@ -1,6 +1,7 @@
 """Which words drive a prediction, found by leaving each out in turn."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,14 @@ from natmal._support.arrays import Array
 from natmal.tasks.classifier.examples import Texts
 
 _MOST_PIECES = 200  # a longer text is explained in runs of words
+_VARIANTS_AT_A_TIME = 1000
+
+
+class _Variants(NamedTuple):
+    """An example's words, and its texts: whole, and then without each of those words in turn."""
+
+    pieces: list[str]
+    flat: list[str]
 
 
 def _log_odds(logits: Array, column: int, independent: bool) -> Array:
@@ -16,20 +25,38 @@ def _log_odds(logits: Array, column: int, independent: bool) -> Array:
     return logits[:, column] - np.logaddexp.reduce(np.delete(logits, column, axis=1), axis=1)
 
 
-def supporting_words(
-    example: Texts, logits_of: Callable[[Texts], Array], choose: Callable[[Array], int], independent: bool
-) -> list[tuple[str, float]]:
-    """Each word that supports the chosen class, with how far its log odds fall without the word, the most first."""
+def _variants_of(example: Texts) -> _Variants:
     sides = [text.split() for text in example.flat]
     step = sum(map(len, sides)) // _MOST_PIECES + 1
     cut = [[" ".join(words[at : at + step]) for at in range(0, len(words), step)] for words in sides]
     pieces = list(dict.fromkeys((side, piece) for side, some in enumerate(cut) for piece in some))
-    variants = [
+    flat = [
         " ".join(piece for piece in some if (side, piece) != left_out)
         for left_out in [None, *pieces]
         for side, some in enumerate(cut)
     ]
-    logits = logits_of(Texts(variants, example.sides))
-    whole, *reduced = _log_odds(logits, choose(logits[:1]), independent).tolist()
-    falls = [(piece, whole - odds) for (_, piece), odds in zip(pieces, reduced, strict=True) if odds < whole]
-    return sorted(falls, key=lambda fall: -fall[1])
+    return _Variants([piece for _, piece in pieces], flat)
+
+
+def _batches(examples: Texts) -> Iterator[list[_Variants]]:
+    batch: list[_Variants] = []
+    size = 0
+    for row in range(examples.size):
+        batch.append(_variants_of(examples.between(row, row + 1)))
+        size += len(batch[-1].flat)
+        if size >= _VARIANTS_AT_A_TIME or row == examples.size - 1:
+            yield batch
+            batch, size = [], 0
+
+
+def supporting_words(
+    examples: Texts, logits_of: Callable[[Texts], Array], choose: Callable[[Array], int], independent: bool
+) -> Iterator[list[tuple[str, float]]]:
+    """For each example, the words that support its chosen class, with how far the log odds fall without each."""
+    for batch in _batches(examples):
+        all_logits = logits_of(Texts([text for variants in batch for text in variants.flat], examples.sides))
+        ends = np.cumsum([len(variants.pieces) + 1 for variants in batch])
+        for variants, logits in zip(batch, np.split(all_logits, ends[:-1]), strict=True):
+            whole, *reduced = _log_odds(logits, choose(logits[:1]), independent).tolist()
+            falls = [(piece, whole - odds) for piece, odds in zip(variants.pieces, reduced, strict=True)]
+            yield sorted((fall for fall in falls if fall[1] > 0), key=lambda fall: -fall[1])

@@ -300,7 +300,23 @@ class Labeller(Task, LabelSettings):
             >>> classifier.evaluate(texts[150:], labels[150:])["rows"]
             34
         """
-        predicted, confidence = self._predictions(texts)
+        return self._evaluated(self._predictions(texts), labels)
+
+    def evaluate_probabilities(self, probabilities: Array, labels: Any) -> dict[str, Any]:
+        """Score predictions that have already been made.
+
+        Args:
+            probabilities: The result of ``predict_proba``.
+            labels: The true labels, as for ``evaluate``.
+
+        Returns:
+            What ``evaluate`` gives for the same inputs.
+        """
+        self._fitted()
+        return self._evaluated(_decided(self._rule, np.asarray(probabilities)), labels)
+
+    def _evaluated(self, predictions: Predictions, labels: Any) -> dict[str, Any]:
+        predicted, confidence = predictions
         names, truth, labelled = self._true_labels(labels, predicted.size)
         predicted = predicted.take(labelled)
         counts = classification.tally(truth, predicted, len(names))
