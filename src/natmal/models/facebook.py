@@ -1,6 +1,7 @@
 """Word vectors to and from fastText's own ``.bin`` files."""
 
 import itertools
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -100,6 +101,53 @@ def _loss_and_outputs(model: Word2Vec) -> tuple[int, Array]:
     return fasttext_files.HIERARCHICAL, fasttext_files.flipped_tree_rows(model.syn1)
 
 
+def file_contents(model: Word2Vec) -> tuple[fasttext_files.Arguments, Array, int]:
+    """The header, the output matrix and the number of tokens that a ``.bin`` file of this model holds."""
+    store = model.wv.store
+    ngrams = store.layout.ngrams if isinstance(store, SubwordStore) else Ngrams(0, 0, 0)
+    loss, outputs = _loss_and_outputs(model)
+    arguments = fasttext_files.Arguments(
+        dim=store.vector_size,
+        window=model.window,
+        epochs=model.epochs,
+        min_count=int(model.min_count),
+        negative=model.negative or int(getattr(model, "_facebook_negative", 5)),
+        word_ngrams=1,
+        loss=loss,
+        model=fasttext_files.SKIPGRAM if model.sg else fasttext_files.CBOW,
+        bucket=ngrams.bucket,
+        min_n=ngrams.min_n,
+        max_n=ngrams.max_n if ngrams.bucket else 0,
+        lr_update_rate=100,
+        sample=model.sample,
+    )
+    return arguments, outputs, model.corpus_total_words or int(store.counts.sum())
+
+
+def write_file(
+    target: Target,
+    arguments: fasttext_files.Arguments,
+    store: VectorStore,
+    labels: tuple[list[str], Array],
+    outputs: Array,
+    tokens: int,
+    encoding: str = "utf-8",
+) -> None:
+    """Write a ``.bin`` file. ``labels`` is their names and their counts, which only a classifier has."""
+    bucket_blocks: Iterable[Array] = ()
+    if isinstance(store, SubwordStore):
+        _check_exportable(store.layout.ngrams, store.vector_size, encoding)
+        bucket_blocks = store.bucket_blocks()
+    label_names, label_counts = labels
+    entries = [encoded(name, encoding) for name in [*store.index_to_key, *label_names]]
+    if any(b"\0" in entry for entry in entries):
+        raise InputError(f"A .bin file cannot hold a word whose {encoding} has a zero byte")
+    counts = np.concatenate([store.counts, label_counts])
+    inputs = itertools.chain([_word_rows(store)], bucket_blocks)
+    with writing(target) as stream:
+        fasttext_files.write(stream, arguments, entries, counts, len(store), tokens, inputs, outputs)
+
+
 def save_facebook_model(
     model: Word2Vec | KeyedVectors,
     path: Target,
@@ -119,30 +167,6 @@ def save_facebook_model(
     if isinstance(model, KeyedVectors):
         vectors, model = model, Word2Vec(vector_size=model.vector_size)
         model.wv = vectors
-    store = model.wv.store
-    ngrams = store.layout.ngrams if isinstance(store, SubwordStore) else Ngrams(0, 0, 0, encoding=encoding)
-    _check_exportable(ngrams, store.vector_size, encoding)
-    words = [encoded(key, encoding) for key in store.index_to_key]
-    if any(b"\0" in word for word in words):
-        raise InputError("A .bin file cannot hold a word with a NUL character")
-
-    loss, outputs = _loss_and_outputs(model)
-    arguments = fasttext_files.Arguments(
-        dim=store.vector_size,
-        window=model.window,
-        epochs=model.epochs,
-        min_count=int(model.min_count),
-        negative=model.negative or int(getattr(model, "_facebook_negative", 5)),
-        word_ngrams=word_ngrams,
-        loss=loss,
-        model=fasttext_files.SKIPGRAM if model.sg else fasttext_files.CBOW,
-        bucket=ngrams.bucket,
-        min_n=ngrams.min_n,
-        max_n=ngrams.max_n if ngrams.bucket else 0,
-        lr_update_rate=lr_update_rate,
-        sample=model.sample,
-    )
-    inputs = itertools.chain([_word_rows(store)], store.bucket_blocks() if isinstance(store, SubwordStore) else ())
-    tokens = model.corpus_total_words or int(store.counts.sum())
-    with writing(path) as stream:
-        fasttext_files.write(stream, arguments, words, store.counts, len(words), tokens, inputs, outputs)
+    arguments, outputs, tokens = file_contents(model)
+    arguments = arguments._replace(lr_update_rate=lr_update_rate, word_ngrams=word_ngrams)
+    write_file(path, arguments, model.wv.store, ([], np.zeros(0, np.int64)), outputs, tokens, encoding)

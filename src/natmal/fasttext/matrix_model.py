@@ -1,0 +1,258 @@
+"""Models that are fastText's two matrices: all that come from its files, and word vectors trained here."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from natmal._support.arrays import Array, norms_of
+from natmal._support.files import Target
+from natmal.errors import InputError
+from natmal.fasttext.interface import TOKEN, Entries, Model, Predictions
+from natmal.formats import container, fasttext_files
+from natmal.formats.container import Record
+from natmal.formats.fasttext_files import Arguments
+from natmal.models import facebook
+from natmal.models.fasttext import FastText, compute_ngrams_bytes
+from natmal.vectors.compression import quantised_record
+from natmal.vectors.line_vectors import LineEmbedder
+from natmal.vectors.subword_store import SubwordStore
+from natmal.vocab.layout import Layout
+from natmal.vocab.subwords import END_OF_LINE, encoded, hash_bytes
+from natmal.vocab.tree import Tree
+
+_LOSS_NAMES = {1: "hs", 2: "ns", 3: "softmax", 4: "ova"}
+_NO_LABELS = Entries([], np.zeros(0, np.int64))
+
+
+def _children(label_counts: Array) -> Array:
+    """The Huffman tree from the top: item ``2 * node + side`` is an inner node, or ``~label``."""
+    tree = Tree.huffman(label_counts)
+    children = np.zeros(2 * len(tree.nodes), np.int32)
+    children[tree.nodes[1:]] = np.arange(1, len(tree.nodes))
+    children[tree.leaves] = ~np.arange(len(tree.leaves))
+    return children
+
+
+def _longest_rows(store: SubwordStore, count: int) -> SubwordStore:
+    """A store of the ``count`` longest rows. The row of ``</s>`` stays, so that every line has one."""
+    norms = norms_of(store.weights)
+    if END_OF_LINE in store.key_to_index:
+        norms[store.key_to_index[END_OF_LINE]] = np.inf
+    kept = np.sort(np.argsort(-norms, kind="stable")[:count])
+    words = kept[kept < len(store)]
+    buckets, rows = store.layout.listed()
+    survives = np.isin(rows, kept)
+
+    ngrams = dataclasses.replace(store.layout.ngrams, pruned=True)
+    pruned = SubwordStore(store.vector_size, ngrams)
+    pruned.set_keys(store.keys_at(words))
+    pruned.attributes["count"] = store.counts[words]
+    pruned.layout = Layout(ngrams, len(words), buckets[survives], kept.searchsorted(rows[survives]).astype(np.int32))
+    pruned.weights = store.weights[kept]
+    return pruned
+
+
+class MatrixModel(Model):
+    """An input matrix of words and n-grams, and an output matrix of labels or words.
+
+    The outputs of a tree are held in natmal's order, from the root.
+    """
+
+    def __init__(self, arguments: Arguments, store: SubwordStore, labels: Entries, outputs: Array, tokens: int) -> None:
+        settings = {
+            "dim": arguments.dim,
+            "ws": arguments.window,
+            "epoch": arguments.epochs,
+            "minCount": arguments.min_count,
+            "minn": arguments.min_n,
+            "maxn": arguments.max_n,
+            "neg": arguments.negative,
+            "wordNgrams": arguments.word_ngrams,
+            "loss": _LOSS_NAMES[arguments.loss],
+            "bucket": arguments.bucket,
+            "lrUpdateRate": arguments.lr_update_rate,
+            "t": arguments.sample,
+        }
+        super().__init__(Entries(store.index_to_key, store.counts), labels, settings)
+        self._arguments, self._tokens = arguments, tokens
+        self._outputs = np.require(outputs, np.float32, ["C", "A"])
+        self._is_tree = arguments.loss == fasttext_files.HIERARCHICAL
+        self._is_softmax = arguments.loss == fasttext_files.SOFTMAX or (self._is_tree and len(outputs) == 1)
+        self._children = _children(labels.counts) if self._is_tree and len(labels.names) > 1 else np.zeros(0, np.int32)
+        self._use(store)
+
+    def _use(self, store: SubwordStore, quantised: Record | None = None) -> None:
+        """``quantised`` is the small record that the store was made from, which is kept for saving."""
+        self._quantised_vectors = quantised
+        self._store, self._words = store, Entries(store.index_to_key, store.counts)
+        if self._label_ids:
+            from natmal.kernels.lines import best_labels
+
+            self._embedder = LineEmbedder(store, self._arguments.word_ngrams, self._labels.names)
+            self._best_labels = best_labels
+
+    @classmethod
+    def from_record(cls, record: Record) -> Self:
+        """From the record of a fastText file, or the one that ``save_model`` writes for a quantized model."""
+        arguments = Arguments(**record.header["facebook_arguments"])
+        store = SubwordStore.from_record(record.part("wv"))
+        record.require(arguments.plausible() and arguments.dim == store.vector_size, "header")
+        if arguments.model != fasttext_files.SUPERVISED:
+            outputs = record.arrays["syn1" if arguments.loss == fasttext_files.HIERARCHICAL else "syn1neg"]
+            return cls(arguments, store, _NO_LABELS, outputs, record.header["settings"]["corpus_total_words"])
+        names = record.items("labels")
+        labels = Entries(names, record.array("label_counts", np.int64, (len(names),)))
+        record.require(len(set(names)) == len(names), "labels")
+        outputs = record.array("outputs", np.float32, (len(names), store.vector_size))
+        model = cls(arguments, store, labels, outputs, record.header["tokens"])
+        model._quantized = bool(record.header["quantized"])
+        if "table" not in (vectors := record.part("wv")).arrays:
+            model._quantised_vectors = vectors
+        return model
+
+    @classmethod
+    def from_trained(cls, model: FastText) -> Self:
+        """From word vectors that natmal trained."""
+        arguments, outputs, tokens = facebook.file_contents(model)
+        if arguments.loss == fasttext_files.HIERARCHICAL:
+            outputs = fasttext_files.flipped_tree_rows(outputs)
+        return cls(arguments, model.wv.store, _NO_LABELS, outputs, tokens)
+
+    def _word_vectors(self) -> SubwordStore:
+        return self._store
+
+    def _word_id(self, word: str) -> int:
+        return self._store.key_to_index.get(word, -1)
+
+    def get_dimension(self) -> int:
+        return self._store.vector_size
+
+    def get_word_vector(self, word: str) -> Array:
+        return self._store.vector(word) if self._store.has_vector(word) else np.zeros(self.get_dimension(), np.float32)
+
+    def _sentence_vector(self, text: str) -> Array:
+        if self._label_ids:
+            return self._embedder.embed([text])[0][0]
+        vectors = self._store.vectors_of(list(filter(self._store.has_vector, TOKEN.findall(text))))
+        norms = norms_of(vectors)
+        return (1 / norms[norms > 0]) @ vectors[norms > 0] / max(int(np.count_nonzero(norms)), 1)
+
+    def _predict(self, lines: Sequence[str], k: int, threshold: float, line_end: str = END_OF_LINE) -> Predictions:
+        hidden, sizes = self._embedder.embed(lines, line_end)
+        room = len(lines) * k + 1 + len(self._outputs)
+        labels, scores = np.empty(room, np.int32), np.empty(room, np.float32)
+        count = self._best_labels(
+            hidden, sizes, self._outputs, self._children, self._is_softmax, k, float(threshold), labels, scores
+        )
+        return Predictions(sizes, labels[:count], scores[:count])
+
+    def get_subword_id(self, subword: str) -> int:
+        """Find an n-gram's row of the input matrix.
+
+        Args:
+            subword: The n-gram.
+
+        Returns:
+            The row's number.
+        """
+        ngrams = self._store.layout.ngrams
+        if not ngrams.bucket:
+            raise InputError("This model has no n-grams")
+        return len(self._store) + hash_bytes(encoded(subword, ngrams.encoding)) % ngrams.bucket
+
+    def get_subwords(self, word: str, on_unicode_error: str = "strict") -> tuple[list[str], Array]:
+        """List what a word's vector is the mean of.
+
+        Args:
+            word: Any word.
+            on_unicode_error: Unused: the n-grams are pieces of the word.
+
+        Returns:
+            The word itself if it is in the dictionary, and its n-grams; and their rows of the input matrix.
+        """
+        layout, own_row = self._store.layout, self._word_id(word)
+        _, buckets = layout.ngrams.buckets([word])
+        rows = layout.rows_of(buckets) if layout.ngrams.pruned else layout.words + buckets.astype(np.int64)
+        pieces = compute_ngrams_bytes(word, max(layout.ngrams.min_n, 1), layout.ngrams.max_n) if len(buckets) else []
+        subwords = [piece.decode() for piece in pieces]
+        if own_row < 0:
+            return subwords, rows[rows >= 0]
+        return [word, *subwords], np.append(own_row, rows[rows >= 0])
+
+    def get_input_vector(self, ind: int) -> Array:
+        """Read one row of the input matrix.
+
+        Args:
+            ind: The row's number, as ``get_word_id``, ``get_subword_id`` or ``get_subwords`` gives it.
+
+        Returns:
+            A copy of the row.
+        """
+        layout, table = self._store.layout, self._store.weights
+        rows = len(table) if layout.ngrams.pruned else layout.words + layout.ngrams.bucket
+        if not 0 <= ind < rows:
+            raise InputError(f"The input matrix has {rows:,} rows; got {ind}")
+        if ind >= layout.words and not layout.ngrams.pruned:
+            (ind,) = layout.rows_of(np.array([ind - layout.words], np.int32))
+        return table[ind].copy() if ind >= 0 else np.zeros(self.get_dimension(), np.float32)
+
+    def get_input_matrix(self) -> Array:
+        """Copy the input matrix.
+
+        Returns:
+            A row for each word, and then for each bucket of n-grams that the model has kept.
+        """
+        if self._store.layout.ngrams.pruned:
+            return self._store.weights.copy()
+        return np.concatenate([self._store.own_rows, self._store.bucket_rows()])
+
+    def get_output_matrix(self) -> Array:
+        """Copy the output matrix.
+
+        Returns:
+            A row for each label, or for each word if the model is no classifier.
+        """
+        return fasttext_files.flipped_tree_rows(self._outputs) if self._is_tree else self._outputs.copy()
+
+    def set_matrices(self, input_matrix: Array, output_matrix: Array) -> None:
+        """Replace both matrices. They may have another number of dimensions.
+
+        Args:
+            input_matrix: With the rows that ``get_input_matrix`` gives.
+            output_matrix: With the rows that ``get_output_matrix`` gives.
+        """
+        old, inputs, outputs = self._store, np.array(input_matrix, np.float32), np.array(output_matrix, np.float32)
+        layout = old.layout if old.layout.ngrams.pruned else Layout.dense(old.layout.ngrams, len(old))
+        rows = len(old.weights) if layout.ngrams.pruned else len(old) + layout.ngrams.bucket
+        if inputs.ndim != 2 or len(inputs) != rows or outputs.shape != (len(self._outputs), inputs.shape[1]):
+            raise InputError(f"The matrices need {rows:,} and {len(self._outputs):,} rows, and the same width")
+        store = SubwordStore(inputs.shape[1], layout.ngrams)
+        store.set_keys(old.index_to_key)
+        store.attributes, store.layout, store.weights = old.attributes, layout, np.ascontiguousarray(inputs)
+        self._outputs = np.ascontiguousarray(fasttext_files.flipped_tree_rows(outputs) if self._is_tree else outputs)
+        self.dim = store.vector_size
+        self._arguments = self._arguments._replace(dim=self.dim)
+        self._use(store)
+
+    def _shrink(self, rows: int, bits: int) -> None:
+        store = _longest_rows(self._store, rows) if 0 < rows < len(self._store.weights) else self._store
+        record = quantised_record(store, bits)
+        self._use(SubwordStore.from_record(record), record)
+
+    def save_model(self, path: Target) -> None:
+        if not self._quantized:
+            outputs = self.get_output_matrix()
+            facebook.write_file(path, self._arguments, self._store, self._labels, outputs, self._tokens)
+            return
+        header = {
+            "loss": self._arguments.loss,
+            "word_ngrams": self._arguments.word_ngrams,
+            "tokens": self._tokens,
+            "quantized": True,
+            "facebook_arguments": self._arguments._asdict(),
+        }
+        arrays = {"labels": self._labels.names, "label_counts": self._labels.counts, "outputs": self._outputs}
+        vectors = self._quantised_vectors or self._store.to_record()
+        container.save(path, Record("facebook_classifier", header, arrays).with_part("wv", vectors))
