@@ -19,7 +19,15 @@ CLASSIFIERS = {
     "sampled.bin": "loss='ns', neg=2",
 }
 FILES = [*CLASSIFIERS, "pruned.ftz", "whole.ftz"]
-ODD_LINES = ["", " ", "뷁", "a\tb\x0b정말\0좋다\u3000배우", "__label__3 __label__new 정말 좋다", "정말 </s> 좋다", "👍🏻" * 900]
+ODD_LINES = [
+    "",
+    " ",
+    "뷁",
+    "a\tb\x0b정말\0좋다\u3000배우",
+    "__label__3 __label__new 정말 좋다",
+    "정말 </s> 좋다",
+    "👍🏻" * 900,
+]
 
 
 @pytest.fixture(scope="module")
@@ -28,13 +36,14 @@ def folder(tmp_path_factory, reviews, fasttext):
     folder = tmp_path_factory.mktemp("package")
     lines = [f"__label__{len(text) % 7} {text}" + " __label__x" * ("." in text[:20]) for text in reviews]
     (folder / "train.txt").write_text("\n".join(lines), encoding="utf-8")
-    shared = "'train.txt', dim=13, bucket=700, thread=12, verbose=0"
+    (folder / "text.txt").write_text("\n".join(reviews), encoding="utf-8")
+    shared = "dim=13, bucket=700, thread=12, verbose=0"
     program = ["import fasttext"]
     for name, options in CLASSIFIERS.items():
-        program.append(f"fasttext.train_supervised({shared}, epoch=40, lr=0.5, {options}).save_model({name!r})")
+        program.append(f"fasttext.train_supervised('train.txt', {shared}, epoch=40, lr=0.5, {options}).save_model({name!r})")
     for name, source, options in (("pruned", "ngrams", "cutoff=600, qnorm=True"), ("whole", "tree", "dsub=4")):
         program.append(f"m = fasttext.load_model('{source}.bin'); m.quantize({options}); m.save_model('{name}.ftz')")
-    program.append(f"fasttext.train_unsupervised({shared}, minCount=1, minn=1, loss='hs').save_model('vectors.bin')")
+    program.append(f"fasttext.train_unsupervised('text.txt', {shared}, minCount=1, minn=1, loss='hs').save_model('vectors.bin')")
     subprocess.run([sys.executable, "-c", "\n".join(program)], cwd=folder, check=True)
     return folder
 
@@ -65,7 +74,7 @@ def test_the_dictionary_and_vectors_are_the_packages(both, name, reviews):
     assert np.array_equal(mine.get_labels(include_freq=True)[1], theirs.get_labels(include_freq=True)[1])
     for line in reviews[:9] + ODD_LINES[:3] + ODD_LINES[4:]:
         np.testing.assert_allclose(mine.get_sentence_vector(line), theirs.get_sentence_vector(line), atol=1e-4)
-        assert mine.get_line(line) == theirs.get_line(line) or name == "vectors.bin"
+        assert mine.get_line(line) == theirs.get_line(line)
     for word in [*theirs.words[:9], "배우님들"]:
         np.testing.assert_allclose(mine[word], theirs[word], atol=1e-5)
         assert (word in mine, mine.get_word_id(word)) == (word in theirs, theirs.get_word_id(word))
@@ -118,7 +127,9 @@ def test_vectors_trained_here_open_in_the_package(folder, fasttext, tmp_path):
     assert model.dim == 9 and not any(word.startswith("__label__") for word in model.words)
     ours.util.reduce_model(model, 4).save_model(tmp_path / "m.bin")
     theirs = fasttext.load_model(str(tmp_path / "m.bin"))
-    np.testing.assert_allclose(model.get_sentence_vector("정말 배우님"), theirs.get_sentence_vector("정말 배우님"), atol=1e-5)
+    np.testing.assert_allclose(
+        model.get_sentence_vector("정말 배우님"), theirs.get_sentence_vector("정말 배우님"), atol=1e-5
+    )
     with pytest.raises(ValueError, match="supervised"):
         model.predict("정말")
 

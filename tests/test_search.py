@@ -193,3 +193,16 @@ def test_a_header_of_pairs_gives_the_order_and_no_row_is_taken_for_another(write
         wv.evaluate(write("b.tsv", "word1\tword2\tscore\n가\t나\tn/a\n가\t다\t5\n가\t7\t1\n"))
     with pytest.raises(natmal.NatmalError, match="several columns named 'score'"):
         wv.evaluate(write("c.csv", "word1,word2,score,score\n가,나,9,1\n가,다,5,5\n가,7,1,9\n"))
+
+
+def test_looking_up_a_sentence_uses_all_its_words():
+    wv = KeyedVectors(3)
+    wv.add_vectors(["배우", "연기", "어색", 7], [[1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1]], {"count": [5, 5, 5, 5]})
+    wv.tokenizer = natmal.text.Auto()
+    found = wv.look_up("배우 연기가 너무 어색하다")
+    assert found.parts == ["배우", "연기", "어색"] and "너무" in found.left_out and "chiefly" not in found.explanation
+    np.testing.assert_allclose(found.vector, unit(wv.embed([found.text], weighted=True)[0]), atol=1e-6)
+    assert wv.most_similar(found.term)[0] == (7, pytest.approx(1))
+    assert [wv.look_up(text).term for text in (" 배우 ", "7")] == ["배우", 7]
+    with pytest.raises(KeyError, match="not in the vocabulary"):
+        wv.look_up("뷁 뷁")

@@ -16,6 +16,7 @@ from hypothesis.extra.numpy import arrays
 import natmal
 from natmal import KeyedVectors, NatmalError
 from natmal.formats import container
+from natmal.formats.recognise import read_record
 
 
 def made(keys, vectors):
@@ -207,3 +208,60 @@ def test_cut_and_damaged_files_get_an_error_under_a_memory_cap(python, tmp_path)
     gensim.models.Word2Vec(corpus, vector_size=3, hs=1).save(str(tmp_path / "gensim.model"))
     gensim.models.FastText(corpus, vector_size=3, bucket=9).wv.save(str(tmp_path / "gensim.kv"))
     assert python(Path(__file__).with_name("fuzz_loading.py"), *sorted(tmp_path.iterdir())).stdout == "10 files\n"
+
+
+def first_letter(word):
+    return ord(word[0])
+
+
+@pytest.mark.parametrize("protocol", [2, 4, 5])
+def test_gensim_models_with_numpy_keys_and_their_own_hash(topics, protocol, tmp_path):
+    theirs = gensim.models.Word2Vec(
+        [list(row) for row in np.array(topics[:300])], vector_size=4, epochs=1, hs=1, hashfxn=first_letter
+    )
+    theirs.wv.set_vecattr("t0w0", "weight", 0.5)
+    theirs.save(str(tmp_path / "m"), pickle_protocol=protocol)
+    ours = natmal.load(tmp_path / "m").wv
+    assert same(ours, theirs.wv) and ours.get_vecattr("t0w0", "weight") == 0.5
+
+
+def test_gensims_phrases_with_their_own_scorer_open_only_when_frozen(topics, tmp_path):
+    theirs = gensim.models.Phrases(topics[:300], threshold=2, scoring=plain_count)
+    theirs.freeze().save(str(tmp_path / "frozen"))
+    assert natmal.load(tmp_path / "frozen").phrasegrams == theirs.export_phrases()
+    theirs.save(str(tmp_path / "whole"))
+    with pytest.raises(NatmalError, match="plain_count"):
+        natmal.load(tmp_path / "whole")
+
+
+def plain_count(worda_count, wordb_count, bigram_count, len_vocab, min_count, corpus_word_count):
+    return bigram_count
+
+
+def test_the_record_of_a_gensim_doc2vec(topics, tmp_path):
+    tagged = [gensim.models.doc2vec.TaggedDocument(words, [at, f"topic{at % 10}"]) for at, words in enumerate(topics)]
+    theirs = gensim.models.Doc2Vec(tagged[:50], vector_size=4, epochs=1, min_count=1)
+    theirs.save(str(tmp_path / "m"), sep_limit=0)
+    record = read_record(tmp_path / "m")
+    assert record.kind == "doc2vec" and np.array_equal(record.arrays["syn1neg"], theirs.syn1neg)
+    assert same(KeyedVectors.from_record(record.part("dv")), theirs.dv)
+    assert same(KeyedVectors.load(tmp_path / "m"), theirs.wv)
+
+
+def test_a_pickle_of_natmals_own_model_says_what_to_do(write, topics):
+    path = write("m.pkl", pickle.dumps(natmal.Word2Vec(topics[:100], vector_size=4, epochs=1)))
+    with pytest.raises(NatmalError, match="pickle.load"):
+        natmal.Word2Vec.load(path)
+
+
+def test_a_few_keys_in_another_encoding_keep_their_bytes(write, caplog):
+    rows = "".join(f"{word} 1 2\n" for word in [*map("w{}".format, range(100)), "café", "naïve"])
+    wv = natmal.load(write("v.vec", rows, "latin-1"))
+    assert wv.index_to_key[-1].encode(errors="surrogateescape") == b"na\xefve" and "keep their bytes" in caplog.text
+
+
+def test_the_home_folder_is_expanded(topics, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    gensim.models.Word2Vec(topics[:100], vector_size=4, epochs=1).save(str(tmp_path / "m"), sep_limit=0)
+    assert natmal.compress(natmal.load("~/m"), "~/small")["bytes"] == (tmp_path / "small").stat().st_size

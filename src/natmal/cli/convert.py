@@ -76,12 +76,14 @@ def compress(
     Example: natmal compress wiki.natmal -o small.natmal --max-words 50000
     """
     import natmal
+    from natmal._support.files import local_path
 
     check_output(output, [model, test])
     wv = vectors_of(model)
     before: dict[str, Any] = wv.evaluate(test) if test else {}
     result = natmal.compress(wv, output, bits, max_words)
-    result |= {"original_bytes": model.stat().st_size, "times_smaller": model.stat().st_size / result["bytes"]}
+    original_bytes = local_path(model).stat().st_size
+    result |= {"original_bytes": original_bytes, "times_smaller": original_bytes / result["bytes"]}
     if test:
         score = "accuracy" if "accuracy" in before else "spearman"
         result |= {f"{score}_before": before[score], f"{score}_after": vectors_of(output).evaluate(test)[score]}

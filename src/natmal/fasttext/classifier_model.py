@@ -50,7 +50,9 @@ class ClassifierModel(Model):
         classifier = Classifier.from_record(record)
         if _PART not in record.header:
             names = [f"{LABEL_PREFIX}{name}" for name in classifier.classes_.tolist()]
-            return cls(classifier, Entries([], np.zeros(0, np.int64)), Entries(names, np.zeros(len(names), np.int64)), {})
+            return cls(
+                classifier, Entries([], np.zeros(0, np.int64)), Entries(names, np.zeros(len(names), np.int64)), {}
+            )
         part = record.part(_PART)
         words = Entries(part.items("words"), part.array("word_counts", np.int64, (None,)))
         labels = Entries(part.items("labels"), part.array("label_counts", np.int64, (None,)))

@@ -226,7 +226,9 @@ class Model:
         found = queries.nearest(store, queries.make_query(store, terms)._replace(own_rows=own_rows), max(k, 0))
         return list(zip(dict(found).values(), _decoded(list(dict(found)), errors), strict=True))
 
-    def get_nearest_neighbors(self, word: str, k: int = 10, on_unicode_error: str = "strict") -> list[tuple[float, str]]:
+    def get_nearest_neighbors(
+        self, word: str, k: int = 10, on_unicode_error: str = "strict"
+    ) -> list[tuple[float, str]]:
         """Find the words nearest to a word.
 
         Args:

@@ -6,6 +6,7 @@ from typing import IO, Any
 import numpy as np
 
 from natmal._support.arrays import Array
+from natmal._support.files import local_path
 from natmal.errors import FormatError
 from natmal.formats import inert_pickle
 from natmal.formats.container import Record
@@ -160,7 +161,7 @@ def read(stream: IO[bytes], name: str, mapped: bool) -> Record:
     """``mapped`` maps the arrays that lie beside the file."""
     top = inert_pickle.load(stream, name)
     kind = top.name if isinstance(top, StandIn) else ""
-    prefix = str(Path(name).expanduser())
+    prefix = str(local_path(name))
     if kind in ("Word2Vec", "FastText", "Doc2Vec"):
         return _model(_Saved(top, prefix, mapped))
     if kind.endswith("KeyedVectors"):

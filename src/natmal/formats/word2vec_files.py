@@ -118,11 +118,17 @@ def _trailing_numbers(line: bytes) -> int:
     return next((at for at, field in enumerate(fields) if not _NUMBER.fullmatch(field)), len(fields))
 
 
-def _usual_width(data: bytes) -> int:
-    """The median number of numbers on the first lines. A key may end in a number, so one line does not tell."""
+def has_header(data: bytes) -> bool:
+    return bool(_HEADER.match(data))
+
+
+def _first_lines(data: bytes) -> list[bytes]:
     lines = [line for line in data[:LONGEST_ROW].split(b"\n", 21)[:20] if line.strip()]
-    if len(data) >= _BLOCK:  # the last may be cut off
-        lines = lines[:-1]
+    return lines if len(data) < _BLOCK else lines[:-1]  # the last may be cut off
+
+
+def usual_width(lines: list[bytes]) -> int:
+    """The median number of numbers on the lines. A key may end in a number, so one line does not tell."""
     widths = sorted(map(_trailing_numbers, lines)) or [0]
     return widths[(len(widths) - 1) // 2]
 
@@ -195,7 +201,7 @@ def read(
         count, dimensions, data = int(header[1]), int(header[2]), data[header.end() :]
         binary = not _is_text(data[:LONGEST_ROW], dimensions) or (binary and len(data) < 64)
     else:
-        count, dimensions, binary = 0, _usual_width(data), False
+        count, dimensions, binary = 0, usual_width(_first_lines(data)), False
     if not 0 < dimensions <= MOST_DIMENSIONS:
         raise FormatError(f"{name} is not a model or vector file that natmal knows")
 

@@ -133,7 +133,9 @@ def embed_lines(
 
         size = 0
         for place in range(ngrams):
-            row = words + rows[place] if shift < 0 else row_of_bucket(rows[place], buckets, bucket_rows, directory, shift)
+            row = (
+                words + rows[place] if shift < 0 else row_of_bucket(rows[place], buckets, bucket_rows, directory, shift)
+            )
             rows[size] = row
             size += row >= 0
         for place in range(known):

@@ -1,12 +1,11 @@
 """Making a vector model small."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from natmal._support.arrays import unit
-from natmal._support.files import PathLike
+from natmal._support.files import PathLike, local_path
 from natmal.errors import InputError
 from natmal.formats import container, quantised
 from natmal.formats.container import Record
@@ -69,5 +68,5 @@ def compress(model: HasVectors, path: PathLike, bits: int = 3, words: int | None
     record = quantised_record(kept, bits)
     container.save(path, record)
     restored = type(original).from_record(record, original.tokenizer)
-    size = Path(path).expanduser().stat().st_size
+    size = local_path(path).stat().st_size
     return {"bytes": size, "words": len(restored), "bits": bits, **_quality(original, restored)}

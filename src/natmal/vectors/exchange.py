@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from natmal._support.files import PathLike, Target, name_of, reading, writing
+from natmal._support.files import PathLike, Target, local_path, name_of, reading, writing
 from natmal.errors import InputError
 from natmal.formats import exporting
 from natmal.vectors.store import VectorStore
@@ -54,7 +54,7 @@ def write_word2vec(
 def write_projector(store: VectorStore, path: PathLike) -> tuple[Path, Path]:
     """Write ``NAME.tsv`` with the vectors and ``NAME.labels.tsv`` with the words; return the two paths."""
     stem = str(path).removesuffix(".tsv")
-    vectors_path, labels_path = Path(f"{stem}.tsv").expanduser(), Path(f"{stem}.labels.tsv").expanduser()
+    vectors_path, labels_path = local_path(f"{stem}.tsv"), local_path(f"{stem}.labels.tsv")
     with writing(vectors_path) as vectors, writing(labels_path) as labels:
         exporting.write_text(vectors, [], store.vectors, b"\t")
         exporting.write_projector_labels(labels, store.index_to_key)

@@ -1,7 +1,8 @@
 """Counting words, and pairs of neighbouring words, as the joined strings that phrases are made of."""
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator
+import threading
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -34,8 +35,12 @@ def _blocks(sentences: Iterable[Iterable[str]]) -> Iterator[tuple[list[str], lis
 class Collocations:
     """Millions of counts, most of them one, with no Python string for any."""
 
-    def __init__(self) -> None:
+    def __init__(self, counts: Mapping[str, int]) -> None:
         self._entries, self._counts = Interner(), np.zeros(0, np.int64)
+        self._lock = threading.Lock()
+        if counts:
+            numbers = self._number_words(counts)
+            self._counts[numbers] = np.fromiter(counts.values(), np.int64, len(counts))
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self._counts))
@@ -50,13 +55,14 @@ class Collocations:
         text, starts = packed(list(map(_utf8, words)))
         return self._numbers(text, starts[:-1], starts[1:])
 
-    def add_counts(self, words: Iterable[str], counts: Array) -> None:
-        numbers = self._number_words(words)
-        np.add.at(self._counts, numbers, counts)
-
     def counts_of(self, words: Collection[str]) -> dict[str, int]:
-        numbers = self._number_words(words)
-        return dict(zip(words, self._counts[numbers].tolist(), strict=True))
+        """Those of the words that have been counted."""
+        if not words:
+            return {}
+        with self._lock:  # queries come from several threads, and finding a word enters it in the table
+            numbers = self._number_words(words)
+            counts = self._counts[numbers].tolist()
+        return {word: count for word, count in zip(words, counts, strict=True) if count}
 
     def add(self, sentences: Iterable[Iterable[str]], delimiter: str, connectors: Collection[str]) -> Iterator[int]:
         """Count a block for each item taken, and yield its number of tokens. A pair spans the connectors in it."""
@@ -65,6 +71,7 @@ class Collocations:
         for tokens, sentence_ends in _blocks(sentences):
             text = np.frombuffer(_utf8(delimiter.join(tokens)), np.uint8)
             character_starts = np.append(np.flatnonzero(text & 0xC0 != 0x80), len(text))
+            # Where each token starts, in characters; then where it begins and ends, in bytes.
             places = starts_of(np.fromiter(map(len, tokens), np.int64, len(tokens)) + len(delimiter))
             begins, ends = character_starts[places[:-1]], character_starts[places[1:] - len(delimiter)]
             words = self._numbers(text, begins, ends)
@@ -81,6 +88,7 @@ class Collocations:
         return len(self._entries)
 
     def prune(self, least: int) -> None:
+        """Forget what is rarer than ``least``."""
         kept = np.flatnonzero(self._counts >= max(least, 1))
         (text, begins, ends), counts = self._entries.spans(), self._counts[kept]
         self._entries = Interner()
@@ -88,8 +96,10 @@ class Collocations:
         self._counts = counts
 
     def at_least(self, least: float) -> dict[str, int]:
-        kept = np.flatnonzero(self._counts >= max(least, 1))
-        text, begins, ends = self._entries.spans()
+        """The counts of what occurred at least this often, in the order first seen."""
+        with self._lock:
+            kept = np.flatnonzero(self._counts >= max(least, 1))
+            text, begins, ends = self._entries.spans()
         pieces = map(text.tobytes().__getitem__, map(slice, begins[kept].tolist(), ends[kept].tolist()))
         words = map(bytes.decode, pieces, itertools.repeat("utf-8"), itertools.repeat("surrogatepass"))
         return dict(zip(words, self._counts[kept].tolist(), strict=True))
