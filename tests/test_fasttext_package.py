@@ -40,10 +40,14 @@ def folder(tmp_path_factory, reviews, fasttext):
     shared = "dim=13, bucket=700, thread=12, verbose=0"
     program = ["import fasttext"]
     for name, options in CLASSIFIERS.items():
-        program.append(f"fasttext.train_supervised('train.txt', {shared}, epoch=40, lr=0.5, {options}).save_model({name!r})")
+        program.append(
+            f"fasttext.train_supervised('train.txt', {shared}, epoch=40, lr=0.5, {options}).save_model({name!r})"
+        )
     for name, source, options in (("pruned", "ngrams", "cutoff=600, qnorm=True"), ("whole", "tree", "dsub=4")):
         program.append(f"m = fasttext.load_model('{source}.bin'); m.quantize({options}); m.save_model('{name}.ftz')")
-    program.append(f"fasttext.train_unsupervised('text.txt', {shared}, minCount=1, minn=1, loss='hs').save_model('vectors.bin')")
+    program.append(
+        f"fasttext.train_unsupervised('text.txt', {shared}, minCount=1, minn=1, loss='hs').save_model('vectors.bin')"
+    )
     subprocess.run([sys.executable, "-c", "\n".join(program)], cwd=folder, check=True)
     return folder
 

@@ -126,6 +126,8 @@ def test_an_unknown_word_is_composed_around_its_stem():
     composed = wv.compose("재밋었어욬")
     assert composed.parts == ["재밌", "었", "어"] and wv.similar_by_vector(composed.vector)[0][0] == "재밌"
     assert wv.compose("뷁") is None
+    wv.add_vectors(["하", "는", "거", "하늘"], np.ones((4, 3)))
+    assert wv.compose("하는거").parts == ["하", "는", "거"]
 
 
 def test_an_unknown_word_gets_close_spellings():

@@ -159,14 +159,20 @@ def test_the_same_model_gives_the_same_bytes(tmp_path):
     assert pickle.dumps(first) == pickle.dumps(second)
 
 
-def test_nothing_is_left_of_words_that_were_cut(tmp_path):
+def test_words_that_are_cut_take_their_own_ngrams_along(tmp_path):
     files = set()
-    for secret in ("010-1234-5678", "010-8765-4321"):
+    for secret in ("secret", "private"):
         wv = FastTextKeyedVectors(10, 2, 3, 10**6)
         wv.add_vectors([*WORDS, secret], np.random.default_rng(0).normal(size=(61, 10)))
         natmal.compress(wv, tmp_path / "small", words=60)
         files.add((saved(wv.first(60)), pickle.dumps(wv.first(60)), (tmp_path / "small").read_bytes()))
     assert len(files) == 1
+
+
+def test_subword_vectors_keep_no_trace_of_a_word_under_min_count(topics):
+    corpora = ([*topics[:200], ["t0w0", secret, "t0w1"]] for secret in ("t0w0-1234", "t1w1-56789"))
+    first, second = (natmal.FastText(corpus, vector_size=4, epochs=1, workers=1).wv for corpus in corpora)
+    assert saved(first) == saved(second) and pickle.dumps(first) == pickle.dumps(second)
 
 
 def test_saved_phrases_keep_no_trace_of_a_rare_word(topics, caplog):

@@ -10,50 +10,29 @@ from natmal._support.progress import note
 from natmal.cli import options as shared
 from natmal.cli.opening import vectors_of
 from natmal.cli.printing import print_json, print_table, shown
-from natmal.errors import InputError, UnknownWordError
+from natmal.errors import InputError
 
 if TYPE_CHECKING:
     from natmal import KeyedVectors
-    from natmal.vectors.lookup import Lookup
 
 Within = Annotated[Path | None, Option(help="A file of the words that may be answers, one on each line.")]
 
 
-def _heading(found: "Lookup") -> str:
-    return shown(f"{found.text} ({found.explanation})" if found.explanation else found.text)
-
-
-def _making(found: "Lookup") -> dict[str, Any]:
-    """How a word outside the vocabulary got its vector, for JSON."""
-    if found.key is not None:
-        return {}
-    return {"parts": found.parts, "from_ngrams": found.from_ngrams, "left_out": found.left_out}
-
-
-def _listed(neighbours: list[tuple[Any, float]]) -> list[dict[str, Any]]:
-    return [{"word": word, "cosine": cosine} for word, cosine in neighbours]
+def _heading(text: str, explanation: str) -> str:
+    return shown(f"{text} ({explanation})" if explanation else text)
 
 
 def show_similar(
     wv: "KeyedVectors", words: list[str], top: int, within: list[str] | None, json: bool
 ) -> list[dict[str, Any]]:
     """Each word's neighbours or its error. Unless ``json``, the neighbours are printed too."""
-    results: list[dict[str, Any]] = []
-    answerable = []
-    for word in words:
-        try:
-            found = wv.look_up(word)
-        except UnknownWordError as error:
-            results.append({"word": word, "in_vocabulary": False, "error": str(error)})
-        else:
-            results.append({"word": word, "in_vocabulary": found.key is not None, **_making(found)})
-            answerable.append((found, results[-1]))
-    answers = wv.most_similar_batch([found.term for found, _ in answerable], top, within=within)
-    for (found, result), neighbours in zip(answerable, answers, strict=True):
-        result["neighbours"] = _listed(neighbours)
-        if not json:
-            print(_heading(found))
-            print_table(neighbours, indent="  ")
+    from natmal.vectors.lookup import similar_to_texts
+
+    results = similar_to_texts(wv.store, words, top, within)
+    for result in results:
+        if "neighbours" in result and not json:
+            print(_heading(result["word"], result.get("explanation", "")))
+            print_table([(each["word"], each["cosine"]) for each in result["neighbours"]], indent="  ")
     return results
 
 
@@ -104,8 +83,9 @@ def analogy(
     allowed = shared.read_words(within) if within else None
     (answers,) = wv.most_similar_batch([query], top, within=allowed)
     if json:
-        composed = {found.text: _making(found) for found in question if found.key is None}
-        print_json({"question": [a, b, c], "composed": composed, "answers": _listed(answers)})
+        composed = {found.text: found.making() for found in question if found.key is None}
+        listed = [{"word": word, "cosine": cosine} for word, cosine in answers]
+        print_json({"question": [a, b, c], "composed": composed, "answers": listed})
     else:
-        print("{} : {} = {} : ?".format(*map(_heading, question)))
+        print("{} : {} = {} : ?".format(*(_heading(found.text, found.explanation) for found in question)))
         print_table(answers, indent="  ")

@@ -357,7 +357,7 @@ class KeyedVectors(Saveable):
             count: How many to keep.
 
         Returns:
-            New vectors, with no trace of the other keys.
+            New vectors, without the other keys or the n-grams that only they have.
         """
         return self._with_store(self.store.first(count))
 

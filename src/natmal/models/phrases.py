@@ -372,7 +372,9 @@ class Phrases(_PhraseJoiner):
     def to_record(self) -> Record:
         header = self._header()
         if header["scoring"] is None:
-            raise ArgumentError("A model file cannot hold your scoring function. Save phrases.freeze(), which needs none")
+            raise ArgumentError(
+                "A model file cannot hold your scoring function. Save phrases.freeze(), which needs none"
+            )
         counts = self._counts_to_save()
         header |= {
             "max_vocab_size": self.max_vocab_size,

@@ -1,14 +1,17 @@
 """Finding a vector for a word as people write it: inflected, misspelled, or several words at once."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from natmal._support.arrays import Array, unit
+from natmal.errors import UnknownWordError
 from natmal.text import Whitespace
 from natmal.text.hangul import with_any_final
 from natmal.vectors.embedding import frequency_weights
+from natmal.vectors.queries import make_query, nearest_to_each
 from natmal.vectors.store import Key, VectorStore
 
 
@@ -66,6 +69,16 @@ class Lookup:
             sentence += f"; no vector for {', '.join(self.left_out)}"
         return sentence
 
+    def making(self) -> dict[str, Any]:
+        """Say how the vector was made, as plain values.
+
+        Returns:
+            ``parts``, ``from_ngrams``, ``left_out`` and ``explanation``; nothing for a key of the vocabulary.
+        """
+        if self.key is not None:
+            return {}
+        return {name: getattr(self, name) for name in ("parts", "from_ngrams", "left_out", "explanation")}
+
 
 def _is_several_words(text: str) -> bool:
     return len(text.split()) > 1
@@ -76,14 +89,22 @@ def _is_usable(store: VectorStore, token: str) -> bool:
 
 
 def _tokens_of(store: VectorStore, text: str) -> list[str]:
-    """A stem that fell apart, as 재밋 does, is tried with other final consonants (재밌)."""
+    """A stem that fell apart, as 재밋 does, is tried with other final consonants (재밌).
+
+    That is taken only if it is more frequent than one of the pieces: 하 + 는 is no misspelling of 하늘.
+    """
     if _is_several_words(text):
         return (store.tokenizer or Whitespace())(text)
     tokens = store.tokenizer(text) if store.tokenizer else []
     if len(tokens) > 2 and len(tokens[0]) == len(tokens[1]) == 1:
         stems = [tokens[0] + syllable for syllable in with_any_final(tokens[1])]
-        if known := [stem for stem in stems if stem in store.key_to_index]:
-            tokens[:2] = [min(known, key=store.key_to_index.__getitem__)]
+
+        def rank(token: str) -> int:
+            return store.key_to_index.get(token, len(store))
+
+        commonest = min(stems, key=rank, default=None)
+        if commonest and rank(commonest) < max(map(rank, tokens[:2])):
+            tokens[:2] = [commonest]
     return tokens
 
 
@@ -132,3 +153,23 @@ def look_up(store: VectorStore, text: str) -> Lookup:
     tokens = _tokens_of(store, text.strip()) if composed.parts else []
     left_out = [token for token in dict.fromkeys(tokens) if token not in composed.parts]
     return Lookup(text, None, unit(composed.vector), composed.parts, composed.from_ngrams, left_out)
+
+
+def similar_to_texts(
+    store: VectorStore, texts: Iterable[str], count: int, within: Iterable[Key] | None = None
+) -> list[dict[str, Any]]:
+    """For each text, as plain values: ``word``, ``in_vocabulary``, its making, and ``neighbours`` or an ``error``."""
+    results: list[dict[str, Any]] = []
+    queries = []
+    for text in texts:
+        try:
+            found = look_up(store, text)
+        except UnknownWordError as error:
+            results.append({"word": text, "in_vocabulary": False, "error": str(error)})
+        else:
+            results.append({"word": text, "in_vocabulary": found.key is not None, **found.making()})
+            queries.append(make_query(store, found.term))
+    answered = [result for result in results if "error" not in result]
+    for result, neighbours in zip(answered, nearest_to_each(store, queries, count, 0, None, within), strict=True):
+        result["neighbours"] = [{"word": word, "cosine": cosine} for word, cosine in neighbours]
+    return results
