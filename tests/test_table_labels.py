@@ -49,6 +49,11 @@ def test_a_comma_between_two_numbers_needs_the_option(labels_of):
     assert labels_of(["3,5", "4"], label_separator="") == ["3,5", "4"]
 
 
+def test_one_word_among_many_numbers_is_named(labels_of):
+    with pytest.raises(NatmalError, match="line 42: the label 'about 1' is not a number"):
+        labels_of([0, 1] * 20 + ["about 1"])
+
+
 def test_labels_take_the_models_spelling(labels_of):
     assert labels_of(["NEG", "5.0", "new"], classes=["neg", "5"]) == ["neg", "5", "new"]
 

@@ -35,6 +35,7 @@ def test_the_encoding_is_judged_where_ascii_ends():
     [
         ["내용, 연기 모두 최고"],
         ["내용,연기"],
+        ["내용,연기", "별로,최악", "정말,최고"],
         ["제목, 내용 다 좋다", "리뷰, 후기 보고 왔다"],
         ["와,정말 재미있다", "음,최악이다", "아,내용", "오,볼 만하다", "헐,대박이다", "하,지루하다"],
         ["좋다", "질문,내용", "별로다", "최악"],
@@ -63,6 +64,11 @@ def test_a_familiar_word_in_the_data_is_no_header(write, header, word, position)
 def test_a_title_that_looks_like_a_row(write):
     content = "총 건수,3\ntext,label\n정말 좋다,1\n정말 싫다,0\n그냥 그렇다,0\n"
     assert TextSource(write("a.csv", content)).labelled().labels == [1, 0, 0]
+
+
+def test_a_title_and_a_total_without_a_header(write):
+    content = "리뷰 모음,\n,\n" + "".join(f"{at}번째 영화 이야기,{at % 2}\n" for at in range(12)) + "합계,6\n"
+    assert TextSource(write("a.csv", content)).labelled().labels == [0, 1] * 6
 
 
 def test_the_header_of_one_column(write, caplog):

@@ -11,6 +11,7 @@ from natmal.readers.media import names_files
 from natmal.readers.table_layout.profiles import Profile
 from natmal.readers.tables import SAMPLE_ROWS, Column, Table
 
+_DATE = re.compile(r"\s*\d{4}[-./년] ?\d\d?[-./월] ?\d")
 _WORD = re.compile(r"[^\W\d_]{2}|[가-힣]")
 
 
@@ -120,6 +121,7 @@ def choose_label(table: Table, taken: Collection[Column]) -> Column:
         return _only(table, [named], "label")
     identifiers = named_among(free, usual.ID_NAMES)
     values = {column: [*map(written, table.sample(column))] for column in free if column not in identifiers}
+    values = {column: cells for column, cells in values.items() if not (cells and all(map(_DATE.match, cells)))}
     filled = [column for column, cells in values.items() if cells]
     evidence = [
         named_among(filled, usual.CATEGORY_NAMES),

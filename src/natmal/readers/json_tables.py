@@ -19,7 +19,8 @@ LARGEST_DOCUMENT = 1 << 31  # characters; a document is read whole
 _DECODER = json.JSONDecoder(strict=False)
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
 _JSON_START = re.compile(rf'\s*(\{{\s*{_STRING}\s*:|\[\s*\{{\s*"|\[\s*{_STRING}\s*,|\[\s*\[\s*")')
-_NOT_SPACE = re.compile(r"\S|\Z")
+_ANY_JSON_LINE = re.compile(r'^[ \t]*[{\["]', re.MULTILINE)
+_NOT_SPACE = re.compile(r"\S")
 
 
 def _skip_space(text: str, at: int) -> int:
@@ -30,7 +31,7 @@ def _skip_space(text: str, at: int) -> int:
 def looks_like_json(head: str, suffix: str) -> bool:
     """Whether a text that starts with ``head`` is JSON, rather than a line that opens with a bracket."""
     if suffix in JSON_SUFFIXES:
-        return head.lstrip().startswith(("{", "[", '"')) or suffix != ".json"
+        return bool(_ANY_JSON_LINE.search(head, 0, 10_000))
     if not _JSON_START.match(head):
         return False
     first_line = head.lstrip().partition("\n")[0]

@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 from natmal._support.progress import note
 from natmal.errors import InputError
 from natmal.readers.cells import Cell, is_blank, text_in
+from natmal.readers.column_names import plain_name
 from natmal.readers.label_rows import Label
 from natmal.readers.labels import TableLabels, labels_in, marked_names
 from natmal.readers.media import FRAME_SUFFIXES, as_paths
 from natmal.readers.records import unnested
 from natmal.readers.tables import Column, Rows, Table
+
+_TOTALS = ("total", "totals", "sum", "average", "합계", "총계", "평균")
 
 
 class Labelled(NamedTuple):
@@ -73,6 +76,10 @@ def _has_no_text(text: str | tuple[str, ...] | Path) -> bool:
     return isinstance(text, str) and not text.strip()
 
 
+def _is_no_example(text: str | tuple[str, ...]) -> bool:
+    return _has_no_text(text) or (isinstance(text, str) and plain_name(text) in _TOTALS)
+
+
 class LabelledRows:
     """The rows of several tables, whose labels are parsed together so that they agree."""
 
@@ -95,8 +102,8 @@ class LabelledRows:
             texts += sides[0] if len(sides) == 1 else zip(*sides, strict=True)
             cells += self._label_cells(table, rows, label_columns)
         for end in (0, -1):  # a row of units, or of totals
-            if len(lines) > 2 and _has_no_text(texts[end]) and self._is_unique(cells, end):
-                note(f"{table.place(lines[end])}: left out, for having no text and a label that no other row has")
+            if len(lines) > 2 and _is_no_example(texts[end]) and self._is_unique(cells, end):
+                note(f"{table.place(lines[end])}: left out as units or totals, with a label that no other row has")
                 del lines[end], texts[end], cells[end]
         self._first_file = self._first_file or table.name
         self.places.add(table, lines)
@@ -114,7 +121,7 @@ class LabelledRows:
         names = [column.name for column in columns]
         return marked_names(names, [*map(rows.values, columns)], lambda row: table.place(rows.lines[row]))
 
-    def labels(self, separator: str | None, classes: Iterable[Label], require_labels: bool) -> TableLabels:
+    def labels(self, separator: str | None, classes: Sequence[Label], require_labels: bool) -> TableLabels:
         """Parse the labels. A row without one is refused if ``require_labels``, and otherwise has None."""
         result = labels_in(self._cells, separator, classes, self._first_file, self.places.describe)
         rows, missing = len(self.texts), result.labels.count(None)
@@ -124,6 +131,9 @@ class LabelledRows:
         if missing:
             first = self.places.describe(result.labels.index(None))
             note(f"{missing:,} of {rows:,} rows have no label; the first is {first}")
-        if empty := sum(map(_has_no_text, self.texts)):
+        empty = sum(map(_has_no_text, self.texts))
+        if empty == rows > 0:
+            raise InputError(f"{self._first_file}: every text is empty. Name the right column with --text-column")
+        if empty:
             note(f"{empty:,} of {rows:,} texts are empty")
         return result

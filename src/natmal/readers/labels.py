@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Any, NamedTuple
 
 from natmal._support.json_values import json_text
@@ -17,6 +17,7 @@ from natmal.text import normalise
 Place = Callable[[int], str]  # names the file and line of a row
 _GAP = re.compile(r"nan|n/?a|<na>|null|none|-?inf|-|#[a-z/0]+[!?]?", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?((0|[^\D0]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]\d\d)?")  # not 007, which is a name
+_MANY_ROWS = 30
 _SEPARATORS = ",;|"
 _YES = frozenset({"1", "1.0", "true", "y", "yes", "o", "v", "○", "✓"})
 _NO = frozenset({"0", "0.0", "false", "n", "no", "x", "×"})
@@ -98,16 +99,15 @@ def _spelling_key(name: str) -> Hashable:
     """What stays the same however a label is spelled. A single letter is not folded: grades A and a may differ."""
     if _NUMBER.fullmatch(name):
         return float(name)
-    return name if len(name) == 1 else " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return name if len(name) == 1 else " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
 
 
-def _labels_by_name(counts: Counter[str], classes: Iterable[Label], file: str) -> dict[str, Label]:
+def _labels_by_name(counts: Counter[str], classes: Sequence[Label], file: str) -> dict[str, Label]:
     """One label for all the spellings of each: the model's own, or else a number, or else the commonest spelling."""
     spellings: dict[Hashable, list[str]] = defaultdict(list)
     for name, _ in counts.most_common():
         spellings[_spelling_key(name)].append(name)
     numbers = [key for key in spellings if isinstance(key, float)]
-    classes = list(classes)
     known = {_spelling_key(str(label)): label for label in classes}
     exactly_known = {str(label): label for label in classes}
     labels: dict[str, Label] = {}
@@ -131,6 +131,12 @@ def _without_gaps(names: dict[Hashable, list[str] | None]) -> dict[Hashable, lis
     return names
 
 
+def _stray_among_numbers(counts: Counter[str]) -> str | None:
+    """The label of the only row, among many, that has no number: a slip, which would turn every label into text."""
+    words = [name for name in counts if not is_number(name)]
+    return words[0] if len(words) == 1 and counts[words[0]] == 1 and counts.total() > _MANY_ROWS else None
+
+
 def _shaped(rows: dict[Hashable, list[Label] | None], keys: Sequence[Hashable]) -> list[Any]:
     if any(row is not None and len(row) != 1 for row in rows.values()):
         return [None if (row := rows[key]) is None else list(row) for key in keys]
@@ -139,7 +145,7 @@ def _shaped(rows: dict[Hashable, list[Label] | None], keys: Sequence[Hashable]) 
 
 
 def labels_in(
-    cells: list[Cell], separator: str | None, classes: Iterable[Label], file: str, place: Place
+    cells: list[Cell], separator: str | None, classes: Sequence[Label], file: str, place: Place
 ) -> TableLabels:
     """The labels in one column. ``classes`` are a model's, whose spelling the labels then take."""
     # Each distinct cell is parsed once. Its type is in the key, since True equals 1.
@@ -170,6 +176,9 @@ def labels_in(
         for name in names[key] or ():
             counts[name] += count
     label_of = _labels_by_name(counts, classes, file)
+    if (stray := _stray_among_numbers(counts)) and label_of[stray] not in classes:
+        row = next(row for row, key in enumerate(keys) if stray in (names[key] or ()))
+        raise InputError(f"{place(row)}: the label {stray[:60]!r} is not a number, as every other row's is")
     rows = {
         key: None if row is None else [*dict.fromkeys(map(label_of.__getitem__, row))] for key, row in names.items()
     }

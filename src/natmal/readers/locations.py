@@ -13,6 +13,7 @@ from natmal.readers.media import FRAME_SUFFIXES, IMAGE_SUFFIXES
 
 Location = Target | Sequence[Target]
 
+DATA_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".xlsx", ".xls", ".ods")
 _STRAY_NAMES = ("thumbs.db", "desktop.ini", "readme.md", "license")
 _DOCUMENT_SUFFIXES = (".pdf", ".doc", ".docx", ".ppt", ".pptx", ".hwp", ".hwpx", ".svg", ".ico", ".heic")
 _BINARY_SUFFIXES = (".zip", ".7z", ".rar", ".mp3", ".mp4", ".wav", ".exe", ".lnk", ".url", ".pkl", ".npz", ".natmal")

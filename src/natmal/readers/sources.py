@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from natmal._support.files import Target
+from natmal._support.files import Target, plain_suffix
 from natmal._support.progress import note
 from natmal.errors import InputError
 from natmal.readers.choices import ColumnChoices, ColumnNames, TableLayout
@@ -16,7 +16,7 @@ from natmal.readers.data_files import open_data
 from natmal.readers.decoding import BLOCK, NotTextError, lines_of
 from natmal.readers.label_rows import Label
 from natmal.readers.labelled_rows import Labelled, LabelledRows, Places, texts_in
-from natmal.readers.locations import Location, expand, is_stray
+from natmal.readers.locations import DATA_SUFFIXES, Location, expand, is_stray
 from natmal.readers.media import as_paths
 from natmal.readers.records import unnested
 from natmal.readers.table_layout.hints import Hints
@@ -88,6 +88,7 @@ class TextSource:
         self.choices = ColumnChoices(self.text_column, self.label_column, self.trained_layout or {})
         self.places = Places()  # of the rows that labelled() gave
         self._has_named_strays = False
+        self._file_count = len(self.files)  # a cluster's worker gets a copy with fewer
 
     @property
     def is_stream(self) -> bool:
@@ -150,15 +151,21 @@ class TextSource:
                 try:
                     data = stack.enter_context(open_data(file, hints or self.hints()))
                 except NotTextError:
-                    if not self._was_gathered(file) or str(file).lower().endswith((".txt", ".csv", ".tsv", ".xlsx")):
+                    if not self._was_gathered(file) or plain_suffix(str(file)) in DATA_SUFFIXES:
                         raise
                     strays.append(str(file))
                     continue
                 if isinstance(data, Prose) or data.columns:
                     yield data
-        if strays and not self._has_named_strays:
+        if strays:
+            self._report_strays(strays)
+
+    def _report_strays(self, strays: list[str]) -> None:
+        listing = ", ".join(strays if len(strays) <= 10 else [*strays[:10], "..."])
+        if len(strays) == self._file_count:
+            raise InputError(f"None of these files holds text or a table: {listing}")
+        if not self._has_named_strays:
             self._has_named_strays = True
-            listing = ", ".join(strays if len(strays) <= 10 else [*strays[:10], "..."])
             note(f"{len(strays):,} file(s) are left out for being neither text nor tables: {listing}")
 
     def _was_gathered(self, file: Target) -> bool:

@@ -25,6 +25,7 @@ class TableStart(NamedTuple):
         difference: How much it differs from the rows below. It is negative if it resembles them.
         known_names: How many of its cells are usual or expected names.
         is_certain: Whether the user's options settle it.
+        is_expected: Whether it has one of the names that the caller expects.
     """
 
     row: int
@@ -34,6 +35,7 @@ class TableStart(NamedTuple):
     difference: int = 0
     known_names: int = 0
     is_certain: bool = False
+    is_expected: bool = False
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -92,7 +94,8 @@ def _judged(rows: Sequence[TextRow], at: int, hints: Hints) -> TableStart:
     is_named = any(plain_name(cell) in named for cell in cells)
     is_certain = is_named and (at == 0 or known_names > 0)
     is_header = is_certain or sum(differences) + known_names > 0 or 1 < known_names >= width / 2
-    return TableStart(at, line, width, is_header, sum(differences), known_names, is_certain)
+    is_expected = known_names > 0 and any(plain_name(cell) in expected for cell in cells)
+    return TableStart(at, line, width, is_header, sum(differences), known_names, is_certain, is_expected)
 
 
 def _displaces(later: TableStart, earlier: TableStart, rows: Sequence[TextRow]) -> bool:
@@ -101,11 +104,15 @@ def _displaces(later: TableStart, earlier: TableStart, rows: Sequence[TextRow]) 
         return True
     if later.known_names > earlier.known_names:
         return later.known_names > 1 and later.difference >= earlier.difference
-    return _stands_apart(later, rows) and later.known_names == earlier.known_names and later.difference > 2
+    return _stands_apart(later.row, rows) and later.known_names == earlier.known_names and later.difference > 2
 
 
-def _stands_apart(start: TableStart, rows: Sequence[TextRow]) -> bool:
-    return start.row > 0 and start.line > rows[start.row - 1][0] + 1
+def _stands_apart(at: int, rows: Sequence[TextRow]) -> bool:
+    """Whether there is a blank row between this one and the one above."""
+    if at == 0:
+        return False
+    line_above, above = rows[at - 1]
+    return rows[at][0] > line_above + 1 + sum(cell.count("\n") for cell in above)
 
 
 def _header_of_several(rows: Sequence[TextRow], hints: Hints) -> TableStart | None:
@@ -120,7 +127,7 @@ def _header_of_several(rows: Sequence[TextRow], hints: Hints) -> TableStart | No
             return start
         if is_below_data:
             # A title such as "Total, 100" resembles data. Only a row that is surely no data can be below one.
-            is_marked = start.known_names > 1 or _stands_apart(start, rows)
+            is_marked = start.known_names > 1 or _stands_apart(at, rows)
             is_sure = (is_marked and start.difference > 1) or (start.known_names and start.difference > 2 and at < 3)
             if is_sure and start.is_header:
                 return start
@@ -140,7 +147,7 @@ def _header_of_one(rows: Sequence[TextRow], hints: Hints, name: str) -> TableSta
         start = _judged(rows, at, hints)._replace(is_header=True)
         is_other_script = text.isascii() and Profile(texts[at + 1 :]).share(str.isascii) < 0.2
         is_known = plain_name(text) in expected or is_usual_name(text)
-        is_placed = at == 0 or _stands_apart(start, rows) or is_other_script
+        is_placed = at == 0 or _stands_apart(at, rows) or is_other_script
         if start.is_certain or (is_known and is_placed):
             return start._replace(known_names=1)
     if len(rows) == 1:
@@ -167,6 +174,8 @@ def find_start(rows: Sequence[TextRow], hints: Hints, name: str) -> TableStart:
     width = max(widths, key=lambda each: (widths[each], each))
     # A row as wide as the rest may be data with an empty cell, and is kept.
     first = next((at for at, (_, cells) in enumerate(rows[: TITLE_ROWS + 1]) if len(cells) >= width), 0)
-    if hints.header and has_several:
-        first = next((at for at, (_, cells) in enumerate(rows[: TITLE_ROWS + 1]) if filled(cells) > 1), first)
+    first_full = next((at for at, (_, cells) in enumerate(rows[: TITLE_ROWS + 1]) if filled(cells) > 1), 0)
+    is_mostly_full = sum(filled(cells) > 1 for _, cells in rows) > 0.75 * len(rows)
+    if hints.header or (is_mostly_full and _stands_apart(first_full, rows)):
+        first = max(first, first_full)
     return TableStart(first, rows[first][0], width, bool(hints.header), is_certain=hints.header is not None)

@@ -104,7 +104,9 @@ class _Evidence:
         start, rows = self.start, len(self.body)
         if start.width == 1 or rows + start.is_header < 2:
             return False
-        if self.has_sure_header and (start.known_names > 1 or (start.difference > 1 and start.row == 0)):
+        opens_with_header = start.is_header and start.row == 0
+        is_telling = opens_with_header and (start.difference > 1 or start.is_expected)
+        if self.has_sure_header and (start.known_names > 1 or is_telling):
             return self.evenness >= 0.5 or (start.row == 0 and start.known_names == start.width)
         if self.delimiter == "\t":
             is_indented = sum(filled(cells) > 1 for cells in self.body) <= rows / 2
@@ -112,8 +114,10 @@ class _Evidence:
         if self.is_punctuation:
             edges = self.columns[0], self.columns[-1]
             has_numbers = any(column.is_numeric and self._is_value_column(column) for column in edges)
-            return has_numbers and rows >= 3 and self.evenness >= 0.95
-        if start.is_header and (self._has_values or (self.has_sure_header and start.row == 0)) and rows >= 2:
+            has_names = opens_with_header and start.difference > 2 and self._has_values
+            return rows >= 3 and ((has_numbers and self.evenness >= 0.95) or (has_names and self.evenness >= 0.75))
+        has_unlike_names = self.has_sure_header and opens_with_header and start.difference > 0
+        if start.is_header and (self._has_values or has_unlike_names) and rows >= 2:
             return self.evenness >= 0.75
         return self.evenness >= 0.9 and ((self._has_values and rows >= 3) or rows >= 20)
 

@@ -63,12 +63,12 @@ class _Shape(NamedTuple):
         """A line that starts like a comment may be a token, such as a hashtag or the piece ``##ing``."""
         if line.startswith("-DOCSTART-"):
             return True
-        if not line.startswith(_COMMENT_MARKS):
+        if not cells or not cells[0].startswith(_COMMENT_MARKS):
             return False
         if len(cells) != self.width or self.is_numbered:
-            return line.startswith("#") or not is_in_sentence
+            return cells[0].startswith("#") or not is_in_sentence
         if self.separator:
-            return " " in cells[0].strip()
+            return len(cells[0].split()) > 1
         is_tag = cells[-1] in self.last_cells or parse_tag(cells[-1])[0] != OUTSIDE
         return not (is_in_sentence or is_tag or (cells[0].strip("#;$") and cells[-1].isupper()))
 
