@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import itertools
 import math
 import re
 from collections.abc import Iterable, Iterator
@@ -136,5 +137,4 @@ def numbered_batches(blocks: Iterable[str], name: str) -> Iterator[tuple[list[in
 
 def lines_of(blocks: Iterable[str], name: str) -> Iterator[str]:
     """The lines, without their ends."""
-    for lines in line_batches(blocks, name):
-        yield from lines
+    return itertools.chain.from_iterable(line_batches(blocks, name))

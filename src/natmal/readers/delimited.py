@@ -24,11 +24,11 @@ class Dialect(NamedTuple):
     width: int
     quoting: Quoting
 
-    def split(self, line: str) -> list[str]:
-        """A line's cells, with no regard to quotes."""
-        if self.delimiter:
-            return line.split(self.delimiter)
-        return [line] if line.strip() else []
+    def split(self, lines: Iterable[str]) -> list[list[str]]:
+        """Each line's cells, with no regard to quotes."""
+        if delimiter := self.delimiter:
+            return [line.split(delimiter) for line in lines]
+        return [[line] if line.strip() else [] for line in lines]
 
 
 def _needs_quotes(field: str) -> bool:
@@ -49,7 +49,7 @@ def _lines_from(lines: list[str], start: int, later: Iterator[list[str]]) -> Ite
 
 def _record(lines: list[str], start: int, later: Iterator[list[str]], dialect: Dialect) -> tuple[list[str], int]:
     """The cells of the record that starts on a line with quotes, and the number of lines that it takes."""
-    unquoted = dialect.split(lines[start])
+    (unquoted,) = dialect.split([lines[start]])
     reader = csv.reader(
         _lines_from(lines, start, later),
         delimiter=dialect.delimiter or _NO_DELIMITER,
@@ -65,7 +65,7 @@ def _record(lines: list[str], start: int, later: Iterator[list[str]], dialect: D
     if dialect.delimiter == "\t" and (reader.line_num > 1 or len(cells) != dialect.width):
         # Lines that are each a whole row were not meant as one, whatever their quotes say.
         spanned = lines[start : start + reader.line_num]
-        if all(len(dialect.split(line)) == dialect.width for line in spanned if line):
+        if all(len(cells) == dialect.width for cells in dialect.split(filter(None, spanned))):
             return unquoted, 1
     return cells, reader.line_num
 
@@ -75,7 +75,7 @@ def split_rows(batches: Iterable[list[str]], dialect: Dialect) -> Iterator[RawBa
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
     later, first = iter(batches), 1
     for lines in later:
-        rows = [*map(dialect.split, lines)]
+        rows = dialect.split(lines)
         quoted = [] if dialect.quoting == "never" else [at for at, line in enumerate(lines) if '"' in line]
         numbers: list[int] = []
         records: list[list[str]] = []
@@ -87,8 +87,9 @@ def split_rows(batches: Iterable[list[str]], dialect: Dialect) -> Iterator[RawBa
             numbers += range(first + done, first + at + 1)
             records += [*rows[done:at], cells]
             done = at + length
-            quoted += [new for new in range(len(rows), len(lines)) if '"' in lines[new]]
-            rows += map(dialect.split, lines[len(rows) :])
+            if len(lines) > len(rows):
+                quoted += [new for new in range(len(rows), len(lines)) if '"' in lines[new]]
+                rows += dialect.split(lines[len(rows) :])
         numbers += range(first + done, first + len(lines))
         yield numbers, records + rows[done:]
         first += len(lines)

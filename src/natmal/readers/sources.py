@@ -171,12 +171,15 @@ class TextSource:
     def _was_gathered(self, file: Target) -> bool:
         return isinstance(file, Path) and file.resolve() not in self._named_files
 
-    def _texts(self, table: Table) -> Iterator[str]:
+    def _text_batches(self, table: Table) -> Iterator[Iterable[str]]:
         columns = self.choices.texts(table)
         for batch in table.batches():
             rows = unnested(batch, columns[0])
             sides = [texts_in(table, rows, column, self.encoding) for column in columns]
-            yield from sides[0] if len(sides) == 1 else itertools.chain.from_iterable(zip(*sides, strict=True))
+            yield sides[0] if len(sides) == 1 else itertools.chain.from_iterable(zip(*sides, strict=True))
+
+    def _texts(self, table: Table) -> Iterator[str]:
+        return itertools.chain.from_iterable(self._text_batches(table))
 
     def __iter__(self) -> Iterator[str]:
         for data in self.opened():

@@ -1,6 +1,8 @@
 """Tagged files with a token in each row: CoNLL-U, other columns of text, and tables."""
 
+import functools
 import itertools
+import operator
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,9 +24,9 @@ from natmal.text import normalise
 
 _CONLLU = ["id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc"]
 _TOKEN_NUMBER = re.compile(r"\d+([-.]\d+)?")
-_NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # CoNLL-U's ranges and empty nodes
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _COMMENT_MARKS = ("#", ";", "$")
+_COMMENT_STARTS = (*_COMMENT_MARKS, '"#', "-DOCSTART-")
 _LONGEST_LONE_SENTENCE = 200  # tokens
 
 
@@ -39,7 +41,7 @@ class _Shape(NamedTuple):
 
     @classmethod
     def of(cls, lines: Sequence[str], separator: str | None) -> "_Shape":
-        plain = [line.rstrip() for line in lines if line.strip() and not line.startswith((*_COMMENT_MARKS, "-DOC"))]
+        plain = [line.rstrip() for line in lines if line.strip() and not line.startswith(_COMMENT_STARTS)]
         rows = [line.split(separator) for line in plain]
         width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 2
         even = [cells for cells in rows if len(cells) == width]
@@ -52,7 +54,8 @@ class _Shape(NamedTuple):
         return cls(separator, width, is_numbered, frozenset(cells[-1] for cells in even), is_quoted)
 
     def split(self, line: str) -> list[str]:
-        cells = line.rstrip().split(self.separator) if line.strip() else []
+        content = line.rstrip()
+        cells = content.split(self.separator) if content else []
         if self.separator is None and line.startswith(" ") and len(cells) == self.width - 1 > 0:
             cells.insert(0, " ")  # the token is a space
         if self.is_quoted and '"' in line:
@@ -78,7 +81,7 @@ def _split_lines(lines: Iterable[str], shape: _Shape) -> Iterator[TextRow]:
     is_in_sentence = False
     for number, line in enumerate(lines, 1):
         cells = shape.split(line)
-        if not shape.is_comment(line, cells, is_in_sentence):
+        if not (line.startswith(_COMMENT_STARTS) and shape.is_comment(line, cells, is_in_sentence)):
             is_in_sentence = bool(cells)
             yield number, cells
 
@@ -173,23 +176,39 @@ def _chosen_columns(table: Table, choices: ColumnChoices) -> tuple[Column, Colum
     return token, tag
 
 
-def _grouped(rows: TokenRows) -> Iterator[list[TextRow]]:
-    table, width = rows.table, len(rows.table.columns)
-    counter = next(iter(named_among(table.columns, SENTENCE_NUMBER_NAMES)), None) if width > 2 else None
-    sentence: list[TextRow] = []
-    last_number = ""
-    for line, cells in rows.rows:
-        if cells and len(cells) != width:
-            raise InputError(f"{table.place(line)}: {len(cells)} field(s), where the other lines have {width}")
-        number = cells[counter.position].strip() or last_number if cells and counter else last_number
-        if sentence and (not cells or number != last_number):
-            yield sentence
-            sentence = []
+def _by_sentence_number(words: list[TextRow], position: int) -> Iterator[list[TextRow]]:
+    """A row whose number is blank belongs with the row above."""
+    start, last_number = 0, ""
+    for at, (_, cells) in enumerate(words):
+        number = cells[position].strip() or last_number
+        if at and number != last_number:
+            yield words[start:at]
+            start = at
         last_number = number
-        if cells and not (rows.is_conllu and _NOT_A_WORD.fullmatch(cells[0])):
-            sentence.append((line, cells))
-    if sentence:
-        yield sentence
+    yield words[start:]
+
+
+def _grouped(rows: TokenRows) -> Iterator[list[TextRow]]:
+    """The rows of each sentence."""
+    table, width = rows.table, len(rows.table.columns)
+    counters = named_among(table.columns, SENTENCE_NUMBER_NAMES) if width > 2 else []
+    while words := _next_run(rows.rows):
+        for line, cells in words:
+            if len(cells) != width:
+                raise InputError(f"{table.place(line)}: {len(cells)} field(s), where the other lines have {width}")
+        if rows.is_conllu:  # ranges such as 1-2 and empty nodes such as 1.1 are no words
+            words = [row for row in words if "-" not in row[1][0] and "." not in row[1][0]]
+        if counters:
+            yield from _by_sentence_number(words, counters[0].position)
+        elif words:
+            yield words
+
+
+def _next_run(rows: Iterator[TextRow]) -> list[TextRow]:
+    """The next rows that have cells, up to one that has none."""
+    has_cells = operator.itemgetter(1)
+    first = next(filter(has_cells, rows), None)
+    return [first, *itertools.takewhile(has_cells, rows)] if first else []
 
 
 def _refuse_endless(table: Table, sentence: Sentence) -> None:
@@ -210,9 +229,11 @@ def sentences_in_rows(rows: TokenRows, choices: ColumnChoices) -> list[Sentence]
     """Each sentence's tokens and tags."""
     table, sentences = rows.table, []
     token_column, tag_column = _chosen_columns(table, choices)
+    token_at, tag_at = token_column.position, tag_column.position
+    cleaned = functools.cache(lambda cell: normalise(cell).strip())  # equal tokens then share their memory too
     for words in _grouped(rows):
-        tokens = [normalise(cells[token_column.position]).strip() or " " for _, cells in words]
-        tags = [normalise(cells[tag_column.position]).strip() for _, cells in words]
+        tokens = [cleaned(cells[token_at]) or " " for _, cells in words]
+        tags = [cleaned(cells[tag_at]) for _, cells in words]
         lines = [line for line, _ in words]
         missing = ("", "_") if rows.is_conllu and tag_column.name != "feats" else ("",)
         for blank in missing:
