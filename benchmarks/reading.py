@@ -1,4 +1,4 @@
-"""Tokenising and encoding. Usage: python benchmarks/reading.py [PART...]"""
+"""Reading, tokenising and encoding. Usage: python benchmarks/reading.py [PART...]"""
 
 import lzma
 import shutil
@@ -8,8 +8,36 @@ from common import DATA, RAW, WORK, corpus, every, main, natmal_command, process
 # isort: split
 import gensim
 import mecab_ko
+import pandas as pd
 
 import natmal
+
+
+def tables():
+    """Finding the layout and the columns, reading, and parsing the labels, against pandas told the layout."""
+    texts, labels = natmal.TextSource(DATA / "reviews/test.tsv").labelled()
+    frame = pd.DataFrame({"id": range(len(texts)), "text": texts, "label": labels})
+    formats = {
+        "csv": (lambda path: frame.to_csv(path, index=False), pd.read_csv),
+        "jsonl": (
+            lambda path: frame.to_json(path, orient="records", lines=True, force_ascii=False),
+            lambda path: pd.read_json(path, lines=True),
+        ),
+        "parquet": (frame.to_parquet, pd.read_parquet),
+        "xlsx": (lambda path: frame.to_excel(path, index=False), lambda path: pd.read_excel(path, engine="calamine")),
+    }
+
+    def ours(path):
+        return natmal.TextSource(path).labelled()
+
+    def theirs(read, path):
+        loaded = read(path)
+        return loaded["text"].tolist(), loaded["label"].tolist()
+
+    table("50,000 labelled reviews to lists", "natmal, s", "pandas, s")
+    for suffix, (write, read) in formats.items():
+        write(path := WORK / f"reviews.{suffix}")
+        row(suffix, min(timed(ours, path)[0] for _ in range(3)), min(timed(theirs, read, path)[0] for _ in range(3)))
 
 
 def mecab():
@@ -66,4 +94,4 @@ def word_cache():
 
 
 if __name__ == "__main__":
-    main(mecab, vocabulary, word_cache)
+    main(tables, mecab, vocabulary, word_cache)

@@ -158,7 +158,7 @@ def token_separator(lines: Sequence[str]) -> str | None:
 
     It is None for other layouts, such as CSV or a sentence on each line.
     """
-    lines = [line.rstrip() for line in lines if line.strip() and not line.startswith(("#", "; ", "$"))]
+    lines = [line.rstrip() for line in lines if line.strip() and not line.startswith(("#", "; ", "$"))][:200]
     tabbed = [line.split("\t") for line in lines if "\t" in line]
     if 2 * len(tabbed) >= len(lines):
         has_lists = [any(isinstance(unpacked(cell), list) for cell in cells[-2:]) for cells in tabbed]
