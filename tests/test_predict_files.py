@@ -56,7 +56,17 @@ def test_a_model_reads_the_columns_that_it_was_trained_on(model, write):
 def test_a_model_keeps_its_label_separator(write, tmp_path):
     path = write("a.csv", "text,label\n" + "비가 온다,비\n눈이 온다,눈\n비와 눈이 온다,비/눈\n" * 20)
     run("train", "classifier", path, "-o", tmp_path / "m", "--label-separator", "/")
-    assert json.loads(run("eval", tmp_path / "m", path, "--json"))["accuracy"] == 1
+    scores = json.loads(run("eval", tmp_path / "m", path, "--json"))["classes"]
+    assert {label: row["rows"] for label, row in scores.items()} == {"비": 40, "눈": 40}
+
+
+def test_suspects_have_their_file_and_line(write, tmp_path):
+    rows = [f"{['정말 좋다 최고', '아주 별로 최악'][at % 2]} {at},{at % 2}" for at in range(80)]
+    path = write("a.csv", "\n".join(["text,label", "라벨이 없는 글,", "정말 좋다 최고다,1", *rows]))
+    run("train", "classifier", path, "-o", tmp_path / "m", "--suspects", tmp_path / "suspects.csv")
+    header, first, *_ = csv_rows(tmp_path / "suspects.csv")
+    assert header == ["file", "line", "text", "label", "predicted", "probability"]
+    assert first[:5] == [str(path), "3", "정말 좋다 최고다", "1", "0"]
 
 
 def test_json_fields_come_back_as_they_went_in(model, write, tmp_path):

@@ -88,6 +88,8 @@ def test_a_few_labels_late_in_a_long_file(write, caplog, name):
 
 def test_a_fasttext_label_is_never_glued_to_a_word(write):
     glued = "__label__pos,정말 좋은 영화\n__label__neg,정말 나쁜 영화\n"
-    assert TextSource(write("a.txt", glued)).labelled() == (["정말 좋은 영화", "정말 나쁜 영화"], ["pos", "neg"])
+    assert TextSource(write("a.csv", "label,text\n" + glued)).labelled().labels == ["pos", "neg"]
+    with pytest.raises(NatmalError, match="line 1: the label runs on"):
+        TextSource(write("a.txt", glued)).labelled()
     with pytest.raises(NatmalError, match="line 3: the label runs on"):
         TextSource(write("b.txt", "__label__pos 좋다\n__label__neg 싫다\n__label__pos,좋은 영화\n")).labelled()

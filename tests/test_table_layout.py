@@ -71,6 +71,26 @@ def test_a_title_and_a_total_without_a_header(write):
     assert TextSource(write("a.csv", content)).labelled().labels == [0, 1] * 6
 
 
+def test_headers_of_several_words_or_of_numbers(write):
+    rows = "".join(f"배송이 빠르고 좋아요 {at},{['매우 좋음', '매우 나쁨'][at % 2]}\n" for at in range(20))
+    for header in ("고객 의견,평가 결과\n", "0,1\n"):
+        assert len(TextSource(write("a.csv", header + rows)).labelled().texts) == 20
+    path = write("b.csv", "의견을 자유롭게 적어 주세요,만족하셨나요\n" + rows)
+    with pytest.raises(NatmalError, match="line 1: .* may be the header"):
+        TextSource(path).labelled()
+    assert [len(TextSource(path, header=header).labelled().texts) for header in (True, False)] == [20, 21]
+
+
+def test_a_lone_row_is_no_header():
+    assert list(piped("최고\t굿\n", text_column=2)) == ["굿"]
+
+
+def test_trained_positions_hold_only_in_a_table_like_the_training_file():
+    layout = {"text_column": ["1"], "label_column": ["2"], "width": 2}
+    assert list(piped("좋다\t긴 이름의 상품\n싫다\t다른 이름의 상품\n", trained_layout=layout)) == ["좋다", "싫다"]
+    assert list(piped("1\t정말 좋다\n2\t정말 싫다\n", trained_layout=layout)) == ["정말 좋다", "정말 싫다"]
+
+
 def test_the_header_of_one_column(write, caplog):
     texts = ["정말 재미있다", "내용", "최악 영화다", "그냥 그렇다", "또 보고 싶다"]
     assert list(TextSource(write("a.csv", "\n".join(texts)))) == texts

@@ -44,6 +44,7 @@ FORMS = {
     "lists.csv": pd.DataFrame(dict(zip(["tokens", "ner_tags"], EXPECTED, strict=True))).to_csv(),
     "lists.tsv": pd.DataFrame(dict(zip(["tokens", "ner_tags"], EXPECTED, strict=True))).to_csv(sep="\t"),
     "raw-lines.txt": "; 민수 왔다\n$<민수:PS> 왔다\n" + columns("{0}\t{1}\tNN\t{2}").replace("\n\n", "\n\n; 서울\n"),
+    "restarts.txt": columns("{0}\t{1}\t{2}").replace("\n\n", "\n"),
     "counted.csv": 'Sentence #,Word,Tag\n1,민수,B-PS\n,#,O\n1,왔다,O\n2,"""",O\n,서울,B-LC\n',
     "tokens.csv": 'token,tag\n민수,B-PS\n#,O\n왔다,O\n,\n"""",O\n서울,B-LC\n',
 }

@@ -16,7 +16,7 @@ def info(model: shared.Model, encoding: shared.Encoding = None, json: shared.Jso
     """
     from natmal import load
 
-    loaded = load(model, encoding=encoding or "utf-8")
+    loaded = load(model, encoding=encoding or "utf-8", mmap="r")
     print_result({"kind": loaded.kind, "bytes": file_size(model), **loaded.describe()}, json)
 
 

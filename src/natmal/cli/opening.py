@@ -61,7 +61,7 @@ def vectors_in(model: object, path: Path) -> "KeyedVectors":
 
 
 def vectors_of(path: Path, encoding: str | None = None) -> "KeyedVectors":
-    """The word vectors in a file."""
+    """The word vectors in a file, mapped into memory, since a command uses few of them and soon ends."""
     from natmal import load
 
-    return vectors_in(load(path, encoding=encoding or "utf-8"), path)
+    return vectors_in(load(path, encoding=encoding or "utf-8", mmap="r"), path)

@@ -65,9 +65,9 @@ def _print_named_table(title: str, table: Mapping[Any, Mapping[Any, Any]] | Sequ
     if isinstance(table, Mapping) and table.keys() >= set(columns):  # a square table, which may omit empty cells
         columns = list(table)
     first_rows, first_columns = rows[:_MOST_ROWS], columns[:_MOST_COLUMNS]
-    body = [[key, *(_shortened(row.get(column, "")) for column in first_columns)] for key, row in first_rows]
+    body = [[str(key), *(_shortened(row.get(column, "")) for column in first_columns)] for key, row in first_rows]
     print()
-    print_table([[title, *first_columns], *body])
+    print_table([[title, *map(str, first_columns)], *body])
     if len(rows) > _MOST_ROWS or len(columns) > _MOST_COLUMNS:
         print(f"... of {len(rows):,} rows and {len(columns):,} columns; --json gives them all")
 

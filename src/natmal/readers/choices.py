@@ -5,7 +5,9 @@ from typing import Any, Literal
 
 from natmal._support.progress import note
 from natmal.errors import InputError
+from natmal.readers.cells import written
 from natmal.readers.columns import choose_label, choose_sides, choose_texts, columns_called, find_column
+from natmal.readers.table_layout.profiles import Profile
 from natmal.readers.tables import Column, Table
 
 ColumnNames = str | int | Sequence[str | int] | None
@@ -55,10 +57,18 @@ class ColumnChoices:
             if table.may_gain_columns and not all(columns_called(table, name) or name.isdecimal() for name in names):
                 table.sample_everything()  # a key may first appear late
             return [find_column(table, name) for name in names]
-        if self.trained.get("width") != (None if table.has_header else len(table.columns)):
+        if not self._is_laid_out_as_trained(table):
             return []
         found = [columns_called(table, name) for name in as_names(self.trained.get(role))]
         return [columns[0] for columns in found] if all(len(columns) == 1 for columns in found) else []
+
+    def _is_laid_out_as_trained(self, table: Table) -> bool:
+        """Positions hold only in a table that has no header either, is as wide, and has no numbers for its texts."""
+        if table.has_header or "width" not in self.trained:
+            return table.has_header and "width" not in self.trained
+        texts = [each for name in as_names(self.trained.get("text_column")) for each in columns_called(table, name)]
+        are_codes = any(Profile(map(written, table.sample(column))).is_coded for column in texts)
+        return self.trained["width"] == len(table.columns) and not are_codes
 
     def given_one(self, table: Table, role: Role) -> Column | None:
         """As ``given``, for a role that one column fills."""

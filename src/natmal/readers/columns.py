@@ -92,13 +92,15 @@ def choose_texts(table: Table, taken: Collection[Column] = (), pairs: bool = Fal
     prose = [
         column for column, values in texts.items() if _is_prose(values) or (column in suggested and _is_varied(values))
     ]
+    worded = [column for column, values in texts.items() if values.share(_WORD.search)]
     evidence = [
         [column for column in named if len(column.path) <= 1 and not texts[column].is_numeric],
         [column for column in named if not texts[column].is_numeric],
         prose,
         [column for column in suggested if not texts[column].is_coded],
         [column for column, values in texts.items() if names_files(values.values)],
-        [column for column, values in texts.items() if values.share(_WORD.search)],
+        [column for column in worded if not texts[column].is_categorical],
+        worded,
         named,
         free if len(table.columns) == 1 else [],
     ]

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from natmal._support.files import Target, name_of, plain_suffix, reading, seekable
 from natmal.readers.decoding import BLOCK, decoded_blocks, whole_words
-from natmal.readers.fasttext_lines import LABEL_PREFIX, fasttext_table, has_fasttext_labels
+from natmal.readers.fasttext_lines import fasttext_table, has_fasttext_labels
 from natmal.readers.grids import delimited_table
 from natmal.readers.json_tables import json_table, looks_like_json
 from natmal.readers.table_layout.hints import Hints
@@ -44,9 +44,7 @@ def table_in(prose: Prose, hints: Hints) -> Prose | Table:
         return json_table(name, head, prose.blocks, hints)
     if has_fasttext_labels(lines):
         return fasttext_table(name, prose.blocks, hints.live)
-    if head.startswith(LABEL_PREFIX):  # as in "__label__good,The text"
-        hints = hints._replace(table=True, header=False)
-    layout = find_layout(lines, suffix, hints, name)
+    layout = find_layout(lines, suffix, hints)
     return delimited_table(name, prose.blocks, layout, hints) if layout else prose
 
 

@@ -62,7 +62,8 @@ def _record(lines: list[str], start: int, later: Iterator[list[str]], dialect: D
         return unquoted, 1
     if dialect.quoting == "where needed" and not any(map(_needs_quotes, cells)):
         return unquoted, 1
-    if dialect.delimiter == "\t" and (reader.line_num > 1 or len(cells) != dialect.width):
+    is_doubtful = reader.line_num > 1 and dialect.quoting == "where needed"
+    if is_doubtful or (dialect.delimiter == "\t" and len(cells) != dialect.width):
         # Lines that are each a whole row were not meant as one, whatever their quotes say.
         spanned = lines[start : start + reader.line_num]
         if all(len(cells) == dialect.width for cells in dialect.split(filter(None, spanned))):

@@ -13,12 +13,22 @@ _SEPARATOR = re.compile("[,;|]")
 _NAMES = ["label", "text"]
 
 
+def _are_mostly_joined(labels: Sequence[list[str]]) -> bool:
+    return 2 * sum(bool(_SEPARATOR.search(row[-1])) for row in labels if row) > sum(map(bool, labels))
+
+
 def has_fasttext_labels(lines: Sequence[str]) -> bool:
-    """Whether these first lines have labels that stand apart, as fastText needs, and not in a CSV file's cells."""
-    if not any(map(_LABEL.search, lines[:10])):
-        return False
-    labelled = [labels for line in lines if (labels := _LABEL.findall(line))]
-    return 2 * sum(bool(_SEPARATOR.search(labels[-1])) for labels in labelled) <= len(labelled)
+    """Whether these first lines are in fastText's format, and are not a CSV file with such labels under a header."""
+    labels = [*map(_LABEL.findall, lines[:100])]
+    return any(labels[:10]) and (bool(labels[0]) or not _are_mostly_joined(labels))
+
+
+def _run_on(labels: Sequence[list[str]], seen: set[str]) -> set[str]:
+    """The labels that take in what follows them, as ``__label__good,The text`` does."""
+    cuts = {label: cut.start() for label in seen if (cut := _SEPARATOR.search(label))}
+    if cuts and _are_mostly_joined(labels):
+        return set(cuts)
+    return {label for label, cut in cuts.items() if label[:cut] in seen or LABEL_PREFIX in label}
 
 
 def _batches(blocks: Iterable[str], name: str) -> Iterator[GridRows]:
@@ -26,10 +36,12 @@ def _batches(blocks: Iterable[str], name: str) -> Iterator[GridRows]:
     for numbers, lines in numbered_batches(blocks, name):
         labels = [*map(_LABEL.findall, lines)]
         seen.update(*labels)
-        glued = {label for label in seen if (cut := _SEPARATOR.search(label)) and label[: cut.start()] in seen}
-        for number, row in zip(numbers, labels, strict=True) if glued else ():
-            if found := glued.intersection(row):
-                raise InputError(f"{name}, line {number}: the label runs on in {min(found)!r}. End it with a space")
+        run_on = _run_on(labels, seen)
+        for number, row in zip(numbers, labels, strict=True) if run_on else ():
+            if found := run_on.intersection(row):
+                raise InputError(
+                    f"{name}, line {number}: the label runs on in {min(found)[:60]!r}. End it with a space"
+                )
         rows = [
             [row[0] if len(row) == 1 else row or None, _LABEL.sub("", line).strip()]
             for row, line in zip(labels, lines, strict=True)

@@ -80,6 +80,11 @@ class _RowChecker:
 def _table(
     name: str, start: TableStart, names: list[str], batches: Iterable[GridRows], hints: Hints, unit: str
 ) -> Table:
+    if start.is_ambiguous:
+        raise InputError(
+            f"{name}, {unit} {start.line}: {', '.join(names)[:80]!r} may be the header or the first row of data. "
+            "Say which with --header or --no-header (header= in Python)"
+        )
     if start.row:
         note(f"{name}: the table starts on {unit} {start.line}; the {start.row} row(s) above it are left out")
     if start.is_header and not (start.is_certain or start.known_names or start.difference > 1):
@@ -110,7 +115,7 @@ class Grid:
                 self._first_rows.append((line, [*map(written, cells)]))
             if len(self._first_rows) == SAMPLE_ROWS:
                 break
-        self.start = find_start(self._first_rows, hints, name) if self._first_rows else None
+        self.start = find_start(self._first_rows, hints) if self._first_rows else None
 
     def table(self, unit: str) -> Table:
         """The table. ``unit`` is what messages call a row."""

@@ -236,11 +236,16 @@ class TextSource:
         """Read the labelled rows if a label column is named, and otherwise the texts that are not blank.
 
         Returns:
-            ``(texts, labels)``, where ``labels`` is None if no label column is named.
+            ``(texts, labels)``, where ``labels`` is None unless ``label_column`` or ``trained_layout`` names them.
         """
-        if self.label_column or "label_column" in self.choices.trained:
+        if self.label_column or self._has_trained_labels():
             return self.labelled(require_labels=True)
         return Labelled([text for text in self if text.strip()], None)  # type: ignore[arg-type]
+
+    def _has_trained_labels(self) -> bool:
+        if "label_column" not in self.choices.trained or self.is_stream:
+            return False
+        return all(isinstance(data, Table) and self.choices.given(data, "label_column") for data in self.opened())
 
     def pairs(self) -> Labelled:
         """Read every row's source and target, from ``text_column`` and ``label_column`` or the first two columns.

@@ -18,7 +18,8 @@ MOST_REPEATED_TEXT = 1 << 28  # bytes that are added by the copies of strings wh
 _MOST_EMPTY_CELLS = 1 << 22
 _SHORTEST_CELL = len('<c t="s"><v>0</v></c>')
 
-_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="[A-Z]+\d+:([A-Z]+)(\d+)"')
+_COLUMN = re.compile(rb' r="([A-Z]+)')
+_REFERENCE = re.compile(rb' r="[A-Z]*(\d+)"')
 _SHARED_STRING = re.compile(rb"<(?:\w+:)?si\b")
 _STRING_NUMBER = re.compile(rb't="s"[^>]*>\s*<(?:\w+:)?v>(\d+)<')
 _FILLED_CELL = re.compile(rb'<((?:\w+:)?c) ([^>]*?\br="([A-Z]+)(\d+)"[^>]*)(?<!/)>(.*?)</\1>', re.DOTALL)
@@ -43,12 +44,13 @@ def _repeated_text(sheet: bytes, strings: list[bytes]) -> int:
     return sum(len(strings[number]) * (count - 1) for number, count in uses.items() if number < len(strings))
 
 
-def _may_be_sparse(archive: zipfile.ZipFile, sheet: zipfile.ZipInfo) -> bool:
-    with archive.open(sheet) as xml:
-        corner = _DIMENSION.search(xml.read(4096))
-    if corner is None:
-        return True
-    return _column_number(corner[1]) * int(corner[2]) > _MOST_EMPTY_CELLS + sheet.file_size // _SHORTEST_CELL
+def _may_be_sparse(sheet: bytes) -> bool:
+    """A quick bound, which also counts the cells that hold only a style. A sheet's own dimension may be wrong."""
+    last_cell = _REFERENCE.match(sheet, max(sheet.rfind(b' r="'), 0))
+    last_column = max(map(_column_number, set(_COLUMN.findall(sheet))), default=0)
+    values = (sheet.count(b"v>") + sheet.count(b"is>")) // 2  # each has an opening and a closing tag
+    area = last_column * int(last_cell[1]) if last_cell else 0
+    return area > _MOST_EMPTY_CELLS + 10 * values
 
 
 def _too_far_corner(sheet: bytes) -> str | None:
@@ -95,7 +97,8 @@ def within_limits(stream: IO[bytes], name: str) -> IO[bytes]:
             raise InputError(f"{name}: its repeated texts are over the limit of 256 MiB; save it as CSV")
         trimmed = {}
         for sheet in sheets:
-            if _may_be_sparse(archive, sheet) and _too_far_corner(xml := archive.read(sheet)):
+            xml = archive.read(sheet)
+            if _may_be_sparse(xml) and _too_far_corner(xml):
                 trimmed[sheet.filename] = _without_blank_cells(xml, strings)
                 if corner := _too_far_corner(trimmed[sheet.filename]):
                     raise InputError(

@@ -1,10 +1,9 @@
 """Finding the header among a table's first rows, by how it differs from the rows below it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from natmal.errors import InputError
 from natmal.readers.cells import is_number
 from natmal.readers.column_names import is_usual_name, names_prose, plain_name
 from natmal.readers.table_layout.hints import Hints
@@ -26,6 +25,7 @@ class TableStart(NamedTuple):
         known_names: How many of its cells are usual or expected names.
         is_certain: Whether the user's options settle it.
         is_expected: Whether it has one of the names that the caller expects.
+        is_ambiguous: Whether it may as well be data as the header, so that the user must say.
     """
 
     row: int
@@ -36,6 +36,7 @@ class TableStart(NamedTuple):
     known_names: int = 0
     is_certain: bool = False
     is_expected: bool = False
+    is_ambiguous: bool = False
 
 
 def filled(cells: Sequence[str]) -> int:
@@ -62,12 +63,33 @@ def _difference(cell: str, column: Profile, is_known: bool) -> int:
         if is_known or not is_code(cell) or (column.is_numeric and is_name_like(cell)):
             return 2
         return 0 if column.is_numeric else -2
+    if column.is_closed:
+        return 1
     if column.share(is_name_like) <= 1 / 3:
         if is_known or is_name_like(cell):
             return 1
         if is_sentence_like(cell) and (column.is_free_text or not column.is_categorical):
             return -1
     return int(column.is_categorical and not column.is_free_text)
+
+
+def _numbers_columns(cells: Sequence[str], columns: Sequence[Profile]) -> bool:
+    """Whether a row is the 0, 1, 2 that pandas writes for a frame whose columns have no names."""
+    numbers = cells if cells[0] else cells[1:]
+    has_text = any(column.is_free_text for column in columns)
+    return has_text and len(numbers) > 1 and list(numbers) == [str(number) for number in range(len(numbers))]
+
+
+def _known_names(cells: Sequence[str], columns: Sequence[Profile], expected: Collection[str]) -> list[bool]:
+    """Whether each cell is a usual or expected name, and not merely one of its column's values."""
+    familiar = [
+        plain_name(cell) in expected or is_usual_name(cell) or (is_name_like(cell) and names_prose(cell))
+        for cell in cells
+    ]
+    recurs = [cell in column.counts for cell, column in zip(cells, columns, strict=True)]
+    if all(familiar) and not all(recurs):  # in a row of nothing but names, one may happen to be a text as well
+        recurs = [found and column.is_categorical for found, column in zip(recurs, columns, strict=True)]
+    return [is_familiar and not found for is_familiar, found in zip(familiar, recurs, strict=True)]
 
 
 def _judged(rows: Sequence[TextRow], at: int, hints: Hints) -> TableStart:
@@ -83,19 +105,19 @@ def _judged(rows: Sequence[TextRow], at: int, hints: Hints) -> TableStart:
 
     named = {plain_name(name) for name in hints.named if not name.isdecimal()}
     expected = named.union(map(plain_name, hints.likely))
-    known = [
-        (plain_name(cell) in expected or is_usual_name(cell) or (is_name_like(cell) and names_prose(cell)))
-        and cell not in column.counts
-        for cell, column in zip(cells, columns, strict=False)
-    ]
-    differences = [*map(_difference, cells, columns, known)]
+    known = _known_names(cells[:width], columns, expected)
+    differences = [*map(_difference, cells, columns, known)] if below else [0]
     # One familiar word means nothing in a row that holds a sentence or a number, as data does.
     known_names = sum(known) if sum(known) > 1 or sum(differences) > 0 or min(differences) >= 0 else 0
     is_named = any(plain_name(cell) in named for cell in cells)
     is_certain = is_named and (at == 0 or known_names > 0)
     is_header = is_certain or sum(differences) + known_names > 0 or 1 < known_names >= width / 2
     is_expected = known_names > 0 and any(plain_name(cell) in expected for cell in cells)
-    return TableStart(at, line, width, is_header, sum(differences), known_names, is_certain, is_expected)
+    # A sentence beside a label that no other row has is either a survey's questions or a rare example.
+    has_new_label = any(cell and column.is_closed for cell, column in zip(cells, columns, strict=False))
+    is_ambiguous = at == 0 and has_new_label and sum(differences) <= 0 and min(differences) >= -1 and not is_header
+    is_header = is_header or is_ambiguous or (at == 0 and _numbers_columns(cells, columns))
+    return TableStart(at, line, width, is_header, sum(differences), known_names, is_certain, is_expected, is_ambiguous)
 
 
 def _displaces(later: TableStart, earlier: TableStart, rows: Sequence[TextRow]) -> bool:
@@ -133,14 +155,14 @@ def _header_of_several(rows: Sequence[TextRow], hints: Hints) -> TableStart | No
                 return start
         elif start.is_header:
             best = start if best is None or _displaces(start, best, rows) else best
-        elif start.difference <= 0 and filled(cells) >= usual:
+        elif start.difference <= 0 and filled(cells) >= usual and len(cells) <= len(rows[-1][1]):
             if best:
                 break
             is_below_data = True
     return best
 
 
-def _header_of_one(rows: Sequence[TextRow], hints: Hints, name: str) -> TableStart | None:
+def _header_of_one(rows: Sequence[TextRow], hints: Hints) -> TableStart | None:
     texts = ["".join(cells).strip() for _, cells in rows]
     expected = {plain_name(each) for each in (*hints.named, *hints.likely) if not each.isdecimal()}
     for at, text in enumerate(texts[:4]):
@@ -155,21 +177,18 @@ def _header_of_one(rows: Sequence[TextRow], hints: Hints, name: str) -> TableSta
     first = _judged(rows, 0, hints)
     if is_name_like(texts[0]):
         return first if first.is_header else None
-    if names_prose(texts[0]) and not is_sentence_like(texts[0]) and hints.header is None:
-        raise InputError(
-            f"{name}, line {rows[0][0]}: {texts[0]!r} may be the column's name or the first text. "
-            "Say which with --header or --no-header, or name the column with --text-column"
-        )
+    if names_prose(texts[0]) and not is_sentence_like(texts[0]):
+        return first._replace(is_header=True, is_ambiguous=True)
     return None
 
 
-def find_start(rows: Sequence[TextRow], hints: Hints, name: str) -> TableStart:
+def find_start(rows: Sequence[TextRow], hints: Hints) -> TableStart:
     """Find where a table starts, and whether with a header. ``rows`` are its first rows that are not blank."""
     has_several = any(filled(cells) > 1 for _, cells in rows)
     if hints.header is not False:
-        header = _header_of_several(rows, hints) if has_several else _header_of_one(rows, hints, name)
+        header = _header_of_several(rows, hints) if has_several else _header_of_one(rows, hints)
         if header:
-            return header._replace(is_certain=header.is_certain or bool(hints.header))
+            return header._replace(is_certain=True, is_ambiguous=False) if hints.header else header
     widths = Counter(len(cells) for _, cells in rows)
     width = max(widths, key=lambda each: (widths[each], each))
     # A row as wide as the rest may be data with an empty cell, and is kept.

@@ -57,6 +57,11 @@ class Profile:
         return len(self.values) >= 4 and occurring_once <= len(self.values) / 4
 
     @cached_property
+    def is_closed(self) -> bool:
+        """Whether it has many values and every one of them repeats, so that a new one would be a surprise."""
+        return len(self.values) >= max(10, 4 * len(self.counts)) and min(self.counts.values()) > 1
+
+    @cached_property
     def is_free_text(self) -> bool:
         """Whether it holds phrases or sentences."""
         return not self.is_coded and self.share(lambda value: " " in value or is_sentence_like(value)) > 0.5

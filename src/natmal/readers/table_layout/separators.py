@@ -28,15 +28,17 @@ class Layout(NamedTuple):
 
 def quoting_between_tabs(lines: Sequence[str]) -> Quoting:
     """pandas and Excel wrap fields in tab-separated files too. Other writers leave quotes bare, often unclosed."""
-    unwrapped, _ = _WRAPPED_FIELD.subn("\0", "\n".join(lines))
+    text = "\n".join(lines)
+    unwrapped = _WRAPPED_FIELD.sub("\0", text)
     if '"' in unwrapped:
         return "never"
     records = [record for record in unwrapped.split("\n") if record.strip()]
     is_habit = len(records) > 1 and sum("\0" in record for record in records) > max(len(records) / 2, 1)
-    return "anywhere" if is_habit else "where needed"
+    has_escapes = any('""' in field[1:-1] for field in _WRAPPED_FIELD.findall(text))
+    return "anywhere" if is_habit or has_escapes else "where needed"
 
 
-def _layout(lines: list[str], delimiter: str, hints: Hints, name: str) -> Layout | None:
+def _layout(lines: list[str], delimiter: str, hints: Hints) -> Layout | None:
     width = Counter(line.count(delimiter) + 1 for line in lines if line.strip()).most_common(1)[0][0]
     dialect = Dialect(delimiter, width, quoting_between_tabs(lines) if delimiter == "\t" else "anywhere")
     numbers, cells = next(split_rows([lines], dialect))
@@ -45,7 +47,7 @@ def _layout(lines: list[str], delimiter: str, hints: Hints, name: str) -> Layout
         return None
     if delimiter and not any(filled(row) > 1 for _, row in rows) and not all(len(row) > 1 for _, row in rows):
         return None
-    start = find_start(rows, hints, name)
+    start = find_start(rows, hints)
     return Layout(dialect._replace(width=start.width), start, rows)
 
 
@@ -88,6 +90,8 @@ class _Evidence:
         """Whether this can be the table that the file is expected to be."""
         if self.start.width == 1:
             return self.evenness == 1 and all(len(cells) > 1 for _, cells in self.layout.rows)
+        if self.start.row and not self.body and self.start.known_names < 2:
+            return False
         if self.has_sure_header and (self.start.row == 0 or self.evenness >= 0.5 or self.start.known_names > 1):
             return True
         if self.evenness < 0.5:
@@ -121,22 +125,24 @@ class _Evidence:
             return self.evenness >= 0.75
         return self.evenness >= 0.9 and ((self._has_values and rows >= 3) or rows >= 20)
 
-    def rank(self) -> tuple[bool, bool, bool, float]:
+    def rank(self) -> tuple[bool, int, bool, bool, float]:
+        """The likelier of two tables has the higher rank."""
+        names = self.start.known_names if self.has_sure_header else 0
         is_even_tabs = self.delimiter == "\t" and self.evenness >= 0.9
-        return self.has_sure_header, is_even_tabs, not self.is_punctuation, self.evenness
+        return self.evenness >= 0.25 and self.has_sure_header, names, is_even_tabs, not self.is_punctuation, self.evenness
 
 
-def find_layout(lines: list[str], suffix: str, hints: Hints, name: str) -> Layout | None:
+def find_layout(lines: list[str], suffix: str, hints: Hints) -> Layout | None:
     """The layout of the table that starts with ``lines``, or None if they are prose or blank."""
     if not any(map(str.strip, lines)):
         return None
     is_expected = hints.table or hints.header is not None or suffix in TABLE_SUFFIXES
-    layouts = (_layout(lines, delimiter, hints, name) for delimiter in _DELIMITERS)
+    layouts = (_layout(lines, delimiter, hints) for delimiter in _DELIMITERS)
     candidates = [_Evidence(layout, lines) for layout in layouts if layout]
     tables = [each for each in candidates if each.is_plain() or (is_expected and each.is_possible())]
     if tables:
         return max(tables, key=_Evidence.rank).layout
-    return _layout(lines, "", hints, name) if is_expected else None
+    return _layout(lines, "", hints) if is_expected else None
 
 
 def may_be_lone_header(text: str, hints: Hints) -> bool:
@@ -144,7 +150,7 @@ def may_be_lone_header(text: str, hints: Hints) -> bool:
     lines = [line for line in text.split("\n", 20) if line.strip()]
     if len(lines) != 1 or hints.header is False:
         return False
-    layouts = (_layout(lines, delimiter, hints, "") for delimiter in _DELIMITERS)
+    layouts = (_layout(lines, delimiter, hints) for delimiter in _DELIMITERS)
     return any(layout and _Evidence(layout, lines).has_sure_header for layout in layouts)
 
 

@@ -61,6 +61,8 @@ def _span(item: Cell) -> _Span | None:
 
 def _items(cell: Cell) -> list[Cell]:
     items = unpacked(cell)
+    if isinstance(items, dict):  # spaCy's {"entities": [...]}
+        items = items.get("entities", [items])
     return list(items) if isinstance(items, list | tuple) else written(cell).split()
 
 
@@ -74,8 +76,10 @@ def _lengths(table: Table, column: Column) -> list[int]:
 
 def has_sentence_rows(table: Table) -> bool:
     """Whether a row holds a whole sentence: some column has lists, or two have several items in most rows."""
-    if any(isinstance(unpacked(cell), list) and cell != "[]" for each in table.columns for cell in table.sample(each)):
-        return True
+    for column in table.columns:
+        are_lists = [isinstance(unpacked(cell), list | dict) for cell in table.sample(column)]
+        if 2 * sum(are_lists) > len(are_lists):
+            return True
     several = [
         each for each in table.columns if 2 * sum(n > 1 for n in _lengths(table, each)) >= len(table.sample(each)) > 0
     ]

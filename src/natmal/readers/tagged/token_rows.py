@@ -27,7 +27,7 @@ _TOKEN_NUMBER = re.compile(r"\d+([-.]\d+)?")
 _QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _COMMENT_MARKS = ("#", ";", "$")
 _COMMENT_STARTS = (*_COMMENT_MARKS, '"#', "-DOCSTART-")
-_LONGEST_LONE_SENTENCE = 200  # tokens
+_MOST_LONE_WORDS, _MOST_LONE_CHARACTERS = 80, 200  # in a file that is one sentence
 
 
 class _Shape(NamedTuple):
@@ -47,10 +47,9 @@ class _Shape(NamedTuple):
         even = [cells for cells in rows if len(cells) == width]
         numbered = sum(bool(_TOKEN_NUMBER.fullmatch(cells[0])) for cells in even)
         is_numbered = width > 2 and numbered >= max(len(even) - 1, 1)
-        # A spreadsheet wraps a token that is a quotation mark, and some programs wrap every cell.
-        has_escapes = any('""' in line or '","' in line for line in plain)
         quoting = quoting_between_tabs(["\t".join(cells) for cells in even])
-        is_quoted = quoting == "anywhere" or (quoting == "where needed" and has_escapes)
+        # A spreadsheet wraps a token that is a comma or a quotation mark, and some programs wrap every cell.
+        is_quoted = quoting == "anywhere" or (quoting == "where needed" and any('","' in line for line in plain))
         return cls(separator, width, is_numbered, frozenset(cells[-1] for cells in even), is_quoted)
 
     def split(self, line: str) -> list[str]:
@@ -72,8 +71,10 @@ class _Shape(NamedTuple):
             return cells[0].startswith("#") or not is_in_sentence
         if self.separator:
             return len(cells[0].split()) > 1
-        is_tag = cells[-1] in self.last_cells or parse_tag(cells[-1])[0] != OUTSIDE
-        return not (is_in_sentence or is_tag or (cells[0].strip("#;$") and cells[-1].isupper()))
+        if not cells[0].startswith("#"):
+            return False
+        is_tag = cells[-1] in self.last_cells or cells[-1] == cells[0] or parse_tag(cells[-1])[0] != OUTSIDE
+        return not (is_in_sentence or is_tag or (cells[0].strip("#") and cells[-1].isupper()))
 
 
 def _split_lines(lines: Iterable[str], shape: _Shape) -> Iterator[TextRow]:
@@ -108,6 +109,7 @@ class TokenRows(NamedTuple):
     table: Table
     rows: Iterator[TextRow]
     is_conllu: bool = False
+    is_numbered: bool = False
 
 
 def rows_in_lines(prose: Prose, first_lines: Sequence[str], separator: str, choices: ColumnChoices) -> TokenRows:
@@ -133,7 +135,9 @@ def rows_in_lines(prose: Prose, first_lines: Sequence[str], separator: str, choi
     names = _CONLLU if is_conllu else names
     sample = [head[at][1] for at in even if at >= start]
     batch = GridRows(range(len(sample)), names or [""] * shape.width, sample)
-    return TokenRows(Table(prose.name, batch.names, [batch], has_header=bool(names)), rows, is_conllu)
+    return TokenRows(
+        Table(prose.name, batch.names, [batch], has_header=bool(names)), rows, is_conllu, shape.is_numbered
+    )
 
 
 def rows_in_table(table: Table) -> TokenRows:
@@ -188,6 +192,13 @@ def _by_sentence_number(words: list[TextRow], position: int) -> Iterator[list[Te
     yield words[start:]
 
 
+def _by_token_number(words: list[TextRow]) -> Iterator[list[TextRow]]:
+    """A sentence also starts where the numbers go back to 1. The parts of one word may share a number."""
+    numbers = [cells[0] for _, cells in words]
+    starts = [at for at in range(1, len(words)) if numbers[at] == "1" and numbers[at - 1] not in ("0", "1")]
+    return (words[start:end] for start, end in itertools.pairwise([0, *starts, len(words)]))
+
+
 def _grouped(rows: TokenRows) -> Iterator[list[TextRow]]:
     """The rows of each sentence."""
     table, width = rows.table, len(rows.table.columns)
@@ -200,6 +211,8 @@ def _grouped(rows: TokenRows) -> Iterator[list[TextRow]]:
             words = [row for row in words if "-" not in row[1][0] and "." not in row[1][0]]
         if counters:
             yield from _by_sentence_number(words, counters[0].position)
+        elif rows.is_numbered and not rows.is_conllu:
+            yield from _by_token_number(words)
         elif words:
             yield words
 
@@ -217,8 +230,9 @@ def _refuse_endless(table: Table, sentence: Sentence) -> None:
     stops = [
         at for at, (token, following) in enumerate(pairs) if token in ".!?" and token != " " and following != token
     ]
-    if len(sentence.tokens) > _LONGEST_LONE_SENTENCE or len(stops) >= 5:
-        line = sentence.lines[stops[0] if stops else _LONGEST_LONE_SENTENCE]
+    are_characters = all(len(token) == 1 for token in sentence.tokens)
+    if len(sentence.tokens) > (_MOST_LONE_CHARACTERS if are_characters else _MOST_LONE_WORDS) or len(stops) >= 5:
+        line = sentence.lines[stops[0] if stops else -1]
         raise InputError(
             f"{table.place(line)}: no sentence ends here or anywhere in the file. Put a blank line after each "
             "sentence, or number them in a column named 'sentence'"
