@@ -129,7 +129,13 @@ class _Evidence:
         """The likelier of two tables has the higher rank."""
         names = self.start.known_names if self.has_sure_header else 0
         is_even_tabs = self.delimiter == "\t" and self.evenness >= 0.9
-        return self.evenness >= 0.25 and self.has_sure_header, names, is_even_tabs, not self.is_punctuation, self.evenness
+        return (
+            self.evenness >= 0.25 and self.has_sure_header,
+            names,
+            is_even_tabs,
+            not self.is_punctuation,
+            self.evenness,
+        )
 
 
 def find_layout(lines: list[str], suffix: str, hints: Hints) -> Layout | None:
