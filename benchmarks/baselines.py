@@ -68,12 +68,12 @@ def kneser_ney_perplexity(train, test):
         orders.append((grams, discounts, dict(contexts)))
 
     def probability(gram):
-        chance = 1 / len(counts[0])
+        estimate = 1 / len(counts[0])
         for size, (grams, discounts, contexts) in enumerate(orders, 1):
             if gram[-size:-1] in contexts:
                 (total, freed), count = contexts[gram[-size:-1]], grams[gram[-size:]]
-                chance = (count - discounts[min(count, 3)] + freed * chance) / total
-        return chance
+                estimate = (count - discounts[min(count, 3)] + freed * estimate) / total
+        return estimate
 
     logs = [math.log(probability(gram)) for gram in trigrams(test)]
     return math.exp(-sum(logs) / len(logs))

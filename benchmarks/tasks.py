@@ -10,7 +10,7 @@ from baselines import feature_crf, kneser_ney_perplexity, nearest_translations
 
 import natmal
 from natmal.metrics import entities as tag_metrics
-from natmal.metrics import writing as text_metrics
+from natmal.metrics import translation as text_metrics
 
 DIGITS = "영일이삼사오육칠팔구"
 

@@ -178,4 +178,4 @@ class ImageClassifier(Labeller, ImageSettings):
 
     @classmethod
     def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
-        return cls(**record.header["settings"])._restore(record, NetworkMember.from_record)
+        return cls(**record.header["settings"])._restore(record, NetworkMember.from_record, tokenizer)

@@ -260,11 +260,11 @@ class ClassifierSettings(EncoderSettings, LabelSettings):
         (1, 4), "Shortest and longest n-grams of characters; 0 for none.", _LINEAR, Range
     )
     jamo_ngrams: Range | None = setting(
-        (3, 5), "Shortest and longest n-grams of jamo, the letters of Hangul; 0 for none.", _LINEAR, Range
+        (4, 4), "Shortest and longest n-grams of jamo, the letters of Hangul; 0 for none.", _LINEAR, Range
     )
     feature_weights: str = setting(
         "auto",
-        "How n-grams are weighted: binary, tfidf, bayes for naive Bayes ratios, or auto to choose.",
+        "How n-grams are weighted: binary, tfidf, bayes for naive Bayes ratios, or auto for tfidf and bayes together.",
         _LINEAR,
         choices=("auto", "binary", "tfidf", "bayes"),
     )
