@@ -1,0 +1,113 @@
+"""A server's life: its socket, its start and its end."""
+
+import errno
+import functools
+import gc
+import os
+import signal
+import socket
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from natmal.errors import InputError
+from natmal.server.application import create_app
+from natmal.server.connections import LimitedConnection
+from natmal.server.gate import is_loopback
+from natmal.server.limits import Limits
+
+TOKEN_VARIABLE = "NATMAL_TOKEN"
+_IDLE_SECONDS = 75  # above the 60 for which proxies usually keep a connection, so that they close it first
+
+
+class _Server(uvicorn.Server):
+    """A signal is the normal end of a server, and not an error. A second one ends it at once."""
+
+    def __init__(self, config: uvicorn.Config, on_ready: Callable[[], object]) -> None:
+        super().__init__(config)
+        self._on_ready = on_ready
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets)
+        self._on_ready()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self.should_exit = True
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_DFL)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise InputError(f"Port {port} is in use. Choose another with --port, or 0 for any free one") from None
+        raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}") from None
+    # Connections inherit this. Without it, an answer's body can wait 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def server_config(app: ASGIApp, limits: Limits) -> uvicorn.Config:
+    connection: Any = functools.partial(LimitedConnection, limits)
+    return uvicorn.Config(
+        app,
+        http=connection,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        log_level="error",
+        access_log=False,  # a URL may hold a text
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_IDLE_SECONDS,
+    )
+
+
+def serve(
+    model: object,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    *,
+    limits: Limits | None = None,
+    on_ready: Callable[[str], object] = print,
+) -> None:
+    """Answer HTTP requests until SIGTERM or Ctrl-C, then finish those in progress and return.
+
+    If the environment variable ``NATMAL_TOKEN`` is set, clients must send it as ``Authorization: Bearer TOKEN``.
+
+    Args:
+        model: A trained task that takes text, word vectors, or an index of documents.
+        host: The address to listen on. Any but a loopback address needs the token.
+        port: The port; 0 takes a free one.
+        limits: What to refuse; ``Limits()`` if left out.
+        on_ready: Called with the server's URL, once the model is warm and requests are answered.
+
+    Example:
+        >>> import signal
+        >>> import natmal
+        >>> from natmal.server import serve
+        >>> classifier = natmal.Classifier().fit(*natmal.datasets.sample())
+        >>> serve(classifier, port=0, on_ready=lambda url: signal.raise_signal(signal.SIGTERM))
+    """
+    token = os.environ.get(TOKEN_VARIABLE, "").strip() or None
+    loopback = is_loopback(host)
+    if not loopback and not token:
+        raise InputError(
+            f"Other machines could reach a server on {host or 'every address'}, so it needs a token. "
+            f"Put a long random one in the environment variable {TOKEN_VARIABLE}"
+        )
+    limits = limits or Limits()
+    with _listen(host, port) as listener:  # first, so that a port in use is reported before the warm-up
+        app = create_app(model, token=token, loopback=loopback, limits=limits)
+        shown_host = f"[{host}]" if ":" in host else host
+        url = f"http://{shown_host}:{listener.getsockname()[1]}"
+        gc.freeze()  # a full collection would stall every request while it walks the libraries' objects
+        try:
+            _Server(server_config(app, limits), functools.partial(on_ready, url)).run([listener])
+        finally:
+            gc.unfreeze()

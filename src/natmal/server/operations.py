@@ -1,0 +1,188 @@
+"""What a model can be asked over HTTP. Each operation turns a list of inputs into a list of results."""
+
+import copy
+import dataclasses
+import heapq
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import numpy as np
+from msgspec import Meta
+
+from natmal.errors import UnsupportedError, WrongModelError
+from natmal.vectors.lookup import similar_to_texts
+
+if TYPE_CHECKING:
+    from natmal import KeyedVectors
+    from natmal.documents.documents import Documents
+
+Options = Mapping[str, Any]
+Schema = dict[str, Any]  # JSON Schema
+
+_MOST_TOP, _WIDEST_BEAM = 1000, 32
+_RESULT_BYTES, _NUMBER_BYTES, _CHARACTER_BYTES = 64, 11, 3  # about, as JSON
+_STRING: Schema = {"type": "string"}
+_NUMBER: Schema = {"type": "number"}
+
+
+class Option(NamedTuple):
+    """A field of a request beside its inputs."""
+
+    kind: object  # a type, annotated for msgspec
+    default: object
+    example: object
+
+
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class Operation:
+    """One POST route."""
+
+    path: str
+    summary: str
+    inputs_field: str
+    takes_pairs: bool = False
+    options: Mapping[str, Option]
+    results_field: str
+    result_schema: Schema
+    result_bytes: Callable[[Options], int]  # an estimate for one input
+    run: Callable[[list[Any], Options], list[Any]]
+
+
+def _top(description: str, default: int | None) -> Option:
+    kind = Annotated[int, Meta(ge=1, le=_MOST_TOP, description=description)]
+    return Option(kind | None if default is None else kind, default, 3)
+
+
+def _flag(description: str) -> Option:
+    return Option(Annotated[bool, Meta(description=description)], False, True)
+
+
+def _ranking_bytes(options: Options) -> int:
+    return _RESULT_BYTES * (1 + (options.get("top") or 0))
+
+
+def _list_of(**properties: Schema) -> Schema:
+    return {"type": "array", "items": {"type": "object", "properties": properties}}
+
+
+_Probability = Annotated[float, Meta(ge=0, le=1, description="Give no label that is less likely than this.")]
+_Beam = Annotated[int, Meta(ge=1, le=_WIDEST_BEAM, description="Paths that the search keeps; 1 is greedy.")]
+_PREDICTION_OPTIONS = {
+    "top": _top("Add this many of the likeliest labels.", None),
+    "min_probability": Option(_Probability | None, None, 0.5),
+    "explain": _flag("Add the words that drove each label."),
+}
+_PREDICTION_FIELDS: Schema = {
+    "predicted": {"description": "A label, a list of labels or tags, or a text. Null if no label is given."},
+    "probability": {"description": "From a classifier: that of the label, or a list with that of each label."},
+    "top": _list_of(label={}, probability=_NUMBER) | {"description": "With the option top."},
+    "because": {"type": "array", "items": _STRING, "description": "With the option explain."},
+    "tokens": {"type": "array", "items": _STRING, "description": "From a tagger: what the tags belong to."},
+    "entities": {"type": "array", "description": "From a tagger whose tags mark entities."},
+}
+
+
+def _predict(task: Any) -> Operation:
+    if task.takes != "text":
+        # Such a model takes a string for the path of a file, which a request must never choose.
+        raise UnsupportedError(f"This model takes {task.takes}, and only models of text are served. Use natmal predict")
+    options = {name: option for name, option in _PREDICTION_OPTIONS.items() if name in task.prediction_options}
+    if "beam" in task.get_params():
+        options["beam"] = Option(_Beam | None, None, 2)
+
+    def run(texts: list[Any], chosen: Options) -> list[Any]:
+        given = {name: value for name, value in chosen.items() if value is not None}
+        # The beam is a setting of the task. A shallow copy shares the weights, and leaves other requests alone.
+        predictor = copy.copy(task).set_params(beam=given.pop("beam")) if "beam" in given else task
+        columns = predictor.predict_columns(texts, **given)
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    return Operation(
+        path="/predict",
+        summary="Predict for each pair of texts." if task.takes_pairs else "Predict for each text.",
+        inputs_field="texts",
+        takes_pairs=task.takes_pairs,
+        options=options,
+        results_field="predictions",
+        result_schema={"type": "object", "properties": _PREDICTION_FIELDS, "required": ["predicted"]},
+        result_bytes=_ranking_bytes,
+        run=run,
+    )
+
+
+_SIMILAR_FIELDS: Schema = {
+    "word": _STRING,
+    "in_vocabulary": {"type": "boolean"},
+    "neighbours": _list_of(word={}, cosine=_NUMBER),
+    "parts": {"type": "array", "items": _STRING, "description": "The tokens that an unknown word was made from."},
+    "from_ngrams": {"type": "boolean", "description": "Whether its n-grams went into it."},
+    "left_out": {"type": "array", "items": _STRING, "description": "Its tokens that have no vector."},
+    "error": {"type": "string", "description": "In place of neighbours, if nothing in the word has a vector."},
+}
+
+
+def _similar(wv: "KeyedVectors") -> Operation:
+    def run(words: list[str], options: Options) -> list[Any]:
+        return similar_to_texts(wv.store, words, options["top"])
+
+    return Operation(
+        path="/similar",
+        summary="Find the words nearest to each word or sentence.",
+        inputs_field="words",
+        options={"top": _top("How many neighbours to give.", 10)},
+        results_field="results",
+        result_schema={"type": "object", "properties": _SIMILAR_FIELDS, "required": ["word", "in_vocabulary"]},
+        result_bytes=_ranking_bytes,
+        run=run,
+    )
+
+
+def _embed(wv: "KeyedVectors") -> Operation:
+    def run(texts: list[str], options: Options) -> list[Any]:
+        # A float32 holds about seven digits, and would be written with seventeen.
+        return wv.embed(texts, weighted=options["weighted"]).astype(np.float64).round(7).tolist()
+
+    return Operation(
+        path="/embed",
+        summary="Make a vector for each text. It is all zeros if none of the text's words has a vector.",
+        inputs_field="texts",
+        options={"weighted": _flag("Let frequent words count less, which suits comparing sentences.")},
+        results_field="vectors",
+        result_schema={"type": "array", "items": _NUMBER, "minItems": wv.vector_size, "maxItems": wv.vector_size},
+        result_bytes=lambda options: _NUMBER_BYTES * wv.vector_size,
+        run=run,
+    )
+
+
+def _search(index: "Documents") -> Operation:
+    longest = heapq.nlargest(_MOST_TOP, map(len, index.texts))
+
+    def result_bytes(options: Options) -> int:
+        """Every query may find the longest texts."""
+        return _ranking_bytes(options) + _CHARACTER_BYTES * sum(longest[: options["top"]])
+
+    def run(queries: list[str], options: Options) -> list[Any]:
+        return [[hit._asdict() for hit in hits] for hits in index.search_batch(queries, options["top"])]
+
+    row = {"type": "integer", "description": "The text's place in the index, from 0."}
+    return Operation(
+        path="/search",
+        summary="Find the texts that best match each query.",
+        inputs_field="queries",
+        options={"top": _top("The most texts to give.", 10)},
+        results_field="results",
+        result_schema=_list_of(row=row, text=_STRING, score=_NUMBER),
+        result_bytes=result_bytes,
+        run=run,
+    )
+
+
+def operations_of(model: Any) -> list[Operation]:
+    """What the model can do. A task's own word vectors are not served: they would list its training data's words."""
+    if hasattr(model, "predict_columns"):
+        return [_predict(model)]
+    if hasattr(model, "search_batch"):
+        return [_search(model)]
+    if hasattr(model, "wv"):
+        return [_similar(model.wv), _embed(model.wv)]
+    raise WrongModelError(f"A {type(model).__name__} cannot be served. Give a task, word vectors or an index")
