@@ -94,6 +94,18 @@ def test_a_handful_of_rows_is_fitted_even_without_a_pattern(count):
     assert Classifier().fit(texts, labels).score(texts, labels) == 1
 
 
+@pytest.mark.parametrize(
+    ("labels", "settings"),
+    [([["비"], ["눈"], ["비", "눈"]], {}), (["a", "b", "c"], {}), ([1, 5, 3], {"ordered": True})],
+)
+def test_a_few_texts_that_are_repeated_are_learned(labels, settings):
+    texts = ["비가 온다", "눈이 온다", "비와 눈이 온다"]
+    predicted = Classifier(**settings).fit(texts * 20, labels * 20).predict(texts)
+    assert [sorted(each) if isinstance(each, list) else each for each in predicted] == [
+        sorted(each) if isinstance(each, list) else each for each in labels
+    ]
+
+
 def test_one_row_for_each_class():
     texts = topical(40, 5)[0]
     assert Classifier().fit(texts, range(40)).predict(texts).tolist() == list(range(40))

@@ -101,7 +101,7 @@ def test_block_sparse_weights_score_as_a_dense_table(columns, seed):
 @given(st.integers(1, 4), st.integers(2, 6), st.booleans(), st.floats(-0.5, 2), st.integers(0, 99))
 def test_calibration_is_as_likely_as_a_plain_search_finds(models, classes, multilabel, size, seed):
     rng = np.random.default_rng(seed)
-    count = rng.integers(10, 200)
+    count = rng.integers(20, 200)
     numbers = rng.integers(0, classes, count)
     truth = np.eye(classes)[numbers]
     scores = [10**size * (rng.uniform(-1, 6) * (truth - 0.5) + rng.normal(size=truth.shape)) for _ in range(models)]

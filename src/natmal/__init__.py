@@ -3,7 +3,11 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.3.0"
+from natmal._support.left_out import explain_on_import
+
+__version__ = "0.4.0"
+
+explain_on_import()
 
 if TYPE_CHECKING:
     from natmal import datasets, models, text, utils

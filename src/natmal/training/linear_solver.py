@@ -34,6 +34,11 @@ class Candidate(NamedTuple):
     bayes_power: float = 0.0  # of Wang and Manning's naive Bayes log ratio
     block_weights: tuple[float, ...] = ()  # each dense block's squared length, where the n-grams' is one
 
+    @property
+    def blocks(self) -> frozenset[int]:
+        """The dense blocks that it uses."""
+        return frozenset(block for block, weight in enumerate(self.block_weights) if weight)
+
 
 class Solution(NamedTuple):
     table: Array

@@ -8,7 +8,7 @@ import numpy as np
 from natmal._support.arrays import Array
 from natmal.tasks.classifier.examples import Labels
 
-FEWEST_ROWS = 10  # fewer held-out rows say nothing
+FEWEST_ROWS = 20  # fewer held-out rows say nothing
 _SHARE_PENALTY = 0.01  # keeps the shares finite, and divides them evenly among scores that agree
 _BIAS_PENALTY = 4.0  # a class's bias has a normal prior, with a deviation of a half
 _LABEL_BIAS_PENALTY = 0.1  # an independent label's bias must be free to carry its base rate

@@ -11,9 +11,8 @@ import numpy as np
 
 from natmal._support.arrays import Array, starts_of
 from natmal.formats.container import Record
+from natmal.tasks.classifier.calibration import FEWEST_ROWS
 from natmal.tasks.classifier.examples import Labels
-
-_FEWEST_ROWS = 20  # fewer held-out rows cannot place a threshold or a cut
 
 
 def _f1_thresholds(probabilities: Array) -> Array:
@@ -44,7 +43,7 @@ class DecisionRule:
         cls, probabilities: Array, training: Labels, class_weights: Array | None = None, values: Array | None = None
     ) -> Self:
         """``probabilities`` are those of held-out rows. ``values`` are given for ordered classes."""
-        enough = len(probabilities) >= _FEWEST_ROWS
+        enough = len(probabilities) >= FEWEST_ROWS
         if training.multilabel:
             thresholds = _f1_thresholds(probabilities) if enough else np.full(training.class_count, 0.5)
             always_labelled = bool(np.diff(training.starts).all())

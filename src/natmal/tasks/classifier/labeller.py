@@ -19,7 +19,7 @@ from natmal.tasks.classifier.classes import as_array, class_weights, classes_in,
 from natmal.tasks.classifier.decisions import DecisionRule
 from natmal.tasks.classifier.examples import Examples, Labels, Texts
 from natmal.tasks.classifier.member import Member
-from natmal.tasks.classifier.splitting import hold_out
+from natmal.tasks.classifier.splitting import are_distinct, hold_out
 from natmal.tasks.classifier.validation import summary
 from natmal.tasks.protocol import Columns, History
 from natmal.tasks.settings import LabelSettings
@@ -102,7 +102,8 @@ class Labeller(Task, LabelSettings):
             scores = [member.scores(held_out.texts, self) for member in members]
         else:
             scores = [np.zeros((0, len(classes)))] * len(members)
-        calibration = Calibration.fit(scores, held_out.labels)
+        distinct = np.flatnonzero(are_distinct(held_out))
+        calibration = Calibration.fit([each[distinct] for each in scores], held_out.labels.take(distinct))
         self._set_model(classes, training.multilabel, members, calibration)
         self._validate(training, held_out, calibration.logits(scores), "hold-out", ratings)
 
@@ -112,8 +113,11 @@ class Labeller(Task, LabelSettings):
         """Choose a decision rule from held-out logits, and score it on them."""
         probabilities = probabilities_of(logits, self._independent)
         weights = class_weights(self.class_weight, training, self.classes_.tolist())
-        rule = DecisionRule.fit(probabilities, training, weights, ratings)
-        return rule, summary(held_out, rule.decide(probabilities), ratings) if held_out.size else {}
+        distinct = are_distinct(held_out)
+        rule = DecisionRule.fit(probabilities[distinct], training, weights, ratings)
+        if not held_out.size:
+            return rule, {}
+        return rule, summary(held_out.labels, rule.decide(probabilities), int(distinct.sum()), ratings)
 
     def _validate(
         self, training: Labels, held_out: Examples, logits: Array, method: str, ratings: Array | None

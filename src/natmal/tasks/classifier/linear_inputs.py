@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from natmal.tasks.classifier.linear_training import EncoderUse
 from natmal.tasks.settings import ClassifierSettings
 from natmal.text import Tokenizer
 
-_USUAL_PSEUDO_LABELS, _PSEUDO_LABELS_FOR_A_ROW, _MOST_PSEUDO_LABELS = 50_000, 3, 500_000
+_MOST_PSEUDO_LABELS = 50_000  # with more labelled rows than this, a student has nothing left to learn
 _MOST_DISTILLED = 20_000  # texts; a pretrained encoder reads about a hundred a second on a core
 _MOST_TEACHER_SCORES = 1 << 21  # texts times classes
 _FEWEST_CHARACTERS = 50_000  # of text; less cannot teach vectors anything
@@ -25,17 +26,17 @@ _FEWEST_CHARACTERS = 50_000  # of text; less cannot teach vectors anything
 # Vectors of whole space-separated words, from their syllables. They see endings and negation that morphemes split
 # off. They take too much room to keep, so they only help to label the unlabelled texts.
 _WHOLE_WORD_VECTORS = {"tokenizer": "whitespace", "vector_size": 64, "min_count": 1, "max_n": 4, "epochs": 12}
-_TOPICAL = {"window": 15, "sample": 1e-4}
+_WINDOW = 15  # words; a wide one makes vectors follow a text's topic and tone
 
 
 def texts_to_label(
     examples: Examples, blank_rows: Texts, unlabelled: Iterable[str], settings: ClassifierSettings
 ) -> Texts:
     """An even sample of the unlabelled inputs. Single texts are of no use to a model of pairs."""
-    count = min(max(_USUAL_PSEUDO_LABELS, _PSEUDO_LABELS_FOR_A_ROW * examples.size), _MOST_PSEUDO_LABELS)
-    count = min(count, _MOST_TEACHER_SCORES // examples.labels.class_count)
-    if settings.distil:
-        count = min(count, _MOST_DISTILLED)
+    if examples.size > _MOST_PSEUDO_LABELS and not settings.distil:
+        return Texts([], blank_rows.sides)
+    wanted = _MOST_DISTILLED if settings.distil else _MOST_PSEUDO_LABELS
+    count = min(wanted, _MOST_TEACHER_SCORES // examples.labels.class_count)
     if blank_rows.sides == 2:
         return blank_rows.take(np.random.default_rng(0).permutation(blank_rows.size)[:count])
     labelled = set(examples.texts.flat)
@@ -43,9 +44,13 @@ def texts_to_label(
     return Texts(even_sample((text for text in texts if text not in labelled and text.strip()), count), 1)
 
 
-def _trained_vectors(texts: Iterable[str], settings: ClassifierSettings, **changes: object) -> KeyedVectors:
-    shared = {"seed": settings.seed, "workers": settings.workers, "deterministic": settings.deterministic}
-    return train_vectors(texts, "documents", blend=True, **(_TOPICAL | shared | changes)).wv
+def _trained_vectors(
+    texts: Iterable[str], characters: int, settings: ClassifierSettings, **changes: Any
+) -> KeyedVectors:
+    # Thinning out frequent words helps a large corpus, and leaves a small one too little to learn from.
+    sample = min(max(200 / characters, 1e-4), 1e-3)
+    run = {"seed": settings.seed, "workers": settings.workers, "deterministic": settings.deterministic}
+    return train_vectors(texts, "documents", blend=True, window=_WINDOW, sample=sample, **(run | changes)).wv
 
 
 def encoders_for(
@@ -67,13 +72,16 @@ def encoders_for(
     if settings.vectors is not None and settings.vectors not in ("pretrain", "random"):
         return [*uses, EncoderUse(WordAverages.of(word_vectors_of(settings.vectors), at_hand))]
     unlabelled = iter(unlabelled)
-    first = list(itertools.islice(unlabelled, _FEWEST_CHARACTERS))
-    if settings.vectors == "random" or sum(map(len, first)) < _FEWEST_CHARACTERS:
+    first = list(checked_texts(itertools.islice(unlabelled, _MOST_PSEUDO_LABELS)))
+    characters = sum(map(len, first))
+    if settings.vectors == "random" or characters < _FEWEST_CHARACTERS:
         return uses
     everything = itertools.chain(examples.texts.flat, first, unlabelled)
-    vectors = _trained_vectors(everything, settings, vector_size=settings.vector_size, tokenizer=tokenizer or "auto")
+    vectors = _trained_vectors(
+        everything, characters, settings, vector_size=settings.vector_size, tokenizer=tokenizer or "auto"
+    )
     uses.append(EncoderUse(WordAverages.of(vectors, at_hand)))
-    if to_label.size > examples.size and len(at_hand) <= 2 * _USUAL_PSEUDO_LABELS:
-        whole_words = _trained_vectors(at_hand, settings, **_WHOLE_WORD_VECTORS)
+    if to_label.size > examples.size:
+        whole_words = _trained_vectors(at_hand, characters, settings, **_WHOLE_WORD_VECTORS)
         uses.append(EncoderUse(WordAverages(whole_words), predicts=False))
     return uses

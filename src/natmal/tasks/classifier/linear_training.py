@@ -117,9 +117,9 @@ class LinearTraining:
             trials += self._student_trials(teacher, folds)
         stack = Stack.fit(_using_only(self._predicting, trials), folds)
         member, logits = self._member(stack), stack.held_out_logits
-        labels = folds.labels.take(folds.held_out)
+        usable, labels = folds.evidence
         if labels.multilabel and labels.size >= FEWEST_ROWS and labels.class_count <= _MOST_MIXED_LABELS:
-            mixing, shifts = label_mixing(logits, labels)
+            mixing, shifts = label_mixing(logits[usable], labels)
             logits = logits @ mixing + shifts
             member.outputs = np.ascontiguousarray(mixing.T)
             member.biases = (member.biases @ mixing + shifts).astype(np.float32)
@@ -149,4 +149,4 @@ class LinearTraining:
 
 
 def _using_only(blocks: frozenset[int], trials: Sequence[Trial]) -> list[Trial]:
-    return [trial for trial in trials if blocks.issuperset(np.flatnonzero(trial.candidate.block_weights).tolist())]
+    return [trial for trial in trials if trial.candidate.blocks <= blocks]

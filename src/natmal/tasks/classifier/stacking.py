@@ -9,7 +9,7 @@ import numpy as np
 from natmal._support.arrays import Array
 from natmal.tasks.classifier.calibration import FEWEST_ROWS, Calibration
 from natmal.tasks.classifier.examples import Examples, Labels
-from natmal.tasks.classifier.splitting import assign_folds, copy_groups
+from natmal.tasks.classifier.splitting import are_distinct, assign_folds, copy_groups
 from natmal.tasks.classifier.training_set import NO_FOLD, Fold, TrainingSet
 from natmal.training.linear_solver import Candidate
 
@@ -25,7 +25,7 @@ class Folds(NamedTuple):
 
     rows: dict[int, Array]  # of each fold that is tried
     labels: Labels  # of all rows
-    informative: Array  # whether a row's class is still there to learn when the row is held out
+    informative: Array  # whether a row is no copy, and its class is still there to learn when it is held out
 
     @classmethod
     def of(cls, examples: Examples, share: float | None, seed: int, every_row: bool = False) -> Self:
@@ -43,15 +43,22 @@ class Folds(NamedTuple):
         enough = labels.size if every_row else min(_ENOUGH_HELD_OUT, _ENOUGH_SCORES // labels.class_count)
         tried = min(math.ceil(enough * count / labels.size), int(fold_of.max()) + 1)
         rows = {fold: np.flatnonzero(fold_of == fold) for fold in range(tried)}
+        distinct = are_distinct(examples, groups)
         if labels.multilabel:
-            return cls(rows, labels, np.ones(labels.size, bool))
+            return cls(rows, labels, distinct)
         classes_in_folds = np.unique(labels.numbers.astype(np.int64) * count + fold_of) // count
         folds_with_class = np.bincount(classes_in_folds, minlength=labels.class_count)
-        return cls(rows, labels, folds_with_class[labels.numbers] > 1)
+        return cls(rows, labels, distinct & (folds_with_class[labels.numbers] > 1))
 
     @property
     def held_out(self) -> Array:
         return np.concatenate([np.zeros(0, np.int64), *self.rows.values()])
+
+    @property
+    def evidence(self) -> tuple[Array, Labels]:
+        """The informative rows' places among the held-out ones, and their labels."""
+        places = np.flatnonzero(self.informative[self.held_out])
+        return places, self.labels.take(self.held_out[places])
 
     def training(self) -> dict[int, Fold]:
         """What is left to learn from without each fold, and with none held out."""
@@ -84,11 +91,9 @@ class Stack(NamedTuple):
     @classmethod
     def fit(cls, trials: Sequence[Trial], folds: Folds) -> Self:
         """Find the trials' shares, drop the trials that hardly count, and find the shares of the rest again."""
-        usable = np.flatnonzero(folds.informative[folds.held_out])
-        labels = folds.labels.take(folds.held_out[usable])
+        usable, labels = folds.evidence
         if labels.size < FEWEST_ROWS:
-            even = Calibration.even(len(trials), labels.class_count)
-            return cls(list(trials), even._replace(shares=even.shares * _UNCALIBRATED_SHARE))
+            return cls._without_evidence(trials, labels.class_count)
         scores = [trial.scores[usable] for trial in trials]
         free_biases = not trials[0].training_set.coding.hinge
         calibration = Calibration.fit(scores, labels, free_biases)
@@ -97,6 +102,18 @@ class Stack(NamedTuple):
         if len(kept) < len(trials):
             calibration = Calibration.fit([scores[at] for at in kept], labels, free_biases)
         return cls([trials[at] for at in kept], calibration)
+
+    @classmethod
+    def _without_evidence(cls, trials: Sequence[Trial], class_count: int) -> Self:
+        """For each choice of features, take the model that fits its rows most closely, and give them even shares."""
+        closest: dict[object, Trial] = {}
+        for trial in trials:  # the weakest penalties come first
+            closest.setdefault((trial.training_set, trial.candidate.blocks), trial)
+        shares = np.full(len(closest), _UNCALIBRATED_SHARE / len(closest))
+        ratings = trials[0].training_set.coding.class_targets
+        # These biases make the likeliest rating the one nearest to the score.
+        biases = np.zeros(class_count) if ratings is None else -_UNCALIBRATED_SHARE * ratings.astype(float) ** 2 / 4
+        return cls(list(closest.values()), Calibration(shares, biases))
 
     @property
     def held_out_logits(self) -> Array:

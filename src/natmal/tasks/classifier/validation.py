@@ -7,8 +7,7 @@ import numpy as np
 
 from natmal._support.arrays import Array
 from natmal.metrics import classification
-from natmal.tasks.classifier.examples import Examples, Labels
-from natmal.tasks.classifier.splitting import copy_groups
+from natmal.tasks.classifier.examples import Labels
 
 
 def _majority_accuracy(truth: Labels) -> float:
@@ -19,15 +18,13 @@ def _majority_accuracy(truth: Labels) -> float:
     return max(label_sets.values()) / truth.size
 
 
-def summary(held_out: Examples, predicted: Labels, ratings: Array | None) -> dict[str, Any]:
-    truth = held_out.labels
+def summary(truth: Labels, predicted: Labels, distinct_rows: int, ratings: Array | None) -> dict[str, Any]:
     counts = classification.tally(truth, predicted, truth.class_count)
     accuracy = float(counts.right.mean())
-    distinct = int(copy_groups(held_out.texts).max()) + 1  # copies of a text are no further evidence
     result = {
         "rows": truth.size,
         "accuracy": accuracy,
-        "accuracy_interval": classification.wilson_interval(accuracy, distinct),
+        "accuracy_interval": classification.wilson_interval(accuracy, distinct_rows),
         "majority_baseline": _majority_accuracy(truth),
         "macro_f1": counts.macro_f1,
     }
