@@ -95,6 +95,12 @@ def test_nothing_is_lost_from_a_long_strange_text(unit):
     assert "".join(Mecab()(text)) == "".join(Mecab().prepare(text).split())
 
 
+@pytest.mark.parametrize("block", [b"\xea", b"\xea\xb0", b"a\xea\xb0\n", b"\xfea", b"\x80 a", b"\xc2", b"\xf0\x9f"])
+def test_broken_utf8_does_not_reach_the_search(block):
+    with pytest.raises(UnicodeDecodeError):
+        Mecab().cut_block(block)
+
+
 def test_the_table_of_traits_agrees_with_python():
     traits = character_traits()
 

@@ -3,7 +3,7 @@
 from natmal._support.arrays import Array
 from natmal.kernels.jit import kernel
 from natmal.kernels.morpheme_records import LONGEST_PIECE, LONGEST_RUN, NEWLINE, ORDINARY, WHITESPACE
-from natmal.kernels.utf8 import byte_at, character_at
+from natmal.kernels.utf8 import byte_at, character_at, is_whole_character
 
 
 @kernel
@@ -11,7 +11,7 @@ def find_irregular_lines(text: Array, traits: Array, required: int, forbidden: i
     """Write (begin, end) of each irregular line to ``out``, and return how many there are.
 
     A line is regular if all its characters are ordinary, they have the ``required`` traits among them and none that is
-    ``forbidden``, and nothing in it is too long.
+    ``forbidden``, and nothing in it is too long. Broken UTF-8 is irregular too, so the search never meets any.
     """
     count = at = 0
     while at < len(text):
@@ -19,7 +19,7 @@ def find_irregular_lines(text: Array, traits: Array, required: int, forbidden: i
         in_all, in_any = ORDINARY, 0
         length = run = longest_run = 0
         while at < len(text) and byte_at(text, at) != NEWLINE:
-            code_point, size = character_at(text, at)
+            code_point, size = character_at(text, at) if is_whole_character(text, at) else (0, 1)
             in_all &= traits[code_point]
             in_any |= traits[code_point]
             run = 0 if traits[code_point] & WHITESPACE else run + 1

@@ -23,7 +23,7 @@ from natmal.kernels.morpheme_records import (
     Lexicon,
 )
 from natmal.kernels.simd import Emitter, Index, Row, vectorised
-from natmal.kernels.utf8 import byte_at, character_at
+from natmal.kernels.utf8 import byte_at, character_at, starts_character
 
 _WINDOW = 512  # bytes of text whose words are looked up together
 _NO_ROOM = -1
@@ -58,13 +58,13 @@ def _fetch(emit: Emitter, array: Row, at: Index) -> None:
 
 
 @helper
-def _starts_character(text: Array, at: int) -> bool:
-    return byte_at(text, at) & 0xC0 != 0x80
+def _is_latin(byte: int) -> bool:
+    return _SMALL_A <= byte | _CASE_BIT <= _SMALL_Z
 
 
 @helper
 def _within_latin_word(text: Array, at: int) -> bool:
-    return at > 0 and _SMALL_A <= text[at - 1] | _CASE_BIT <= _SMALL_Z and _SMALL_A <= text[at] | _CASE_BIT <= _SMALL_Z
+    return at > 0 and _is_latin(text[at - 1]) and _is_latin(text[at])
 
 
 @helper
@@ -85,7 +85,7 @@ def _find_words(text: Array, lexicon: Lexicon, is_extra: bool, lattice: Lattice,
     for at in range(len(text)):
         walks[walk_count].begin = at
         walks[walk_count].state = trie[0].base
-        walk_count += np.uint64(_starts_character(text, at))
+        walk_count += np.uint64(starts_character(text, at))
     depth, first_match = 0, match_count
     while walk_count:
         if match_count + np.int64(walk_count) >= len(matches):
@@ -98,6 +98,7 @@ def _find_words(text: Array, lexicon: Lexicon, is_extra: bool, lattice: Lattice,
             ends_here = (ending.check == state) & (ending.base < 0)
             if is_extra and ends_here:  # the user word "in" is not part of "inside"
                 ends_here = not (_within_latin_word(text, begin) or _within_latin_word(text, end))
+            # Every walk writes a match and its own next step, and only the counts decide which are kept.
             match = matches[np.uint64(match_count)]
             match.entries = ~ending.base
             match.end = end

@@ -1,4 +1,4 @@
-"""Reading characters from valid UTF-8."""
+"""Reading characters from UTF-8."""
 
 import numpy as np
 
@@ -10,6 +10,23 @@ from natmal.kernels.jit import helper
 def byte_at(text: Array, at: int) -> int:
     """An unsigned index spares Numba's test for a negative one."""
     return np.int64(text[np.uint64(at)])
+
+
+@helper
+def starts_character(text: Array, at: int) -> bool:
+    """Whether the byte is not one that continues a character."""
+    return byte_at(text, at) & 0xC0 != 0x80
+
+
+@helper
+def is_whole_character(text: Array, at: int) -> bool:
+    """Whether a character below U+10000 starts here, and has all its bytes."""
+    lead = byte_at(text, at)
+    if lead & 0xF0 == 0xE0:
+        return at + 2 < len(text) and not (starts_character(text, at + 1) | starts_character(text, at + 2))
+    if lead & 0xE0 == 0xC0:
+        return at + 1 < len(text) and not starts_character(text, at + 1)
+    return lead < 0x80
 
 
 @helper
