@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from natmal import __version__
-from natmal.cli import convert, demo, inspect, predict, query, tokenize, train_tasks, train_vectors
+from natmal.cli import convert, demo, inspect, predict, query, serve, tokenize, train_tasks, train_vectors
 
 app = typer.Typer(
     help="Word vectors and text models from raw text, Korean first. Start with: natmal demo",
@@ -27,6 +27,7 @@ for command in (
     convert.export,
     convert.compress,
     tokenize.tokenize,
+    serve.serve,
 ):
     app.command()(command)
 app.command("eval")(inspect.evaluate)
