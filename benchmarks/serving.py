@@ -91,7 +91,7 @@ def lstm_predictor():
 
 
 def run_plain_handler(predictor):
-    """It has uvloop and httptools too, no log and no checks. It predicts in the event loop, which is the fastest way."""
+    """It has uvloop and httptools too, no log and no checks. It predicts in the event loop, its fastest way."""
     import uvicorn
     from starlette.applications import Starlette
     from starlette.responses import JSONResponse

@@ -12,31 +12,19 @@ from natmal.server.replies import Refusal
 _MOST_PIPELINED = 256  # requests that a client has sent ahead on one connection
 
 
-class _ParserWithoutUpgrades(httptools.HttpRequestParser):
-    """It reads a request that offers to change protocols as if it made no offer.
+class _Parser(httptools.HttpRequestParser):
+    """It keeps what follows the headers of a request that offers to change protocols, which uvicorn would drop."""
 
-    Java's HTTP client makes one by default, and httptools would then skip the request's body.
-    """
-
-    def __init__(self, connection: HttpToolsProtocol) -> None:
-        super().__init__(connection)
-        self.set_dangerous_leniencies(lenient_keep_alive=True)  # the second reading may follow "Connection: close"
-        self._connection = connection
+    after_offer: bytes | None = None
 
     def feed_data(self, data: Any) -> None:
-        while True:
-            try:
-                return super().feed_data(data)
-            except httptools.HttpParserUpgrade as upgrade:
-                if self.get_method() == b"CONNECT":
-                    raise httptools.HttpParserError from None
-                (end_of_headers,) = upgrade.args
-                data = self._head_without_offer() + data[end_of_headers:]
-
-    def _head_without_offer(self) -> bytes:
-        lines = [b"%b %b HTTP/%b" % (self.get_method(), self._connection.url, self.get_http_version().encode())]
-        lines += [b"%b: %b" % (name, value) for name, value in self._connection.headers if name != b"upgrade"]
-        return b"\r\n".join([*lines, b"", b""])
+        try:
+            super().feed_data(data)
+        except httptools.HttpParserUpgrade as upgrade:
+            if self.get_method() == b"CONNECT":
+                raise httptools.HttpParserError from None
+            (end_of_headers,) = upgrade.args
+            self.after_offer = data[end_of_headers:]
 
 
 class LimitedConnection(HttpToolsProtocol):
@@ -44,7 +32,7 @@ class LimitedConnection(HttpToolsProtocol):
 
     def __init__(self, limits: Limits, **arguments: Any) -> None:
         super().__init__(**arguments)
-        self.parser = _ParserWithoutUpgrades(self)
+        self.parser: _Parser = _Parser(self)
         self._limits = limits
         self._is_surplus = False
         self._header_bytes = 0  # received since the last byte of a body or the last end of headers
@@ -69,6 +57,8 @@ class LimitedConnection(HttpToolsProtocol):
         self._start_read_deadline()
         self._header_bytes += len(data)
         super().data_received(data)
+        while self.parser.after_offer is not None:
+            self._decline_upgrade(self.parser.after_offer)
         if self._header_bytes > self._limits.header_bytes:
             self._close_with(Refusal(431, f"The headers are over the limit of {self._limits.header_bytes:,} bytes"))
         elif len(self.pipeline) > _MOST_PIPELINED:
@@ -102,6 +92,13 @@ class LimitedConnection(HttpToolsProtocol):
         if self._write_deadline:
             self._write_deadline.cancel()
         super().resume_writing()
+
+    def _decline_upgrade(self, rest: bytes) -> None:
+        """Read the request again as if it made no offer. Java's HTTP client makes one by default."""
+        lines = [b"%b %b HTTP/%b" % (self.parser.get_method(), self.url, self.parser.get_http_version().encode())]
+        lines += [b"%b: %b" % (name, value) for name, value in self.headers if name != b"upgrade"]
+        self.parser = _Parser(self)
+        super().data_received(b"\r\n".join([*lines, b"", rest]))
 
     def _start_read_deadline(self) -> None:
         if self._read_deadline is None:
