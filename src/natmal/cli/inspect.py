@@ -69,7 +69,10 @@ def explore(
     model: shared.Model,
     output: shared.Output,
     data: Annotated[str | None, Argument(metavar="DATA", help="Test data, as for `natmal eval`.")] = None,
-    max_words: Annotated[int, Option(min=1, help="Word vectors on the map.")] = 1500,
+    max_words: Annotated[int, Option(min=1, help="Words, or texts of an index, on the map.")] = 1500,
+    topics: Annotated[
+        int | None, Option(min=1, help="Topics to find in an index. By default the number is chosen.")
+    ] = None,
     text_column: shared.TextColumn = None,
     label_column: shared.LabelColumn = None,
     label_separator: shared.LabelSeparator = None,
@@ -89,6 +92,7 @@ def explore(
         model,
         data,
         max_words=max_words,
+        topics=topics,
         text_column=text_column,
         label_column=label_column,
         label_separator=label_separator,

@@ -4,55 +4,67 @@ from pathlib import Path
 from typing import Any
 
 from natmal._support.files import is_path
-from natmal.errors import WrongModelError
+from natmal.errors import InputError, WrongModelError
 from natmal.formats.saving import load
-from natmal.readers.in_memory import rows_of
-from natmal.readers.sources import TextSource
-from natmal.report.classifier_content import errors, top_features
+from natmal.report import score_content
 from natmal.report.page import Page
+from natmal.report.projection import check_map_size
+from natmal.report.subjects import Content, HasTopics
+from natmal.report.task_content import task_content
+from natmal.report.topic_content import topic_content
 from natmal.report.vector_content import vector_content
 from natmal.tasks.base import Task
 
 
-def _curves(history: list[Any]) -> dict[str, list[float]]:
-    epochs = [each if isinstance(each, dict) else {"loss": each} for each in history]
-    return {name: [epoch[name] for epoch in epochs] for name in (epochs[0] if epochs else ())}
-
-
-def _simple(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if isinstance(value, str | int | float)}
-
-
-def explore(model: Any, data: Any = None, *, max_words: int = 1500, **table_options: Any) -> Page:
-    """A page about a model, or a model file. ``max_words`` is how many of its word vectors are on the map.
-
-    ``data`` is what the model is scored on: a file as ``natmal eval`` takes it, or (inputs, answers).
-    The other options are those of reading a table.
-    """
-    title, model = (Path(model).name, load(model)) if is_path(model) else (type(model).__name__, model)
-    if not isinstance(model, Task) and not hasattr(model, "wv"):
-        raise WrongModelError(f"There is nothing to show of a {type(model).__name__}")
-    facts = (model if isinstance(model, Task) else model.wv).describe()
-    content: dict[str, Any] = {"facts": {"kind": model.kind.replace("_", " ")} | _simple(facts)}
-    if not isinstance(model, Task):
-        content |= {"curves": _curves(getattr(model, "history", [])), "vectors": vector_content(model.wv, max_words)}
-        if data is not None:
-            content["scores"] = _simple(model.wv.evaluate(data, encoding=table_options.get("encoding")))
-        return Page(title, content)
-    return _task_page(title, content, model, data, table_options)
-
-
-def _task_page(title: str, content: dict[str, Any], model: Any, data: Any, table_options: dict[str, Any]) -> Page:
-    content["curves"], rows = _curves(model.history_), []
+def _word_model_content(model: Any, data: Any, max_words: int, encoding: str | None) -> Content:
+    content = {
+        "facts": score_content.facts(model.wv.describe()),
+        "curves": score_content.curves(getattr(model, "history", [])),
+    }
     if data is not None:
-        rows, answers = data if isinstance(data, tuple) else model.read_examples(TextSource(data, **table_options))
-        rows, answers = rows_of(rows, "inputs"), None if answers is None else rows_of(answers, "answers")
-        if model.kind.endswith("classifier"):
-            chances = model.predict_proba(rows)
-            content["scores"] = _simple(model.evaluate(rows, answers))
-            content["errors"] = errors(model, rows, chances, answers)
-        else:
-            content["scores"] = _simple(model.evaluate(rows, answers))
-    if model.kind == "classifier" and model.takes == "text":
-        content["features"] = top_features(model, rows)
-    return Page(title, content)
+        summary = model.wv.evaluate(data, encoding=encoding)
+        content["scores"] = score_content.scores(summary, f"On {Path(data).name}")
+    content["vectors"] = vector_content(model.wv, max_words)
+    return content
+
+
+def explore(
+    model: Any, data: Any = None, *, max_words: int = 1500, topics: int | None = None, **table_options: Any
+) -> Page:
+    """Make a page that shows what a model has learned. It is one file, and works offline.
+
+    Args:
+        model: Word vectors, a trained task or ``Documents``, or the file of one.
+        data: What to score the model on: a file as ``natmal eval`` takes it or, for a task, ``(inputs, targets)``.
+        max_words: How many words, or texts of an index, are on the map; at most 10,000.
+        topics: How many topics to find in an index. By default the number is chosen.
+        **table_options: How to read ``data``, as for ``TextSource``. By default it is read as the training file was.
+
+    Returns:
+        The page. Save it, or let a notebook show it.
+
+    Example:
+        >>> import natmal
+        >>> texts, labels = natmal.datasets.sample()
+        >>> classifier = natmal.Classifier().fit(texts[:150], labels[:150])
+        >>> natmal.explore(classifier, (texts[150:], labels[150:])).save("mistakes.html")
+    """
+    check_map_size(max_words)
+    title = type(model).__name__
+    if is_path(model):
+        title = Path(model).name
+        model = load(model)
+
+    if isinstance(model, HasTopics):
+        if data is not None:
+            raise InputError("An index is shown with its own texts, and is not scored on data")
+        content = topic_content(model, max_words, topics)
+    elif topics is not None:
+        raise InputError(f"Topics are found in an index, and this is a {type(model).__name__}")
+    elif isinstance(model, Task):
+        content = task_content(model, data, table_options)
+    elif hasattr(model, "wv"):
+        content = _word_model_content(model, data, max_words, table_options.get("encoding"))
+    else:
+        raise WrongModelError(f"There is nothing to show of a {type(model).__name__}")
+    return Page(title, {"kind": model.kind.replace("_", " "), **content})

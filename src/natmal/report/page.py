@@ -6,12 +6,38 @@ import html
 import json
 from dataclasses import dataclass
 from importlib import resources
-from typing import Any
 
 from natmal._support.files import Target, writing
 from natmal._support.json_values import plain
+from natmal.report.subjects import Content
 
-_SCRIPTS = ("common.js", "vectors.js", "classifier.js", "start.js")
+_SCRIPTS = (
+    "elements.js",
+    "curves.js",
+    "scores.js",
+    "map_view.js",
+    "map.js",
+    "word_space.js",
+    "written_words.js",
+    "vectors.js",
+    "rows.js",
+    "classifier.js",
+    "topics.js",
+    "start.js",
+)
+_TEMPLATE = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; \
+script-src 'sha256-{script_hash}'">
+<title>{title}</title>
+<style>{style}</style>
+<main><noscript>This page needs JavaScript.</noscript></main>
+<script type="application/json" id="content">{content}</script>
+<script>{script}</script>
+</html>
+"""
 
 
 def _asset(name: str) -> str:
@@ -20,32 +46,43 @@ def _asset(name: str) -> str:
 
 @dataclass(repr=False)
 class Page:
-    """Save it, or let a notebook show it. ``content`` is all that it shows, as plain values."""
+    """The result of ``natmal.explore``. A notebook shows it in place.
+
+    Attributes:
+        title: The page's heading.
+        content: All that it shows, as plain values and arrays.
+
+    Example:
+        >>> import natmal
+        >>> page = natmal.explore(natmal.Classifier().fit(*natmal.datasets.sample()))
+        >>> page.html.startswith("<!doctype html>")
+        True
+    """
 
     title: str
-    content: dict[str, Any]
+    content: Content
 
     @property
     def html(self) -> str:
-        """A model's words reach the page only as JSON, and its script only ever shows them as text."""
+        """The whole file. Users' words reach it only as JSON, and its script only ever shows them as text."""
         script = "\n".join(map(_asset, _SCRIPTS))
-        allowed = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-        content = json.dumps(plain({"title": self.title, **self.content}), ensure_ascii=False).replace("<", r"\u003c")
-        return f"""<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; \
-script-src 'sha256-{allowed}'">
-<title>{html.escape(self.title)}</title>
-<style>{_asset("page.css")}</style>
-<main><noscript>This page needs JavaScript.</noscript></main>
-<script type="application/json" id="content">{content}</script>
-<script>{script}</script>
-</html>
-""".encode(errors="backslashreplace").decode()
+        content = json.dumps(plain({"title": self.title, **self.content}), ensure_ascii=False, separators=(",", ":"))
+        page = _TEMPLATE.format(
+            title=html.escape(self.title),
+            style=_asset("page.css"),
+            content=content.replace("<", r"\u003c"),  # so that no text can end the element
+            script=script,
+            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        )
+        # UTF-8 cannot hold a lone surrogate, and Python's escape for it is also JSON's.
+        return page.encode(errors="backslashreplace").decode()
 
     def save(self, path: Target) -> None:
+        """Write the page.
+
+        Args:
+            path: The HTML file, or a stream of bytes.
+        """
         with writing(path) as stream:
             stream.write(self.html.encode())
 

@@ -1,39 +1,55 @@
 """What the page shows of word vectors."""
 
 import base64
-from typing import Any
+import re
 
 import numpy as np
 
 from natmal._support.arrays import Array, unit
-from natmal.errors import InputError, import_extra
+from natmal.errors import InputError
 from natmal.models import KeyedVectors
+from natmal.report.projection import map_places
+from natmal.report.subjects import Content
+from natmal.vectors.embedding import frequency_weights
 
-MOST_MAPPED = 10_000
-_MOST_SEARCHED, _MOST_NUMBERS = 30_000, 4_000_000  # a number takes a byte
-
-
-def _projected(vectors: Array) -> Array:
-    """t-SNE, scaled into the unit square."""
-    manifold = import_extra("sklearn.manifold", "explore")
-    if len(vectors) < 4 or not np.ptp(vectors, axis=0).any():
-        places = np.stack([np.cos(np.arange(len(vectors)) * 2.0), np.sin(np.arange(len(vectors)) * 2.0)], axis=1)
-    else:
-        options = {"perplexity": min(25, (len(vectors) - 1) / 3), "max_iter": 600, "angle": 0.7, "random_state": 0}
-        places = manifold.TSNE(init="pca" if vectors.shape[1] > 1 else "random", **options).fit_transform(vectors)
-    return (places - places.min(axis=0)) / np.maximum(np.ptp(places, axis=0), 1e-9)
+_MOST_SEARCHED = 100_000
+_MOST_NUMBERS = 10_000_000  # each takes a byte, and a third more in Base64
+_TAG = re.compile(r"(?<=.)/[A-Z][A-Z+-]*$")
+_WORD_START = "▁"  # SentencePiece's mark
 
 
-def vector_content(wv: KeyedVectors, mapped: int) -> dict[str, Any]:
-    """The most frequent words: ``mapped`` of them on the map, and more for the search."""
-    if not len(wv) or not 1 <= mapped <= MOST_MAPPED:
-        raise InputError(f"A map takes 1 to {MOST_MAPPED:,} words, and this model has {len(wv):,}")
-    words = wv.index_to_key[: max(mapped, min(_MOST_SEARCHED, _MOST_NUMBERS // wv.vector_size))]
-    vectors = unit(np.nan_to_num(wv[words], posinf=0, neginf=0))
-    codes = (127 * vectors / np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-9)).round().astype(np.int8)
+def _as_bytes(vectors: Array) -> str:
+    """Each vector in 8-bit numbers, at a scale of its own. Only directions matter."""
+    largest = np.maximum(np.abs(vectors).max(axis=1, keepdims=True), 1e-9)
+    codes = np.round(127 * vectors / largest).astype(np.int8)
+    return base64.b64encode(codes.tobytes()).decode()
+
+
+def _spellings(words: list[str], dictionary_forms: bool) -> list[tuple[str, int]]:
+    """How words stand in a text, with their rows, where that differs from the vocabulary: 영화 for 영화/NNG."""
+    spellings = []
+    for row, word in enumerate(words):
+        bare = _TAG.sub("", word).removeprefix(_WORD_START)
+        if bare and bare != word:
+            spellings.append((bare, row))
+        if dictionary_forms and len(bare) > 1 and bare.endswith("다"):
+            spellings.append((bare[:-1], row))
+    return spellings
+
+
+def vector_content(wv: KeyedVectors, mapped: int) -> Content:
+    """The most frequent words: ``mapped`` of them for the map, and as many as fit for the search."""
+    if not len(wv):
+        raise InputError("This model has no words to show")
+    searched = max(mapped, min(_MOST_SEARCHED, _MOST_NUMBERS // wv.vector_size))
+    keys = wv.index_to_key[:searched]
+    words = [str(key) for key in keys]
+    vectors = unit(np.nan_to_num(wv[keys], posinf=0, neginf=0))
     return {
-        "words": [*map(str, words)],
+        "words": words,
         "total": len(wv),
-        "codes": base64.b64encode(codes.tobytes()).decode(),
-        "places": _projected(vectors[:mapped]).astype(float).round(4),
+        "codes": _as_bytes(vectors),
+        "places": map_places(vectors[:mapped]),
+        "weights": frequency_weights(wv.store, keys).astype(np.float64).round(3),
+        "spellings": _spellings(words, getattr(wv.tokenizer, "dictionary_forms", False)),
     }

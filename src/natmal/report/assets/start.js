@@ -1,15 +1,15 @@
-const content = JSON.parse(document.getElementById("content").textContent);
-const summaries = [content.scores && card("scores", "Scores", factList(content.scores)), curveCard(content.curves)];
-const [confusion, examples] = content.errors ? errorCards(content.errors) : [];
-const stack = (...cards) => element("div", { class: "stack" }, ...cards);
+// Reads the page's content, and shows it.
 
-document.querySelector("main").replaceChildren(
-  element("h1", {}, content.title),
-  factList(content.facts),
-  content.vectors
-    ? vectorColumns(content.vectors, summaries)
-    : stack(
-        element("div", { class: "columns" }, stack(summaries[0], confusion, summaries[1]), examples),
-        content.features && featureCard(content.features),
-      ),
-);
+function pageFor(content) {
+  if (content.vectors) return vectorPage(content);
+  if (content.topics) return topicPage(content);
+  return taskPage(content);
+}
+
+function start() {
+  const content = JSON.parse(document.getElementById("content").textContent);
+  const heading = element("h1", {}, content.title, element("span", { class: "aside" }, content.kind));
+  fill(document.querySelector("main"), element("header", {}, heading, factList(content.facts)), pageFor(content));
+}
+
+start();
