@@ -76,7 +76,10 @@ def tagger():
         tags, rows = objective.targets.padded(batch, 0, CPU)[0], torch.arange(len(batch))
         forward, gold = transitions[-1, :-1] + scores[:, 0], transitions[-1, tags[:, 0]] + scores[rows, 0, tags[:, 0]]
         for step in range(1, scores.shape[1]):
-            inside, following = step < lengths, (forward[..., None] + transitions[:-1, :-1]).logsumexp(1) + scores[:, step]
+            inside, following = (
+                step < lengths,
+                (forward[..., None] + transitions[:-1, :-1]).logsumexp(1) + scores[:, step],
+            )
             forward = torch.where(inside[:, None], following, forward)
             gold = gold + inside * (transitions[tags[:, step - 1], tags[:, step]] + scores[rows, step, tags[:, step]])
         return ((forward + transitions[:-1, -1]).logsumexp(1) - gold - transitions[tags[rows, lengths - 1], -1]).mean()
@@ -108,7 +111,9 @@ def generator_training(name, model, module, *data):
         tokens, lengths = objective.targets.padded(batch, END, CPU)
         scores = network.logits(network(tokens[:, :-1], network.context(*objective.feed.take(batch, CPU)))[0])
         targets = tokens[:, 1:].masked_fill(torch.arange(1, tokens.shape[1]) >= lengths[:, None], -100)
-        return nn.functional.cross_entropy(scores.flatten(0, 1), targets.ravel(), label_smoothing=objective.label_smoothing)
+        return nn.functional.cross_entropy(
+            scores.flatten(0, 1), targets.ravel(), label_smoothing=objective.label_smoothing
+        )
 
     show(f"{name}, training", plain_epoch(network, len(data[0]), objective.batch_size, loss), ours)
 

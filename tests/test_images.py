@@ -55,12 +55,12 @@ def test_every_kind_of_array_gives_the_same_pixels():
         read(PICTURE - 100.0)
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 def test_files_that_are_not_images_are_named(write, tmp_path):
     Image.fromarray(PICTURE.repeat(9, 0)).save(tmp_path / "a.png")
     whole = (tmp_path / "a.png").read_bytes()
     for content in (b"", whole[:100], b"%!PS-Adobe-3.0 EPSF-3.0\n%%BoundingBox: 0 0 1 1\n", b"P5 13000 13000 255 "):
-        with pytest.raises(NatmalError, match="bad.png cannot be read"), np.testing.suppress_warnings() as quiet:
-            quiet.filter(Image.DecompressionBombWarning)
+        with pytest.raises(NatmalError, match="bad.png cannot be read"):
             read(write("bad.png", content))
 
 

@@ -176,13 +176,13 @@ class RecurrentSettings(TrainingSettings):
         models=("rnn", "best"),
     )
     proj_size: int = setting(
-        0, "Project an LSTM's output down to this many units; 0 for no projection.", NETWORK, least=0, models=("lstm",)
+        0, "Project an LSTM's output down to this many units; 0 for no projection.", NETWORK, least=0, models=("lstm", "best")
     )
 
     def check(self) -> None:
         """Raise an ``InputError`` if a setting has a value that it cannot take."""
         super().check()
-        if self.model == "lstm" and self.proj_size >= self.hidden_size:
+        if self._uses("proj_size") and self.proj_size >= self.hidden_size:
             raise InputError(f"proj_size must be under hidden_size, which is {self.hidden_size}")
         if self.layers > MOST_LAYERS:
             raise InputError(f"A network may have up to {MOST_LAYERS} layers")

@@ -24,7 +24,7 @@ from natmal.tasks.classifier.classes import matching_classes
 from natmal.tasks.network_task import NetworkTask, sorted_labels
 from natmal.tasks.network_training import Budget, runtime_of, split_rows, train
 from natmal.tasks.parameters import with_documented_settings
-from natmal.tasks.pretraining import Unlabelled, refuse_word_settings, starting_vectors
+from natmal.tasks.pretraining import Unlabelled, pretrains, refuse_word_settings, starting_vectors
 from natmal.tasks.protocol import Columns, Rows, Split, Summary
 from natmal.tasks.settings import TaggerSettings
 from natmal.text import Auto, TokenizerLike, make_tokenizer, normalise, restore_tokenizer
@@ -173,6 +173,8 @@ class Tagger(NetworkTask, TaggerSettings):
         self, sentences: list[Sequence[str]], training: Array, unit: Unit, unlabelled: Unlabelled
     ) -> tuple[TokenInput, Feed]:
         texts = (text_of(sentence, unit) for sentence in sentences)
+        if not pretrains(self, unlabelled):
+            self._report_unused(["vector_size"], "a tagger of tokens, unless it pretrains vectors")
         start, tokenizer = starting_vectors(texts, unlabelled, self, None)
         dropout = _FEATURE_DROPOUT * self.dropout
         return TokenInput.learn(

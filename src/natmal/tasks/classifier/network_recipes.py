@@ -80,6 +80,8 @@ def _shared_vectors(
     widened = copy.copy(settings).set_params(vector_size=settings.vector_size * first.width)
     window = _WIDE_WINDOW if first.width > 1 else USUAL_WINDOW
     start, chosen = starting_vectors(texts, unlabelled, widened, tokenizer, window)
+    if start.given:
+        settings._report_unused(["vector_size"], "a network whose vectors are given")
     return start, chosen or make_tokenizer("auto")
 
 
