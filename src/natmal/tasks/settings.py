@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from natmal._support.files import PathLike
+from natmal._support.files import PathLike, local_path
 from natmal.errors import InputError
 from natmal.tasks.parameters import Estimator, Range, setting
 from natmal.text import TokenizerLike
@@ -143,7 +143,7 @@ class TrainingSettings(Estimator):
 
         self.check()
         self._refuse_unused_paths(self._unused_settings(), self._model_name)
-        check_checkpoint(self.checkpoint, self.resume)
+        check_checkpoint(local_path(self.checkpoint) if self.checkpoint else None, self.resume)
 
     def _begin_fit(self) -> None:
         """The first step of every ``fit``."""
@@ -176,7 +176,11 @@ class RecurrentSettings(TrainingSettings):
         models=("rnn", "best"),
     )
     proj_size: int = setting(
-        0, "Project an LSTM's output down to this many units; 0 for no projection.", NETWORK, least=0, models=("lstm", "best")
+        0,
+        "Project an LSTM's output down to this many units; 0 for no projection.",
+        NETWORK,
+        least=0,
+        models=("lstm", "best"),
     )
 
     def check(self) -> None:
