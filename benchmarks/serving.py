@@ -181,9 +181,13 @@ async def ask(port, body, status, predictions):
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     head = b"POST /predict HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Type: application/json\r\n"
     writer.write(head + b"Content-Length: %d\r\n\r\n" % len(body) + body)
-    head, _, answer = (await reader.read()).partition(b"\r\n\r\n")
-    writer.close()
-    if int(head.split()[1]) != status:
+    try:
+        head, _, answer = (await reader.read()).partition(b"\r\n\r\n")
+    except ConnectionError:
+        return "status"
+    finally:
+        writer.close()
+    if not head.startswith(b"HTTP/1.1 %d" % status):
         return "status"
     return "right" if json.loads(answer).get("predictions") == predictions else "wrong"
 
@@ -203,7 +207,7 @@ def soak():
     models()
     requests = soak_requests(SOAK_MINUTES * 60 * SOAK_REQUESTS_A_SECOND)
     with started(natmal_command("serve", LINEAR, "--port=0")) as (url, server):
-        table("Minute", "Right", "Wrong answers", "Wrong statuses", "Resident MB")
+        table("Minute", "Right", "Wrong answers", "Wrong or no status", "Resident MB")
         for minute in range(1, SOAK_MINUTES + 1):
             outcomes = asyncio.run(soak_minute(int(url.rpartition(":")[2]), requests))
             resident = f"{server.memory_info().rss / 1e6:.1f}"

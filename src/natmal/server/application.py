@@ -1,7 +1,7 @@
 """The ASGI application for a model."""
 
 from collections.abc import Awaitable, Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -23,6 +23,7 @@ from natmal.server.trial_page import trial_page
 
 # Words, sentences, both scripts and an unknown word, so that every kernel on the way to an answer is compiled.
 _WARMING_TEXTS = ["이 영화는 정말 재미있었어요!", "영화", "The film ran for 2 hours.", "쀍뷁똠얌ㅋㅋ", "the", ""]
+_MANY_WORDS = " ".join(map(str, range(300)))  # enough that a tokenizer's table has to grow
 
 
 class _Endpoint:
@@ -53,11 +54,11 @@ class _Endpoint:
 
 
 def _warm_up(operation: Operation) -> None:
-    inputs = [(text, text) for text in _WARMING_TEXTS] if operation.takes_pairs else _WARMING_TEXTS
     defaults = {name: option.default for name, option in operation.options.items()}
     examples = {name: option.example for name, option in operation.options.items()}
-    answers_to([Question(operation, [inputs[0]], defaults)])
-    answers_to([Question(operation, [*inputs], examples)])
+    for texts, options in (([_MANY_WORDS], defaults), (_WARMING_TEXTS, examples)):
+        inputs: list[Any] = [(text, text) for text in texts] if operation.takes_pairs else texts
+        answers_to([Question(operation, inputs, options)])
 
 
 def _always(response: Response) -> Callable[[Request], Awaitable[Response]]:

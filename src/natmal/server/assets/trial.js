@@ -63,7 +63,8 @@ async function open() {
   const posts = Object.entries(description.paths).filter(([, methods]) => methods.post);
   const tab = ([path, { post }]) => element("button", { type: "button", onclick: () => choose(path, post) }, path);
   byId("routes").replaceChildren(...posts.map(tab));
-  byId("routes").firstChild.click();
+  byId("routes").hidden = posts.length === 1;
+  choose(posts[0][0], posts[0][1].post);
   byId("unlock").hidden = true;
   byId("ask").hidden = false;
 }
