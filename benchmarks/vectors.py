@@ -1,8 +1,8 @@
-"""Files, search and phrases beside gensim. Usage: python benchmarks/vectors.py [PART...]"""
+"""Files, search and phrases beside gensim, and prediction beside fastText. Usage: python benchmarks/vectors.py [PART...]"""
 
-from functools import cache
+from functools import cache, partial
 
-from common import WORK, every, main, natmal_command, process, row, table, timed, times
+from common import DATA, WORK, every, headlines, main, natmal_command, process, row, table, timed, times
 
 # isort: split
 import gensim
@@ -51,6 +51,9 @@ def search():
     (mine, found), (other, expected) = (timed(list, map(store.most_similar, words)) for store in stores())
     same = sum(list(dict(a)) == list(dict(b)) for a, b in zip(found, expected, strict=True))
     compare(f"One `most_similar`; {same:,} of 1,000 lists identical", mine / 1000, other / 1000)
+    view = ours.vectors
+    compare("The same, while a view of `vectors` is held", timed(list, map(ours.most_similar, words))[0] / 1000, other / 1000)
+    del view
     compare("1,000 queries in a batch", timed(ours.most_similar_batch, words)[0], other)
     compare(
         "19,544 analogies among 30,000 words",
@@ -82,5 +85,49 @@ def phrases():
             compare(f"{name}, {sum(map(len, sentences)) / 1e6:.1f}M tokens: {stage}", *seconds)
 
 
+FASTTEXT_MODELS = {
+    "words.bin": ("reviews", ""),
+    "ngrams.bin": ("reviews", "minn=2, maxn=4, wordNgrams=2, bucket=500_000"),
+    "tree.bin": ("topics", "loss='hs', dim=16, minn=2, maxn=4, bucket=200_000"),
+}
+
+
+def fasttext_files():
+    """Classifiers that the package trains, each in a process of its own; and the texts to give each."""
+    data = {"reviews": natmal.TextSource(DATA / "reviews/train.tsv").labelled(), "topics": headlines(30_000)}
+    texts = {}
+    for name, (inputs, labels) in data.items():
+        texts[name] = [" ".join(text.split()) for text in inputs[:30_000]]
+        lines = (f"__label__{label} {text}\n" for text, label in zip(texts[name][::2], labels[::2], strict=False))
+        (WORK / f"{name}.labelled").write_text("".join(lines), encoding="utf-8")
+    for file, (name, options) in FASTTEXT_MODELS.items():
+        if not (WORK / file).exists():
+            training = f"train_supervised({str(WORK / f'{name}.labelled')!r}, epoch=2, thread=12, verbose=0, {options})"
+            process(f"import fasttext; fasttext.{training}.save_model({str(WORK / file)!r})")
+    return {file: texts[name] for file, (name, _) in FASTTEXT_MODELS.items()}
+
+
+def fasttext():
+    import fasttext as package
+
+    from natmal import fasttext as ours
+
+    def package_predict(model, text):
+        """What the package's predict does for one text. That fails under NumPy 2, for asking not to copy."""
+        probabilities, labels = zip(*model.f.predict(text + "\n", 1, 0.0, "strict"), strict=True)
+        return labels, np.array(probabilities)
+
+    def best(function, *arguments):
+        return min(timed(function, *arguments)[0] for _ in range(3))
+
+    table("A fastText classifier, microseconds a text", "natmal", "fasttext", "Ratio")
+    for file, texts in fasttext_files().items():
+        mine, theirs = ours.load_model(WORK / file), package.load_model(str(WORK / file))
+        assert mine.predict(texts[:2000])[0] == theirs.predict(texts[:2000])[0]
+        compare(f"{file}, a batch", *(1e6 * best(model.predict, texts) / len(texts) for model in (mine, theirs)))
+        singly = mine.predict, partial(package_predict, theirs)
+        compare(f"{file}, one text", *(best(lambda f: list(map(f, texts[:10_000])), f) * 100 for f in singly))  # noqa: B023
+
+
 if __name__ == "__main__":
-    main(files, search, phrases)
+    main(files, search, phrases, fasttext)

@@ -57,7 +57,7 @@ def test_every_scan_is_exact(rows, dim, queries, count, coarse):
     )  # ties, and zero rows
     expected = -np.sort(-asked @ unit(vectors).T, axis=1)[:, :count]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(index, "_BYTES_WORTH_THREADS", 0)
+        patch.setattr(index, "_NUMBERS_WORTH_THREADS", 0)
         patch.setattr(index, "_SCORES_AT_A_TIME", 4000)
         patch.setattr(index, "_GROUP", 4)
         np.testing.assert_allclose(index.CosineIndex(vectors).nearest(asked, count)[1], expected, atol=1e-5)

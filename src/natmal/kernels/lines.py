@@ -6,6 +6,7 @@ from numba import types
 from natmal._support.arrays import Array
 from natmal.kernels.buckets import row_of_bucket
 from natmal.kernels.fetching import prefetch_rows
+from natmal.kernels.heap import offer, pop_lowest
 from natmal.kernels.jit import helper, kernel
 from natmal.kernels.ngrams import hash_span, write_ngrams
 from natmal.kernels.simd import LANES, Emitter, Index, Matrix, Row, Variable, Vector, vectorised
@@ -159,31 +160,6 @@ def _dot(emit: Emitter, left: Matrix, left_row: Index, right: Matrix, right_row:
 
 
 @helper
-def _sift_up(scores: Array, labels: Array, hole: int, score: float, label: int) -> None:
-    while hole > 0 and scores[(hole - 1) // 2] > score:
-        parent = (hole - 1) // 2
-        scores[hole], labels[hole] = scores[parent], labels[parent]
-        hole = parent
-    scores[hole], labels[hole] = score, label
-
-
-@helper
-def _pop_lowest(scores: Array, labels: Array, size: int) -> None:
-    """Move the lowest of a min-heap to its end. The hole sinks to a leaf first, which breaks ties as fastText does."""
-    last = size - 1
-    score, label = scores[last], labels[last]
-    scores[last], labels[last] = scores[0], labels[0]
-    hole = 0
-    while 2 * hole + 1 < last:
-        child = 2 * hole + 2
-        if child == last or scores[child] > scores[child - 1]:
-            child -= 1
-        scores[hole], labels[hole] = scores[child], labels[child]
-        hole = child
-    _sift_up(scores, labels, hole, score, label)
-
-
-@helper
 def _table_sigmoid(logit: float) -> float:
     if abs(logit) > _SIGMOID_LIMIT:
         return np.float32(logit > 0)
@@ -252,13 +228,9 @@ def best_labels(
                 stack_nodes[depth + 1], stack_scores[depth + 1] = children[2 * node], score * (1 - right + _SMOOTHING)
                 depth += 2
                 continue
-            _sift_up(heap_scores, heap_labels, size, score, ~node)
-            if size == k:
-                _pop_lowest(heap_scores, heap_labels, size + 1)
-            else:
-                size += 1
+            size = offer(heap_scores, heap_labels, size, k, score, ~node)
         for unsorted in range(size, 1, -1):
-            _pop_lowest(heap_scores, heap_labels, unsorted)
+            pop_lowest(heap_scores, heap_labels, unsorted)
         sizes[line] = size
         written += size
     return written

@@ -6,6 +6,8 @@ same answer alone and in a batch. A zero row, or one with a number that is not f
 What an index keeps is set in one assignment and needs no lock, so it is safe among threads and across a fork.
 """
 
+from functools import cache
+from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +15,7 @@ import numpy as np
 from natmal._support.arrays import Array, norms_of, padded
 from natmal._support.parallel import in_parts
 
-_BYTES_WORTH_THREADS = 1 << 22
+_NUMBERS_WORTH_THREADS = 1 << 23  # for fewer, waking a thread takes as long as it saves
 _ROUNDING = 1e-5  # how far two ways of summing a cosine in float32 can differ
 _SCORES_AT_A_TIME, _QUERIES_AT_A_TIME = 1 << 22, 1024
 _GROUP = 64
@@ -25,6 +27,14 @@ class _Codes(NamedTuple):
     codes: Array
     scales: Array
     error: float  # the most that a cosine can be off, for each unit of the query's absolute sum
+
+
+@cache
+def _kernels() -> ModuleType:
+    """Imported on first use: a batch of queries, as a command asks, needs no Numba."""
+    from natmal.kernels import scan
+
+    return scan
 
 
 def _inverse(norms: Array) -> Array:
@@ -42,10 +52,10 @@ def _floor(scores: Array, count: int) -> Array:
     return scores[..., -count]
 
 
+@np.errstate(all="ignore")
 def _exact_cosines(vectors: Array, queries: Array) -> Array:
     vectors = vectors.astype(np.float32, copy=False)
-    with np.errstate(all="ignore"):
-        cosines = np.vecdot(vectors, queries) / np.sqrt(np.vecdot(vectors, vectors))
+    cosines = np.vecdot(vectors, queries) / np.sqrt(np.vecdot(vectors, vectors))
     cosines[~np.isfinite(cosines)] = 0
     return cosines
 
@@ -55,7 +65,7 @@ class CosineIndex:
 
     Args:
         vectors: The matrix.
-        settled: Whether it stays unchanged, so that a copy at one byte a number is worth making.
+        settled: Whether it stays unchanged, so that its norms and a copy at one byte a number are worth keeping.
     """
 
     def __init__(self, vectors: Array, settled: bool = True) -> None:
@@ -63,6 +73,7 @@ class CosineIndex:
         self._settled = settled
         self._scannable: Array | None = None
         self._norms: Array | None = None
+        self._scales: tuple[Array, bool] | None = None
         self._codes: _Codes | None = None
 
     @property
@@ -79,27 +90,34 @@ class CosineIndex:
             self._norms = norms_of(self._vectors).astype(np.float32, copy=False)
         return self._norms
 
+    def _row_scales(self) -> tuple[Array, bool]:
+        """What brings each row to length one, and whether all rows are finite."""
+        if self._scales is None:
+            self._scales = _inverse(self.norms), bool(np.isfinite(self.norms).all())
+        return self._scales
+
     def unit_vectors(self) -> Array:
         """Each row at length one, in the matrix's own precision if that is higher."""
-        return _inverse(self.norms)[:, None] * self._source
+        return self._row_scales()[0][:, None] * self._source
 
     def cosines(self, query: Array, start: int = 0, stop: int | None = None) -> Array:
         """The cosine of a unit vector with each row of ``[start, stop)``."""
-        from natmal.kernels.scan import scan_floats
-
         vectors, query = self._vectors[start:stop], np.ascontiguousarray(query, np.float32)
         if query.shape != vectors.shape[1:]:
             raise ValueError(f"The query has the shape {query.shape}, and the vectors {vectors.shape[1:]}")
+        if self._settled and vectors.dtype == np.float32:  # with the norms at hand, BLAS has less to do
+            return self.cosine_matrix(query[None], start, stop)[0]
         scores = np.empty(len(vectors), np.float32)
-        large = vectors.nbytes >= _BYTES_WORTH_THREADS
-        in_parts(lambda part: scan_floats(vectors[part], query, scores[part]), 0, len(vectors), large)
+        large = vectors.size >= _NUMBERS_WORTH_THREADS
+        in_parts(lambda part: _kernels().scan_floats(vectors[part], query, scores[part]), 0, len(vectors), large)
         return scores
 
-    def cosine_matrix(self, queries: Array, start: int, stop: int, out: Array | None = None) -> Array:
+    def cosine_matrix(self, queries: Array, start: int, stop: int | None, out: Array | None = None) -> Array:
         """The cosine of each of several unit vectors with each row of ``[start, stop)``."""
         block = self._vectors[start:stop].astype(np.float32, copy=False)
-        scales = _inverse(self.norms[start:stop])
-        if not scales.all():
+        scales, finite = self._row_scales()
+        scales = scales[start:stop]
+        if not finite:
             block = np.where(scales[:, None] > 0, block, np.float32(0))
         if len(queries) > block.shape[1]:  # the block is then smaller than the scores, and quicker to scale
             return np.matmul(queries, (block * scales[:, None]).T, out=out)
@@ -109,27 +127,23 @@ class CosineIndex:
 
     def _encoded(self) -> _Codes:
         if self._codes is None:
-            from natmal.kernels.scan import encode_rows
-
             vectors = self._vectors
             codes = np.zeros((len(vectors), padded(vectors.shape[1])), np.int8)
             scales, spare = np.empty(len(vectors), np.float32), np.empty(len(vectors), np.float32)
-            large = vectors.nbytes >= _BYTES_WORTH_THREADS
+            large = vectors.size >= _NUMBERS_WORTH_THREADS
             in_parts(
-                lambda part: encode_rows(vectors[part], codes[part], scales[part], spare[part]), 0, len(codes), large
+                lambda part: _kernels().encode_rows(vectors[part], codes[part], scales[part], spare[part]), 0, len(codes), large
             )
             self._codes = _Codes(codes, scales, float(scales.max()) / 2)
         return self._codes
 
     def _rough_cosines(self, query: Array, start: int, stop: int) -> tuple[Array, float]:
         """Cosines from the codes, and how far apart two of them can be whose exact values are equal."""
-        from natmal.kernels.scan import scan_codes
-
         codes, scales, error = self._encoded()
         wide_query, scores = np.zeros(codes.shape[1], np.float32), np.empty(stop, np.float32)
         wide_query[: len(query)] = query
-        large = (stop - start) * codes.shape[1] >= _BYTES_WORTH_THREADS
-        in_parts(lambda part: scan_codes(codes[part], scales[part], wide_query, scores[part]), start, stop, large)
+        large = (stop - start) * codes.shape[1] >= _NUMBERS_WORTH_THREADS
+        in_parts(lambda part: _kernels().scan_codes(codes[part], scales[part], wide_query, scores[part]), start, stop, large)
         return scores[start:], 2 * error * float(np.abs(query).sum()) + _ROUNDING
 
     def _candidates(self, queries: Array, count: int, start: int, stop: int) -> tuple[Array, Array]:
@@ -170,7 +184,8 @@ class CosineIndex:
             scores, slack = self._rough_cosines(query, start, stop)
         else:
             scores, slack = self.cosines(query, start, stop), _ROUNDING
-        rows = (scores >= float(_floor(scores, count)) - slack).nonzero()[0]
+        rows = np.empty(len(scores) + count + 1, np.int64)
+        rows = rows[: _kernels().shortlist(scores, count, slack, np.empty(count + 1, np.float32), rows)]
         if start:
             rows += start
         exact = _exact_cosines(self._vectors.take(rows, 0), query)

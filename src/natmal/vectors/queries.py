@@ -81,16 +81,16 @@ def weighted_sum(
 
 def make_query(store: VectorStore, positive: Terms, negative: Terms = None) -> Query:
     """The direction of the positive terms less the negative ones. A term that has its own weight keeps its sign."""
+    positive = _as_list(positive)
+    if negative is None and len(positive) == 1 and isinstance(word := positive[0], str):  # nothing to add up
+        return Query(unit(store.vector(word).astype(np.float32, copy=False)), {store.row_of(word)} - {-1})
     terms, weights = [], []
     for side, sign in ((positive, 1.0), (negative, -1.0)):
         for item in _as_list(side):
             term, weight = (item, sign) if isinstance(item, _TERM_TYPES) else item
             terms.append(term)
             weights.append(weight)
-    if weights == [1.0] and isinstance(terms[0], KEY_TYPES):
-        vector = store.vector(terms[0]).astype(np.float32, copy=False)
-    else:
-        vector, _ = weighted_sum(store, terms, weights, normalise=True, skip_unknown=False)
+    vector, _ = weighted_sum(store, terms, weights, normalise=True, skip_unknown=False)
     return Query(unit(vector).astype(np.float32, copy=False), _rows_among(store, terms))
 
 
