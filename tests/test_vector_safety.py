@@ -182,8 +182,8 @@ def test_saved_phrases_keep_no_trace_of_a_rare_word(topics, caplog):
     loaded = natmal.load(io.BytesIO(saved(first)))
     assert loaded.export_phrases() == first.export_phrases() != {}
     loaded.add_vocab(topics[:1])
-    assert "save_rare_counts" in caplog.text
-    first.save_rare_counts = True
+    assert "keep_rare_counts" in caplog.text
+    first.keep_rare_counts = True
     assert natmal.load(io.BytesIO(saved(first))).vocab == pickle.loads(pickle.dumps(first)).vocab == first.vocab
 
 

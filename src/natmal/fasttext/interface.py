@@ -90,6 +90,10 @@ class Model:
     def _predict(self, lines: Sequence[str], k: int, threshold: float, line_end: str = END_OF_LINE) -> Predictions:
         raise NotImplementedError
 
+    def _predict_one(self, line: str, k: int, threshold: float) -> tuple[tuple[str, ...], Array]:
+        _, labels, probabilities = self._predict([line], k, threshold)
+        return tuple(map(self._labels.names.__getitem__, labels.tolist())), probabilities.astype(np.float64)
+
     def _lines_of(self, path: PathLike) -> Iterator[str]:
         """Each with its newline, if it has one."""
         with reading(path) as stream:
@@ -297,8 +301,7 @@ class Model:
         k = self._checked_k(k)
         if isinstance(text, str):
             _check_one_line(text)
-            _, labels, probabilities = self._predict((text,), k, threshold)
-            return tuple(map(self._labels.names.__getitem__, labels.tolist())), probabilities.astype(np.float64)
+            return self._predict_one(text, k, float(threshold))
         lines = list(text)
         for line in lines:
             _check_one_line(line)

@@ -10,6 +10,7 @@ from natmal._support.arrays import Array, norms_of
 from natmal._support.files import Target
 from natmal.errors import InputError
 from natmal.fasttext.interface import TOKEN, Entries, Model, Predictions
+from natmal.fasttext.predictor import Predictor
 from natmal.formats import container, fasttext_files
 from natmal.formats.container import Record
 from natmal.formats.fasttext_files import Arguments
@@ -24,15 +25,6 @@ from natmal.vocab.tree import Tree
 
 _LOSS_NAMES = {1: "hs", 2: "ns", 3: "softmax", 4: "ova"}
 _NO_LABELS = Entries([], np.zeros(0, np.int64))
-
-
-def _children(label_counts: Array) -> Array:
-    """The Huffman tree from the top: item ``2 * node + side`` is an inner node, or ``~label``."""
-    tree = Tree.huffman(label_counts)
-    children = np.zeros(2 * len(tree.nodes), np.int32)
-    children[tree.nodes[1:]] = np.arange(1, len(tree.nodes))
-    children[tree.leaves] = ~np.arange(len(tree.leaves))
-    return children
 
 
 def _longest_rows(store: SubwordStore, count: int) -> SubwordStore:
@@ -79,8 +71,6 @@ class MatrixModel(Model):
         self._arguments, self._tokens = arguments, tokens
         self._outputs = np.require(outputs, np.float32, ["C", "A"])
         self._is_tree = arguments.loss == fasttext_files.HIERARCHICAL
-        self._is_softmax = arguments.loss == fasttext_files.SOFTMAX or (self._is_tree and len(outputs) == 1)
-        self._children = _children(labels.counts) if self._is_tree and len(labels.names) > 1 else np.zeros(0, np.int32)
         self._use(store)
 
     def _use(self, store: SubwordStore, quantised: Record | None = None) -> None:
@@ -88,10 +78,7 @@ class MatrixModel(Model):
         self._quantised_vectors = quantised
         self._store, self._words = store, Entries(store.index_to_key, store.counts)
         if self._label_ids:
-            from natmal.kernels.lines import best_labels
-
-            self._embedder = LineEmbedder(store, self._arguments.word_ngrams, self._labels.names)
-            self._best_labels = best_labels
+            self._predictor = Predictor(self._arguments, store, self._labels, self._outputs)
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -134,19 +121,16 @@ class MatrixModel(Model):
 
     def _sentence_vector(self, text: str) -> Array:
         if self._label_ids:
-            return self._embedder.embed([text])[0][0]
+            return self._predictor.embedder.embed([text])[0][0]
         vectors = self._store.vectors_of(list(filter(self._store.has_vector, TOKEN.findall(text))))
         norms = norms_of(vectors)
         return (1 / norms[norms > 0]) @ vectors[norms > 0] / max(int(np.count_nonzero(norms)), 1)
 
     def _predict(self, lines: Sequence[str], k: int, threshold: float, line_end: str = END_OF_LINE) -> Predictions:
-        hidden, sizes = self._embedder.embed(lines, line_end)
-        room = len(lines) * k + 1 + len(self._outputs)
-        labels, scores = np.empty(room, np.int32), np.empty(room, np.float32)
-        count = self._best_labels(
-            hidden, sizes, self._outputs, self._children, self._is_softmax, k, float(threshold), labels, scores
-        )
-        return Predictions(sizes, labels[:count], scores[:count])
+        return self._predictor.predict(lines, k, float(threshold), line_end)
+
+    def _predict_one(self, line: str, k: int, threshold: float) -> tuple[tuple[str, ...], Array]:
+        return self._predictor.predict_one(line, k, threshold)
 
     def get_subword_id(self, subword: str) -> int:
         """Find an n-gram's row of the input matrix.

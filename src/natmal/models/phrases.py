@@ -201,7 +201,7 @@ class Phrases(_PhraseJoiner):
         progress_per: Unused.
         scoring: ``default``, ``npmi``, or a function with the parameters of ``original_scorer``.
         connector_words: Words that may stand inside a phrase, but not at its ends.
-        save_rare_counts: Whether saving and pickling keep the words and pairs that are too rare for any phrase. They
+        keep_rare_counts: Whether saving and pickling keep the words and pairs that are too rare for any phrase. They
             matter only to a later ``add_vocab``, and may be private, as a telephone number is.
 
     Example:
@@ -224,7 +224,7 @@ class Phrases(_PhraseJoiner):
         scoring: str | Scorer = "default",
         connector_words: Iterable[str] = frozenset(),
         *,
-        save_rare_counts: bool = False,
+        keep_rare_counts: bool = False,
     ) -> None:
         if min_count <= 0 or (scoring == "default" and threshold <= 0) or (scoring == "npmi" and abs(threshold) > 1):
             raise InputError("min_count must be above 0, and threshold above 0 (or from -1 to 1 for npmi)")
@@ -234,7 +234,7 @@ class Phrases(_PhraseJoiner):
             raise InputError(f"scoring must be 'default', 'npmi', or a function of {', '.join(needed)}")
         self.min_count, self.threshold, self.max_vocab_size = min_count, threshold, max_vocab_size
         self.delimiter, self.connector_words = delimiter, frozenset(connector_words)
-        self.progress_per, self.save_rare_counts = progress_per, save_rare_counts
+        self.progress_per, self.keep_rare_counts = progress_per, keep_rare_counts
         self.corpus_word_count, self.min_reduce = 0, 1
         self._restore_counts({}, 0)
         if sentences is not None:
@@ -255,7 +255,7 @@ class Phrases(_PhraseJoiner):
         self._counts_changed()
 
     def _counts_to_save(self) -> dict[str, int]:
-        return self._counts.at_least(1) if self.save_rare_counts else self._counts_that_matter()
+        return self._counts.at_least(1) if self.keep_rare_counts else self._counts_that_matter()
 
     def __getstate__(self) -> dict[str, Any]:
         counts = self._counts_to_save()
@@ -286,7 +286,7 @@ class Phrases(_PhraseJoiner):
         if self._left_out:
             note(
                 f"These phrases were saved without {self._left_out:,} rare words and pairs, whose counts start again. "
-                "To keep those, make them with save_rare_counts=True"
+                "To keep those, make them with keep_rare_counts=True"
             )
         try:
             for tokens in self._counts.add(sentences, self.delimiter, self.connector_words):
@@ -380,7 +380,7 @@ class Phrases(_PhraseJoiner):
             "max_vocab_size": self.max_vocab_size,
             "corpus_word_count": self.corpus_word_count,
             "min_reduce": self.min_reduce,
-            "save_rare_counts": self.save_rare_counts,
+            "keep_rare_counts": self.keep_rare_counts,
             "left_out": self._size - len(counts),
         }
         values = np.fromiter(counts.values(), np.int64, len(counts))
@@ -394,7 +394,7 @@ class Phrases(_PhraseJoiner):
         Phrases.__init__(model, **{name: header[name] for name in settings})
         model.corpus_word_count = header.get("corpus_word_count", 0)
         model.min_reduce = header.get("min_reduce", 1)
-        model.save_rare_counts = header.get("save_rare_counts", False)
+        model.keep_rare_counts = header.get("keep_rare_counts", False)
         counts = dict(zip(keys, record.array("counts", np.int64, (len(keys),)).tolist(), strict=True))
         model._restore_counts(counts, int(header.get("left_out", 0)))
         return model

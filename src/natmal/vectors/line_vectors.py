@@ -17,13 +17,17 @@ class LineEmbedder:
 
     Words are separated by ASCII whitespace and NUL, and nothing is normalised. Labels are skipped: those that are
     given, and any unknown token that starts with ``__label__``.
+
+    Attributes:
+        kernel: ``kernels.lines.embed_lines``
+        model: Its arguments from ``settings`` to ``table``.
     """
 
     def __init__(self, store: SubwordStore, word_ngrams: int, labels: Sequence[str] = ()) -> None:
         from natmal.kernels.lines import embed_lines, index_entries
 
         layout, ngrams = store.layout, store.layout.ngrams
-        self._kernel, self._encoding, self._width = embed_lines, ngrams.encoding, store.vector_size
+        self.kernel, self._encoding, self._width = embed_lines, ngrams.encoding, store.vector_size
         self._scratch_per_byte = 4 + 2 * max(ngrams.max_n - ngrams.min_n + 1, 0) + word_ngrams  # brackets add n-grams
 
         entries, starts = packed([encoded(entry, ngrams.encoding) for entry in [*store.index_to_key, *labels]])
@@ -37,14 +41,18 @@ class LineEmbedder:
             buckets, (directory, shift) = layout.buckets, layout.directory()
         settings = np.array([layout.words, ngrams.min_n, ngrams.max_n, ngrams.bucket, word_ngrams, shift], np.int64)
         table = np.ascontiguousarray(store.weights, np.float32)
-        self._model = settings, entries, starts, slots, buckets, layout.rows, directory, table
+        self.model = settings, entries, starts, slots, buckets, layout.rows, directory, table
+
+    def buffers(self, lines: int, longest: int) -> tuple[Array, Array, Array]:
+        """The kernel's scratch space, vectors and sizes, for lines of up to ``longest`` bytes."""
+        scratch = np.empty((longest + 2) * self._scratch_per_byte, np.int32)
+        return scratch, np.empty((lines, self._width), np.float32), np.empty(lines, np.int64)
 
     def embed(self, lines: Sequence[str], line_end: str = END_OF_LINE) -> tuple[Array, Array]:
         """Each line's vector, and the number of rows in it. The lines hold no newline; ``line_end`` follows each."""
         ending = f" {line_end}\n"
         text = encoded(ending.join(lines) + ending, self._encoding)
         longest = min(len(text), _MOST_BYTES_IN_A_CHARACTER * max(map(len, lines), default=0) + len(ending))
-        scratch = np.empty((longest + 2) * self._scratch_per_byte, np.int32)
-        vectors, sizes = np.empty((len(lines), self._width), np.float32), np.empty(len(lines), np.int64)
-        self._kernel(text, *self._model, longest, scratch, vectors, sizes)
+        scratch, vectors, sizes = self.buffers(len(lines), longest)
+        self.kernel(text, *self.model, longest, scratch, vectors, sizes)
         return vectors, sizes
