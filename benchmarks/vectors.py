@@ -1,4 +1,7 @@
-"""Files, search and phrases beside gensim, and prediction beside fastText. Usage: python benchmarks/vectors.py [PART...]"""
+"""Files, search and phrases beside gensim, and prediction beside fastText.
+
+Usage: python benchmarks/vectors.py [PART...]
+"""
 
 from functools import cache, partial
 
@@ -52,7 +55,11 @@ def search():
     same = sum(list(dict(a)) == list(dict(b)) for a, b in zip(found, expected, strict=True))
     compare(f"One `most_similar`; {same:,} of 1,000 lists identical", mine / 1000, other / 1000)
     view = ours.vectors
-    compare("The same, while a view of `vectors` is held", timed(list, map(ours.most_similar, words))[0] / 1000, other / 1000)
+    compare(
+        "The same, while a view of `vectors` is held",
+        timed(list, map(ours.most_similar, words))[0] / 1000,
+        other / 1000,
+    )
     del view
     compare("1,000 queries in a batch", timed(ours.most_similar_batch, words)[0], other)
     compare(

@@ -17,11 +17,10 @@ from natmal.formats.fasttext_files import Arguments
 from natmal.models import facebook
 from natmal.models.fasttext import FastText, compute_ngrams_bytes
 from natmal.vectors.compression import quantised_record
-from natmal.vectors.line_vectors import LineEmbedder
+from natmal.vectors.embedding import mean_of_units
 from natmal.vectors.subword_store import SubwordStore
 from natmal.vocab.layout import Layout
 from natmal.vocab.subwords import END_OF_LINE, encoded, hash_bytes
-from natmal.vocab.tree import Tree
 
 _LOSS_NAMES = {1: "hs", 2: "ns", 3: "softmax", 4: "ova"}
 _NO_LABELS = Entries([], np.zeros(0, np.int64))
@@ -122,9 +121,7 @@ class MatrixModel(Model):
     def _sentence_vector(self, text: str) -> Array:
         if self._label_ids:
             return self._predictor.embedder.embed([text])[0][0]
-        vectors = self._store.vectors_of(list(filter(self._store.has_vector, TOKEN.findall(text))))
-        norms = norms_of(vectors)
-        return (1 / norms[norms > 0]) @ vectors[norms > 0] / max(int(np.count_nonzero(norms)), 1)
+        return mean_of_units(self._store.vectors_of(list(filter(self._store.has_vector, TOKEN.findall(text)))))
 
     def _predict(self, lines: Sequence[str], k: int, threshold: float, line_end: str = END_OF_LINE) -> Predictions:
         return self._predictor.predict(lines, k, float(threshold), line_end)

@@ -48,7 +48,9 @@ class Predictor:
         hidden, sizes = self.embedder.embed(lines, line_end)
         room = len(lines) * k + 1 + len(self._outputs)
         labels, scores = np.empty(room, np.int32), np.empty(room, np.float32)
-        count = self._best_labels(hidden, sizes, self._outputs, self._children, self._softmax, k, threshold, labels, scores)
+        count = self._best_labels(
+            hidden, sizes, self._outputs, self._children, self._softmax, k, threshold, labels, scores
+        )
         return Predictions(sizes, labels[:count], scores[:count])
 
     def _new_buffers(self, longest: int) -> _Buffers:
@@ -66,7 +68,9 @@ class Predictor:
             buffers = self._new_buffers(longest)
         scratch, hidden, sizes, labels, scores = buffers
         self.embedder.kernel(text, *self.embedder.model, longest, scratch, hidden, sizes)
-        count = self._best_labels(hidden, sizes, self._outputs, self._children, self._softmax, k, threshold, labels, scores)
+        count = self._best_labels(
+            hidden, sizes, self._outputs, self._children, self._softmax, k, threshold, labels, scores
+        )
         found = tuple(map(self._name_of, labels[:count].tolist())), scores[:count].astype(np.float64)
         if is_usual:
             self._idle_buffers.append(buffers)

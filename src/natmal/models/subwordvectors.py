@@ -5,9 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from natmal._support.arrays import Array, norms_of
+from natmal._support.arrays import Array, unit
 from natmal.models.keyedvectors import KeyedVectors, stored
 from natmal.text import Whitespace
+from natmal.vectors.embedding import mean_of_units
 from natmal.vectors.store import Key
 from natmal.vectors.subword_store import SubwordStore
 from natmal.vocab.subwords import Ngrams
@@ -112,8 +113,11 @@ class FastTextKeyedVectors(KeyedVectors):
         Returns:
             A copy, which is read-only if the word is in the vocabulary.
         """
-        vector = KeyedVectors.get_vector(self, word, norm)
-        return vector if word in self.store.key_to_index else vector.copy()
+        vector = self.store.vector(word)
+        if norm:
+            vector = unit(vector)
+        vector.setflags(word not in self.store.key_to_index)  # type: ignore[call-arg]  # write=, as in the parent
+        return vector
 
     def get_sentence_vector(self, sentence: str | Iterable[str]) -> Array:
         """Make a vector for one text.
@@ -126,7 +130,4 @@ class FastTextKeyedVectors(KeyedVectors):
         """
         tokens = (self.tokenizer or Whitespace())(sentence) if isinstance(sentence, str) else sentence
         vectors = np.array([self.store.vector(token) for token in tokens if token in self], np.float32)
-        vectors = vectors.reshape(-1, self.vector_size)
-        norms = norms_of(vectors)
-        nonzero = norms > 0
-        return (1 / norms[nonzero]) @ vectors[nonzero] / max(int(np.count_nonzero(nonzero)), 1)
+        return mean_of_units(vectors.reshape(-1, self.vector_size))

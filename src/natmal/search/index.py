@@ -132,7 +132,10 @@ class CosineIndex:
             scales, spare = np.empty(len(vectors), np.float32), np.empty(len(vectors), np.float32)
             large = vectors.size >= _NUMBERS_WORTH_THREADS
             in_parts(
-                lambda part: _kernels().encode_rows(vectors[part], codes[part], scales[part], spare[part]), 0, len(codes), large
+                lambda part: _kernels().encode_rows(vectors[part], codes[part], scales[part], spare[part]),
+                0,
+                len(codes),
+                large,
             )
             self._codes = _Codes(codes, scales, float(scales.max()) / 2)
         return self._codes
@@ -143,7 +146,9 @@ class CosineIndex:
         wide_query, scores = np.zeros(codes.shape[1], np.float32), np.empty(stop, np.float32)
         wide_query[: len(query)] = query
         large = (stop - start) * codes.shape[1] >= _NUMBERS_WORTH_THREADS
-        in_parts(lambda part: _kernels().scan_codes(codes[part], scales[part], wide_query, scores[part]), start, stop, large)
+        in_parts(
+            lambda part: _kernels().scan_codes(codes[part], scales[part], wide_query, scores[part]), start, stop, large
+        )
         return scores[start:], 2 * error * float(np.abs(query).sum()) + _ROUNDING
 
     def _candidates(self, queries: Array, count: int, start: int, stop: int) -> tuple[Array, Array]:

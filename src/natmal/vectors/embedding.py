@@ -28,6 +28,13 @@ def frequency_weights(store: VectorStore, words: Sequence[Key]) -> Array:
     return (_HALF_WEIGHT_SHARE / (_HALF_WEIGHT_SHARE + shares)).astype(np.float32)
 
 
+def mean_of_units(vectors: Array) -> Array:
+    """The mean of the rows that are not zero, each scaled to length one."""
+    norms = norms_of(vectors)
+    nonzero = norms > 0
+    return (1 / norms[nonzero]) @ vectors[nonzero] / max(int(np.count_nonzero(nonzero)), 1)
+
+
 def embed(store: VectorStore, texts: Iterable[str | Sequence[Key]], weighted: bool) -> Array:
     """For each text the mean of its words' unit vectors, or zeros. ``weighted`` uses ``frequency_weights``."""
     if isinstance(texts, str):

@@ -147,8 +147,8 @@ class SubwordStore(VectorStore):
         return self.tokenizer.spelling(word) if self.tokenizer else word
 
     def vector(self, key: Key) -> Array:
-        row, composed = self.row_of(key), self._current()
-        if row < 0:
+        row, composed = self.key_to_index.get(key), self._current()
+        if row is None and (row := self.row_of(key)) < 0:
             vectors = np.empty((1, self.vector_size), np.float32)
             self.layout.compose(self._table, [self._unseen(key)], np.array([-1], np.int64), vectors)
             return vectors[0]
