@@ -22,7 +22,7 @@ EOS, BOW, EOW = END_OF_LINE, "<", ">"
 _FastText = Model  # programs use this name in annotations and isinstance
 
 # The package's settings, in the order in which they may be given by position.
-_SHARED = {
+_SHARED: dict[str, Any] = {
     "lr": 0.05,
     "dim": 100,
     "ws": 5,
@@ -43,8 +43,8 @@ _SHARED = {
     "pretrainedVectors": "",
     "seed": 0,
 }
-_UNSUPERVISED = {"model": "skipgram"} | _SHARED
-_SUPERVISED = _SHARED | {
+_UNSUPERVISED: dict[str, Any] = {"model": "skipgram"} | _SHARED
+_SUPERVISED: dict[str, Any] = _SHARED | {
     "lr": 0.1,
     "minCount": 1,
     "minn": 0,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
@@ -57,7 +57,7 @@ def write_text(stream: IO[bytes], keys: list[bytes], vectors: Array, separator: 
 def write_binary(stream: IO[bytes], keys: list[bytes], vectors: Array) -> None:
     row = np.dtype((np.void, 4 * vectors.shape[1]))
     for rows in _blocks(vectors):
-        parts = [b" "] * (3 * len(keys[rows]))  # a key, a space and a row, for each
+        parts: list[Any] = [b" "] * (3 * len(keys[rows]))  # a key, a space and a row, for each
         parts[::3] = keys[rows]
         parts[2::3] = np.ascontiguousarray(vectors[rows], "<f4").view(row).ravel().tolist()
         stream.write(b"".join(parts))

@@ -38,6 +38,6 @@ def average_rows(table: Array, own_rows: Array, starts: Array, rows: Array, prun
             if row >= 0:
                 for column in range(out.shape[1]):
                     out[word, column] += table[row, column]
-        share = np.float32(1 / max(count, 1))
+        share = np.float32(1 / count if count else 0)
         for column in range(out.shape[1]):
             out[word, column] *= share

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from natmal._support.arrays import Array, interleaved, owners, starts_of
+from natmal.errors import InputError
 from natmal.kernels.records import Bags
 from natmal.vocab.subwords import Ngrams
 
@@ -67,6 +68,8 @@ class Layout:
         """Write each word's vector to ``out``: the mean of its own row (-1 if it has none) and its n-grams' rows."""
         from natmal.kernels.buckets import average_rows
 
+        if table.shape[1] != out.shape[1]:
+            raise InputError(f"vector_size is {out.shape[1]}, but the rows have {table.shape[1]} numbers")
         starts, buckets = self.ngrams.buckets(words)
         average_rows(table, own_rows, starts, self.rows_of(buckets), self.ngrams.pruned, out)
 

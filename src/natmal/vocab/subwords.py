@@ -28,7 +28,7 @@ def hash_bytes(text: bytes) -> int:
     """fastText's 32-bit hash."""
     from natmal.kernels import ngrams
 
-    return ngrams.hash_bytes(bytes(text))
+    return int(ngrams.hash_bytes(bytes(text)))
 
 
 @dataclass(frozen=True)
