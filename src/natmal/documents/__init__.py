@@ -1,0 +1,1 @@
+"""Search, topics and duplicates over a set of texts."""

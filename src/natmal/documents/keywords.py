@@ -1,0 +1,76 @@
+"""The words that set each topic apart."""
+
+import difflib
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
+
+from natmal._support.arrays import Array, highest
+from natmal.corpus.tokenised import tokenise
+from natmal.text import Auto
+from natmal.text.hangul import to_jamo
+
+_KEYWORDS = 10
+_CANDIDATES = 60
+_LONGEST_KEYWORD = 30
+_TOKENIZER = Auto(dictionary_forms=True, keep=("NNG", "NNP", "VV", "VA", "XR", "SL", "SH"))
+
+# Verbs and nouns that mostly serve the grammar, and what is left of English contractions.
+_FUNCTION_WORDS = {
+    *("하다", "되다", "있다", "없다", "같다", "않다", "위하다", "대하다", "통하다", "따르다", "의하다", "관하다"),
+    *("이렇다", "그렇다", "저렇다", "어떻다", "이러다", "그러다", "어쩌다", "때", "거", "건", "게", "듯"),
+    *("don", "doesn", "didn", "isn", "aren", "wasn", "ll", "ve", "does", "did"),
+}
+
+
+def _can_be_keyword(word: str, stop_words: Collection[str]) -> bool:
+    is_one_latin_letter = len(word) == 1 and word.isascii()
+    is_function_word = word in _FUNCTION_WORDS or word in stop_words
+    return len(word) <= _LONGEST_KEYWORD and not is_one_latin_letter and not is_function_word
+
+
+def _are_near_repeats(word: str, other: str) -> bool:
+    """As 재미 and 재미있다, 재밌다 and 재미있다, or card and cards."""
+    shorter, longer = sorted((word, other), key=len)
+    if longer.isascii():
+        return longer == f"{shorter}s" or (len(shorter) >= 4 and longer.startswith(shorter.removesuffix("e")))
+    if len(shorter) >= 2 and shorter in longer:
+        return True
+    return difflib.SequenceMatcher(None, to_jamo(word), to_jamo(other)).ratio() > 0.85
+
+
+def _without_repeats(words: Iterable[str]) -> list[str]:
+    kept: list[str] = []
+    for word in words:
+        if len(kept) < _KEYWORDS and not any(_are_near_repeats(word, other) for other in kept):
+            kept.append(word)
+    return kept
+
+
+def keywords_of(texts: Sequence[str], labels: Array, workers: int) -> list[list[str]]:
+    """Each topic's keywords, best first.
+
+    If a share p of a topic's texts has a word, and a share q of all texts, the word scores ``p * log(p / q)``: it must
+    be both common in the topic, and more so than elsewhere. A lone topic has its commonest words.
+    """
+    from scipy.sparse import csr_array
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    words, starts, tokens = tokenise(texts, _TOKENIZER, workers)
+    sizes = np.bincount(labels)
+    has_word = csr_array((np.ones(len(tokens), bool), tokens, starts), shape=(len(texts), len(words)))
+    has_word.sum_duplicates()
+    membership = csr_array((np.ones(len(texts)), (labels, np.arange(len(texts)))))
+    counts = membership @ has_word
+    overall_shares = counts.sum(axis=0) / len(texts)
+    is_eligible = np.array([_can_be_keyword(word, ENGLISH_STOP_WORDS) for word in words], bool)
+
+    keywords = []
+    for topic, size in enumerate(sizes):
+        entries = slice(counts.indptr[topic], counts.indptr[topic + 1])
+        numbers, shares = counts.indices[entries], counts.data[entries] / size
+        scores = shares * np.log(shares / overall_shares[numbers]) if len(sizes) > 1 else shares
+        scores *= is_eligible[numbers]
+        best = highest(scores, _CANDIDATES)
+        keywords.append(_without_repeats(words[number] for number in numbers[best[scores[best] > 0]]))
+    return keywords
