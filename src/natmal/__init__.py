@@ -11,6 +11,7 @@ explain_on_import()
 
 if TYPE_CHECKING:
     from natmal import datasets, models, text, utils
+    from natmal.documents.documents import Documents
     from natmal.errors import NatmalError
     from natmal.formats.saving import load
     from natmal.models import FastText, KeyedVectors, Phrases, Word2Vec
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 _MODULES = ("datasets", "fasttext", "models", "nn", "parsing", "scripts", "server", "text", "utils")
 _HOMES = {
     "Classifier": "tasks.classifier.estimator",
+    "Documents": "documents.documents",
     "FastText": "models",
     "ImageClassifier": "tasks.images",
     "KeyedVectors": "models",
@@ -52,6 +54,7 @@ _HOMES = {
 
 __all__ = [
     "Classifier",
+    "Documents",
     "FastText",
     "ImageClassifier",
     "KeyedVectors",

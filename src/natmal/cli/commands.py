@@ -5,7 +5,19 @@ from typing import Annotated
 import typer
 
 from natmal import __version__
-from natmal.cli import convert, demo, inspect, predict, query, serve, tokenize, train_tasks, train_vectors
+from natmal.cli import (
+    convert,
+    demo,
+    document_commands,
+    embed,
+    inspect,
+    predict,
+    query,
+    serve,
+    tokenize,
+    train_tasks,
+    train_vectors,
+)
 
 app = typer.Typer(
     help="Word vectors and text models from raw text, Korean first. Start with: natmal demo",
@@ -22,6 +34,11 @@ for command in (
     predict.generate,
     query.similar,
     query.analogy,
+    document_commands.index,
+    document_commands.search,
+    document_commands.topics,
+    document_commands.duplicates,
+    embed.embed,
     inspect.info,
     inspect.explore,
     convert.export,

@@ -41,7 +41,9 @@ def _silhouette(vectors: Array, labels: Array) -> float:
     own = 1 - (totals[rows, labels] - 1) / np.maximum(sizes[labels] - 1, 1)
     totals[rows, labels] = -np.inf
     nearest_other = np.minimum(1 - (totals / sizes).max(axis=1), 2)
-    return float(np.mean((sizes[labels] > 1) * (nearest_other - own) / np.maximum(np.maximum(own, nearest_other), 1e-6)))
+    return float(
+        np.mean((sizes[labels] > 1) * (nearest_other - own) / np.maximum(np.maximum(own, nearest_other), 1e-6))
+    )
 
 
 def _chosen_count(vectors: Array, distinct: int, seed: int) -> int:

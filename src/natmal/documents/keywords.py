@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from natmal._support.arrays import Array, highest
-from natmal.corpus.tokenised import tokenise
-from natmal.text import Auto
+from natmal.corpus.tokenised import Tokenised, tokenise
+from natmal.text import Mecab
 from natmal.text.hangul import to_jamo
 
 _KEYWORDS = 10
 _CANDIDATES = 60
 _LONGEST_KEYWORD = 30
-_TOKENIZER = Auto(dictionary_forms=True, keep=("NNG", "NNP", "VV", "VA", "XR", "SL", "SH"))
+_TOKENIZER = Mecab(dictionary_forms=True, keep=("NNG", "NNP", "VV", "VA", "XR", "SL", "SH"))
 
 # Verbs and nouns that mostly serve the grammar, and what is left of English contractions.
 _FUNCTION_WORDS = {
@@ -23,15 +23,24 @@ _FUNCTION_WORDS = {
 }
 
 
+def _in_one_case(tokenised: Tokenised) -> Tokenised:
+    """With each word in the letter case that it most often has."""
+    usual: dict[str, int] = {}
+    for number in np.argsort(-tokenised.counts, kind="stable").tolist():
+        usual.setdefault(tokenised.words[number].lower(), number)
+    numbers = np.array([usual[word.lower()] for word in tokenised.words], np.int32)
+    return tokenised._replace(tokens=numbers[tokenised.tokens])
+
+
 def _can_be_keyword(word: str, stop_words: Collection[str]) -> bool:
     is_one_latin_letter = len(word) == 1 and word.isascii()
-    is_function_word = word in _FUNCTION_WORDS or word in stop_words
+    is_function_word = word.lower() in _FUNCTION_WORDS or word.lower() in stop_words
     return len(word) <= _LONGEST_KEYWORD and not is_one_latin_letter and not is_function_word
 
 
 def _are_near_repeats(word: str, other: str) -> bool:
     """As 재미 and 재미있다, 재밌다 and 재미있다, or card and cards."""
-    shorter, longer = sorted((word, other), key=len)
+    shorter, longer = sorted((word.lower(), other.lower()), key=len)
     if longer.isascii():
         return longer == f"{shorter}s" or (len(shorter) >= 4 and longer.startswith(shorter.removesuffix("e")))
     if len(shorter) >= 2 and shorter in longer:
@@ -56,7 +65,7 @@ def keywords_of(texts: Sequence[str], labels: Array, workers: int) -> list[list[
     from scipy.sparse import csr_array
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    words, starts, tokens = tokenise(texts, _TOKENIZER, workers)
+    words, starts, tokens = _in_one_case(tokenise(texts, _TOKENIZER, workers))
     sizes = np.bincount(labels)
     has_word = csr_array((np.ones(len(tokens), bool), tokens, starts), shape=(len(texts), len(words)))
     has_word.sum_duplicates()

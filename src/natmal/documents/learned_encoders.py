@@ -12,7 +12,7 @@ from natmal._support.arrays import Array, highest, unit
 from natmal.corpus.tokenised import tokenise
 from natmal.documents.ngram_index import HASHER, blank_buckets, idf, places_in
 from natmal.formats.container import Record
-from natmal.text import Auto
+from natmal.text import Mecab
 from natmal.vectors.presets import TokenBudget
 from natmal.vocab.bags import weighted_sums
 from natmal.vocab.text_features import FeatureRows
@@ -21,7 +21,7 @@ SIZE = 64
 
 # Nouns, verbs, adjectives, roots, foreign words, Chinese characters, adverbs and interjections. Without particles and
 # endings, vectors follow what a text is about more than its tone, and there are half as many tokens to train on.
-_CONTENT_WORDS = Auto(dictionary_forms=True, keep=("NNG", "NNP", "VV", "VA", "XR", "SL", "SH", "MAG", "IC"))
+_CONTENT_WORDS = Mecab(dictionary_forms=True, keep=("NNG", "NNP", "VV", "VA", "XR", "SL", "SH", "MAG", "IC"))
 _TRAINING_CHARACTERS = 4_000_000
 _BUDGET = TokenBudget(4_500_000, 4, 30)
 _MIN_COUNT = 2
@@ -73,7 +73,7 @@ class ContentWords:
         repeated = sample.counts[sample.counts >= _MIN_COUNT]
         if repeated.sum() < fewest_tokens or len(repeated) < SIZE:
             return None
-        tokens = np.array(sample.words, object)[sample.tokens].tolist()
+        tokens = np.array([word.lower() for word in sample.words], object)[sample.tokens].tolist()
         sentences = [tokens[start:stop] for start, stop in itertools.pairwise(sample.starts.tolist())]
         wv = train_vectors(
             sentences,
@@ -101,7 +101,7 @@ class ContentWords:
 
     def encode(self, texts: Sequence[str], device: str = "auto") -> Array:
         words, starts, tokens = tokenise(texts, _CONTENT_WORDS)
-        rows = np.array([self._row_of.get(word, -1) for word in words], np.int32)
+        rows = np.array([self._row_of.get(word.lower(), -1) for word in words], np.int32)
         return _sums(self.table, starts, rows[tokens])
 
     def to_record(self) -> Record:

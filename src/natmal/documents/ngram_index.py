@@ -14,10 +14,10 @@ import numpy as np
 
 from natmal._support.arrays import Array
 from natmal.formats.container import Record
-from natmal.text import Auto
+from natmal.text import Mecab
 from natmal.vocab.text_features import FeatureRows, NgramHasher
 
-HASHER = NgramHasher((1, 1), (1, 2), None, bits=24, tokenizer=Auto(dictionary_forms=True), short_apart=False)
+HASHER = NgramHasher((1, 1), (1, 2), None, bits=24, tokenizer=Mecab(dictionary_forms=True), short_apart=False)
 _IDF_POWER = 1.5
 _TEXT_POWER = 0.35
 

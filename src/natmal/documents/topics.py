@@ -53,7 +53,7 @@ class Topics:
 
     Example:
         >>> import natmal
-        >>> texts = ["배송이 너무 느려요", "배송이 느려서 불편해요", "배송이 느리네요", "화면이 선명해요", "화면이 선명하다"]
+        >>> texts = ["배송이 느려요", "배송이 느려서 불편", "느린 배송", "화면이 선명해요", "선명한 화면"]
         >>> topics = natmal.Documents(texts).topics(2)
         >>> topics.labels.tolist()
         [0, 0, 0, 1, 1]
