@@ -68,6 +68,12 @@ def test_every_scan_is_exact(rows, dim, queries, count, coarse):
                 np.testing.assert_allclose(found, expected[0], atol=1e-5)
 
 
+def test_a_key_and_its_unit_vector_get_the_same_cosines(both):
+    wv = both[0]
+    for word in wv.index_to_key[:30]:
+        assert wv.most_similar(word) == wv.most_similar([wv.get_vector(word, norm=True)], topn=11)[1:]
+
+
 def test_within_a_word_list(both):
     ours, theirs = both
     allowed = [f"w{at}" for at in range(0, 3000, 7)]

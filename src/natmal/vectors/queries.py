@@ -83,7 +83,9 @@ def make_query(store: VectorStore, positive: Terms, negative: Terms = None) -> Q
     """The direction of the positive terms less the negative ones. A term that has its own weight keeps its sign."""
     positive = _as_list(positive)
     if negative is None and len(positive) == 1 and isinstance(word := positive[0], str):  # nothing to add up
-        return Query(unit(store.vector(word).astype(np.float32, copy=False)), {store.row_of(word)} - {-1})
+        # Scaled twice, as its unit vector would be if that were given, so that both get the very same cosines.
+        vector = unit(unit(store.vector(word).astype(np.float32, copy=False)))
+        return Query(vector, {store.row_of(word)} - {-1})
     terms, weights = [], []
     for side, sign in ((positive, 1.0), (negative, -1.0)):
         for item in _as_list(side):
