@@ -370,4 +370,4 @@ def test_the_command_line(cli, write, tmp_path):
     write("labelled.csv", "text,label\n" + "좋은 영화,1\n나쁜 배우,0\n" * 100)
     cli("train", "lm", "labelled.csv", "-o", "writer", "--label-column", "label", "--epochs", 8, *quick)
     assert cli("generate", "writer", "--label", 0, "-n", 2, "--top-k", 1).stdout == "나쁜 배우\n" * 2
-    assert "not a language model" in cli("generate", "tagger", status=1).stderr
+    assert "holds a Tagger" in cli("generate", "tagger", status=1).stderr
