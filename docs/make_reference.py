@@ -10,8 +10,9 @@ import natmal
 from natmal.cli.commands import app
 
 PATH = Path(__file__).with_name("reference.md")
-INTERNAL = {"to_record", "from_record", "check", "prepare", "rules", "plain_params", "as_source"}
-INTERNAL |= {"opened", "blocks", "tables", "text_columns", "adopt", "locks", "unknown"}
+INTERNAL = {"to_record", "from_record", "check", "prepare"}  # called across packages, and not by users
+LATER = ("FastText", "Doc2Vec")  # these come after the class that they inherit from
+TOKENIZERS = ("Mecab", "Auto", "Kiwi", "Subword", "Tokenizer", "register_tokenizer")
 
 
 def table(columns, rows):
@@ -52,15 +53,27 @@ def call(name, function):
     return f"`{name}{kept}`".replace("Ellipsis", "...")
 
 
+def public_names():
+    """What the reference shows, by the name that follows ``natmal.``"""
+    named = {name: getattr(natmal, name) for name in natmal.__all__}
+    named |= {f"text.{name}": getattr(natmal.text, name) for name in TOKENIZERS}
+    named |= {f"datasets.{name}": getattr(natmal.datasets, name) for name in ("load", "sample")}
+    return named | {f"server.{name}": getattr(natmal.server, name) for name in ("serve", "create_app")}
+
+
+def public_methods(kind):
+    members = inspect.getmembers(kind, lambda each: inspect.isfunction(each) or inspect.ismethod(each))
+    return {name: each for name, each in members if name[0] != "_" and name not in INTERNAL}
+
+
 def python():
-    named, seen = {name: getattr(natmal, name) for name in natmal.__all__}, set()
+    named, seen = public_names(), set()
     functions = [[call(name, each), summary(each.__doc__)] for name, each in named.items() if inspect.isfunction(each)]
     yield table(["Function", "Purpose"], functions)
-    for name in sorted(named, key=lambda name: name == "FastText"):  # which comes after what it inherits from
+    for name in sorted(named, key=lambda name: name in LATER):
         if not inspect.isclass(kind := named[name]) or issubclass(kind, Exception):
             continue
-        members = inspect.getmembers(kind, lambda each: inspect.isfunction(each) or inspect.ismethod(each))
-        methods = {member: each for member, each in members if member[0] != "_" and member not in INTERNAL}
+        methods = public_methods(kind)
         own = {
             member: each for member, each in methods.items() if inspect.getdoc(each) and each.__qualname__ not in seen
         }
@@ -86,7 +99,7 @@ def reference():
         options,
         "## Python",
         "Every error that a user can put right is a `natmal.NatmalError`. A method that is only named is "
-        "as in an earlier class, or is [gensim's](gensim.md) or scikit-learn's.",
+        "as in an earlier class. `help()` and your editor show every parameter, with examples.",
         *python(),
     ]
     return "\n\n".join(parts) + "\n"

@@ -1,6 +1,7 @@
 """The manual's examples, run on small files with the names that they use."""
 
 import importlib.util
+import inspect
 import lzma
 import re
 import shlex
@@ -36,6 +37,7 @@ def files(tmp_path_factory, sample_file):
     }.items():
         rows.to_csv(folder / name, index=False)
     table[:3].to_excel(folder / "new.xlsx", index=False)
+    table.assign(label=table.label.where(table.index < 100)).to_excel(folder / "comments.xlsx", index=False)
     table[:3].rename(columns={"text": "한줄평"}).to_excel(folder / "reviews/1.xlsx", index=False)
     table[:9].to_csv(folder / "train.tsv", sep="\t", index=False)
     (folder / "wiki.txt.xz").write_bytes(lzma.compress("남자 와 여자 는 왕 을 보았다\n".encode() * 50))
@@ -101,6 +103,24 @@ def maker():
 
 def test_the_reference_is_current(maker):
     assert maker.PATH.read_text("utf-8") == maker.reference(), "run docs/make_reference.py"
+
+
+def test_every_public_call_explains_its_parameters(maker):
+    calls = {}
+    for name, each in maker.public_names().items():
+        if inspect.isclass(each) and not issubclass(each, Exception):
+            calls |= {f"{name}.{member}": method for member, method in maker.public_methods(each).items()}
+            calls[name] = each
+        elif inspect.isfunction(each):
+            calls[name] = each
+    unexplained = {}
+    for name, each in calls.items():
+        text = inspect.getdoc(each) or ""
+        parameters = [parameter for parameter in inspect.signature(each).parameters if parameter.strip("_")]
+        missing = [each for each in parameters if each != "self" and not re.search(rf"\b{each}\b", text)]
+        if missing or not text:
+            unexplained[name] = missing
+    assert not unexplained
 
 
 def test_every_commands_help_has_an_example_that_parses(maker):

@@ -10,7 +10,7 @@ import natmal
 from natmal.cli import options as shared
 from natmal.cli.opening import check_output, task_in
 from natmal.cli.printing import print_json, shown
-from natmal.errors import InputError
+from natmal.errors import InputError, WrongModelError
 
 
 def predict(
@@ -88,7 +88,9 @@ def generate(
 
     Example: natmal generate writer.natmal "이 영화는" --label 1 -n 5
     """
-    writer = task_in(natmal.LanguageModel.load(model), model, device=device)
+    writer = task_in(natmal.load(model), model, device=device)
+    if not hasattr(writer, "generate"):
+        raise WrongModelError(f"{model} holds a {type(writer).__name__}, not a language model")
     texts = writer.generate(
         prompt, label, count=count, temperature=temperature, top_k=top_k, max_tokens=max_tokens, seed=seed
     )

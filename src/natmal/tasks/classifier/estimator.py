@@ -24,6 +24,7 @@ from natmal.tasks.classifier.labeller import Labeller
 from natmal.tasks.classifier.linear_inputs import encoders_for, texts_to_label
 from natmal.tasks.classifier.linear_member import LinearMember
 from natmal.tasks.classifier.linear_training import EncoderUse, LinearFit, LinearTraining
+from natmal.tasks.classifier.member import Member
 from natmal.tasks.classifier.member_files import MemberLoader, add_shared_parts, as_classifier_record
 from natmal.tasks.classifier.stacking import Folds
 from natmal.tasks.classifier.suspects import disputed
@@ -156,7 +157,9 @@ class Classifier(Labeller, ClassifierSettings):
             if blank_rows.size and pretrains(self, blank_rows) and self.language_model is None:
                 unlabelled = [*blank_rows.flat, *(() if unlabelled is None else unlabelled)]
         networks = fit_networks(training, held_out, unlabelled, self, tokenizer, linear)
-        members = [*networks, linear] if linear and self.model == "best" else networks
+        members: list[Member] = [*networks]
+        if linear and self.model == "best":
+            members.append(linear)
         self._adopt(classes, members, examples.labels, held_out, ratings)
         self.tokenizer_ = networks[0].tokenizer
         if linear and held_out.size:
