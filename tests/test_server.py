@@ -239,6 +239,17 @@ def test_similar_and_embed(reviews):
         assert status == 404 and "POST /similar, POST /embed" in refusal["error"]
 
 
+def test_search(reviews):
+    index = natmal.Documents(reviews)
+    request = {"queries": [reviews[7], "배우의 연기", ""], "top": 3}
+    with running(index) as client:
+        _, answer = client.post("/search", **request)
+        check_against_description(client, "/search", request, answer)
+    assert (answer["results"][0][0]["row"], answer["results"][0][0]["text"]) == (7, reviews[7])
+    for query, hits in zip(request["queries"], answer["results"], strict=True):
+        assert [hit["row"] for hit in hits] == [hit.row for hit in index.search(query, top=3)]
+
+
 @pytest.mark.parametrize("name", ["images", "frames", "captions"])
 def test_models_that_read_paths_are_not_served(name):
     with pytest.raises(UnsupportedError, match="only models of text"):

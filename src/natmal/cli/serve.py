@@ -14,7 +14,7 @@ def serve(
         str, Option(help="The address to listen on. Any but loopback needs a token in NATMAL_TOKEN.")
     ] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="The port; 0 takes a free one.")] = 8000,
-    workers: Annotated[int, Option(help="Threads that a task shares a batch among; -1 is all cores.")] = -1,
+    workers: Annotated[int, Option(help="Threads that a task or an index shares a batch among; -1 is all cores.")] = -1,
     device: shared.Device = "auto",
 ) -> None:
     """Answer HTTP requests with a model, and show a page for trying it.
@@ -26,6 +26,7 @@ def serve(
 
     settings = {"workers": worker_count(workers), "device": device}
     loaded = natmal.load(model)
-    if hasattr(loaded, "set_params"):
-        loaded.set_params(**settings)
+    for name, value in settings.items():
+        if hasattr(loaded, name):  # tasks and indexes have both
+            setattr(loaded, name, value)
     server.serve(loaded, host, port, on_ready=lambda url: print(f"Ready at {url}", flush=True))

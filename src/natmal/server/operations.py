@@ -13,8 +13,7 @@ from natmal.errors import UnsupportedError, WrongModelError
 from natmal.vectors.lookup import similar_to_texts
 
 if TYPE_CHECKING:
-    from natmal import KeyedVectors
-    from natmal.documents.documents import Documents
+    from natmal import Documents, KeyedVectors
 
 Options = Mapping[str, Any]
 Schema = dict[str, Any]  # JSON Schema
