@@ -446,6 +446,60 @@ def test_the_data_is_predicted_once(classifier, monkeypatch):
     assert batches.count(TEST[0]) == 1
 
 
+# Indexes
+
+
+@pytest.fixture(scope="module")
+def index():
+    subjects = [["축구", "선수", "경기", "감독"], ["주가", "금리", "은행", "증시"], ["태풍", "날씨", "장마", "폭염"]]
+    rng = np.random.default_rng(0)
+    texts = [" ".join(rng.choice(subjects[row % 3], 3)) for row in range(120)]
+    return natmal.Documents([f"{texts[0]} {HOSTILE}", *texts[1:]])
+
+
+@pytest.mark.parametrize("width", [DESKTOP, PHONE])
+def test_an_index_shows_each_topics_words_and_texts(index, visitor, width):
+    topics = index.topics(3)
+    visitor.open(natmal.explore(index, topics=3), width)
+    assert visitor.numbers("#topics .number") == [topic.size for topic in topics]
+    assert [name.split(" · ")[0] for name in visitor.map_labels()] == [topic.keywords[0] for topic in topics]
+
+    visitor.find("#topics li button", 1).click()
+    assert visitor.texts("#topics .keywords .chip") == topics[1].keywords
+    assert visitor.texts("#topics .text")[: len(topics[1].texts)] == topics[1].texts
+    assert visitor.is_on_screen("#topics .text")
+
+    visitor.type("#topics input", "onerror")
+    assert visitor.texts("#topics .text") == [index.texts[0]]
+
+
+def test_a_text_can_be_read_from_the_map_of_an_index(index, cli, visitor, tmp_path):
+    index.save(tmp_path / "index.natmal")
+    cli("explore", "index.natmal", "--topics", 3, "--max-words", 50, "-o", "page.html")
+    visitor.open("page.html")
+    assert "50 of the 120 texts" in visitor.text("#map h2")
+    dots = visitor.run("return document.querySelector('canvas').dots.map(({ x, y }) => ({ x, y }))")
+    labels = visitor.map_labels().values()
+    clear = max(dots, key=lambda dot: min(abs(dot["y"] - label["y"]) for label in labels))
+    visitor.point_at(clear).click().perform()
+    row = int(visitor.text(".caption .place").split()[1])
+    assert visitor.text(".caption .text") == index.texts[row]
+    assert f"Topic {index.topics(3).labels[row]}" in visitor.text("#topics h3")
+
+
+def test_texts_of_a_topic_are_near_on_the_map(index):
+    content = natmal.explore(index, topics=3).content["topics"]
+    distances = np.linalg.norm(content["places"][:, None] - content["places"], axis=2)
+    np.fill_diagonal(distances, np.inf)
+    topics = np.array([text["topic"] for text in content["texts"]])
+    assert np.mean(topics[distances.argmin(axis=1)] == topics) > 0.95
+
+
+def test_an_index_of_one_text_has_a_page(visitor):
+    visitor.open(natmal.explore(natmal.Documents(["하나"])))
+    assert visitor.numbers("#topics .number") == [1]
+
+
 # Other models
 
 

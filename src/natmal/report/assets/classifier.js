@@ -74,8 +74,20 @@ function confusionMatrix({ names, cells }, labels, browser) {
   }
 
   const size = labels.length > 8 ? "large" : labels.length > 4 ? "medium" : "small";
-  const head = element("tr", {}, element("td"), labels.map((label) => heading("col", label)));
-  const lines = labels.map((truth) => element("tr", {}, heading("row", truth), labels.map((predicted) => cell(truth, predicted))));
+  const head = element(
+    "tr",
+    {},
+    element("td"),
+    labels.map((label) => heading("col", label)),
+  );
+  const lines = labels.map((truth) =>
+    element(
+      "tr",
+      {},
+      heading("row", truth),
+      labels.map((predicted) => cell(truth, predicted)),
+    ),
+  );
   return [
     element("div", { class: "scroll" }, element("table", { class: `matrix ${size}` }, head, lines)),
     hint("A row for each true label, and a column for each predicted one. Click a cell to see its rows."),
@@ -88,11 +100,21 @@ function confusionList({ names, cells }, browser) {
   function item(cell) {
     const [truth, predicted, count] = cell;
     const control = browser.opener({ lang: "ko" }, cellSelection(names, cell), `${names[truth]} → ${names[predicted]}`);
-    return element("li", {}, control, bar(count / confusions[0][2], "var(--second)"), element("span", { class: "number" }, formatted(count)));
+    return element(
+      "li",
+      {},
+      control,
+      bar(count / confusions[0][2], "var(--second)"),
+      element("span", { class: "number" }, formatted(count)),
+    );
   }
   const list = element("ol", { class: "ranked" });
   const more = paged(list, confusions, item, 10);
-  return [list, more, hint(confusions.length ? "True label → predicted label. Click one to see its rows." : "There is none.")];
+  return [
+    list,
+    more,
+    hint(confusions.length ? "True label → predicted label. Click one to see its rows." : "There is none."),
+  ];
 }
 
 function labelWordCard(labels) {
@@ -100,13 +122,26 @@ function labelWordCard(labels) {
   if (!labels.length) return card("features", title, hint("Give labelled data to see them, and the model’s mistakes."));
   const fullBar = labels.reduce((most, { words }) => Math.max(most, words[0]?.[1] ?? 0), 0);
   const column = ({ label, words }) =>
-    element("div", {}, element("h3", { lang: "ko" }, label), words.length ? rankedList(words, { fullBar }) : hint("No frequent word does."));
+    element(
+      "div",
+      {},
+      element("h3", { lang: "ko" }, label),
+      words.length ? rankedList(words, { fullBar }) : hint("No frequent word does."),
+    );
   const grid = element("div", { class: "labels" });
   const foot = element("div");
   const filter = textBox(`Find one of ${counted(labels.length, "label")}`, update);
   function update() {
     const wanted = filter.value.normalize().trim().toLowerCase();
-    fill(foot, paged(grid, labels.filter(({ label }) => label.toLowerCase().includes(wanted)), column, 10));
+    fill(
+      foot,
+      paged(
+        grid,
+        labels.filter(({ label }) => label.toLowerCase().includes(wanted)),
+        column,
+        10,
+      ),
+    );
   }
   update();
   const method = hint("How far each word, on its own, raises the label’s log odds above those of an empty text.");
@@ -122,14 +157,22 @@ function predictionColumns(predictions, others) {
     const parts = fits ? confusionMatrix(predictions, counts, browser) : confusionList(predictions, browser);
     confusion = card("confusion", fits ? "Confusion" : "The commonest confusions", parts);
   }
-  return element("div", { class: "columns with-rows" }, stack(confusion, labelCard(predictions, counts, browser)), browser.node, stack(others));
+  return element(
+    "div",
+    { class: "columns with-rows" },
+    stack(confusion, labelCard(predictions, counts, browser)),
+    browser.node,
+    stack(others),
+  );
 }
 
 function taskPage(content) {
   const others = [tableCards(content.scores), curveCard(content.curves)];
   return [
     content.scores && scoreCard(content.scores),
-    content.predictions ? predictionColumns(content.predictions, others) : others.flat().some(Boolean) && element("div", { class: "columns" }, others),
+    content.predictions
+      ? predictionColumns(content.predictions, others)
+      : others.flat().some(Boolean) && element("div", { class: "columns" }, others),
     content.label_words && labelWordCard(content.label_words),
   ];
 }

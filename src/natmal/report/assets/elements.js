@@ -94,7 +94,7 @@ function paged(container, items, render, firstCount) {
 // On a narrow screen, what a click opens may be far from the click.
 function reveal(node) {
   const { top } = node.getBoundingClientRect();
-  if (top < 0 || top > innerHeight - 200) node.scrollIntoView({ block: "start" });
+  if (top < 0 || top > innerHeight / 2) node.scrollIntoView({ block: "start" });
 }
 
 function factList(facts) {

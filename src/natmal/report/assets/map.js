@@ -49,7 +49,8 @@ class MapPainter {
   isFree({ x, y, halfWidth, halfHeight }) {
     if (x < halfWidth || x > this.width - halfWidth || y < halfHeight || y > this.height - halfHeight) return false;
     return !this.obstacles.some(
-      (other) => Math.abs(other.x - x) < other.halfWidth + halfWidth && Math.abs(other.y - y) < other.halfHeight + halfHeight,
+      (other) =>
+        Math.abs(other.x - x) < other.halfWidth + halfWidth && Math.abs(other.y - y) < other.halfHeight + halfHeight,
     );
   }
 
@@ -66,16 +67,18 @@ class MapPainter {
   }
 
   // A label that is in another's way is left out, unless it is needed: then it moves aside, on a line from its point.
-  label(point, text, { value, colour, font, needed = false }) {
+  label(point, text, { value, colour, font, needed = false, frame = null }) {
     if (!this.isInView(point)) return;
     const { pen } = this;
     const written = text.length > LONGEST_LABEL ? `${text.slice(0, LONGEST_LABEL - 1)}…` : text;
     pen.font = `${font} ${this.style.fontFamily}`;
-    const wanted = { ...point, halfWidth: pen.measureText(written).width / 2 + 3, halfHeight: LABEL_HEIGHT / 2 + Number(needed) };
+    const padding = frame ? 4 : 0;
+    const halfWidth = pen.measureText(written).width / 2 + 3 + padding;
+    const wanted = { ...point, halfWidth, halfHeight: LABEL_HEIGHT / 2 + Number(needed) + padding / 2 };
     const box = needed ? this.freePlace(wanted) : this.isFree(wanted) && wanted;
     if (!box) return;
     this.obstacles.push(box);
-    this.labels.push({ ...box, text: written, value, colour, font: pen.font, anchor: needed ? point : null });
+    this.labels.push({ ...box, text: written, value, colour, frame, font: pen.font, anchor: needed ? point : null });
   }
 
   // Lines are drawn first, so that none crosses a word.
@@ -88,7 +91,15 @@ class MapPainter {
       pen.lineTo(clamp(anchor.x, x - halfWidth, x + halfWidth), clamp(anchor.y, y - halfHeight, y + halfHeight));
       pen.stroke();
     }
-    Object.assign(pen, { strokeStyle: this.colour("--card"), lineWidth: 4, globalAlpha: 1 });
+    pen.globalAlpha = 1;
+    for (const { x, y, halfWidth, halfHeight, frame } of this.labels.filter((label) => label.frame)) {
+      Object.assign(pen, { fillStyle: this.colour("--card"), strokeStyle: this.colour(frame), lineWidth: 1.5 });
+      pen.beginPath();
+      pen.roundRect(x - halfWidth, y - halfHeight, 2 * halfWidth, 2 * halfHeight - 1, 6);
+      pen.fill();
+      pen.stroke();
+    }
+    Object.assign(pen, { strokeStyle: this.colour("--card"), lineWidth: 4 });
     for (const { x, y, text, font, colour } of this.labels) {
       Object.assign(pen, { font, fillStyle: this.colour(colour) });
       pen.strokeText(text, x, y);
@@ -102,11 +113,10 @@ function createMap(description, paint, choose) {
   const keys = "Arrow keys move, + and − zoom, 0 shows all, and Enter picks what is in the middle.";
   const canvas = element("canvas", { tabindex: 0, role: "application", "aria-label": `${description}. ${keys}` });
   const view = new MapView(canvas, draw);
-  let dots = [];
 
   function draw() {
     const painter = new MapPainter(canvas);
-    dots = paint(painter, view) ?? [];
+    canvas.dots = paint(painter, view) ?? [];
     painter.finish();
     canvas.labels = painter.labels;
     canvas.dataset.zoom = view.zoom;
@@ -115,7 +125,7 @@ function createMap(description, paint, choose) {
   function pick(pixel, reach) {
     const gap = ({ x, y, halfWidth = 0, halfHeight = 0 }) =>
       Math.hypot(Math.max(Math.abs(x - pixel.x) - halfWidth, 0), Math.max(Math.abs(y - pixel.y) - halfHeight, 0));
-    const near = [...canvas.labels, ...dots].filter((target) => gap(target) <= reach);
+    const near = [...canvas.labels, ...canvas.dots].filter((target) => gap(target) <= reach);
     if (near.length) choose(near.reduce((best, target) => (gap(target) < gap(best) ? target : best)).value);
   }
 
@@ -123,7 +133,8 @@ function createMap(description, paint, choose) {
   new ResizeObserver(draw).observe(canvas);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 
-  const control = (label, sign, click) => element("button", { type: "button", "aria-label": label, title: label, click }, sign);
+  const control = (label, sign, click) =>
+    element("button", { type: "button", "aria-label": label, title: label, click }, sign);
   const controls = element(
     "div",
     { class: "zoom" },

@@ -2,7 +2,7 @@
 
 const MAP_MARGIN = { x: 40, y: 24 };
 const MOST_ZOOM = 200;
-const MOST_FITTED_ZOOM = 5;
+const MOST_FITTED_ZOOM = 3;
 const ZOOM_STEP = 1.6;
 const ARROW_STEP = 40;
 const ARROWS = { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] };

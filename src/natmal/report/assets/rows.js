@@ -30,7 +30,8 @@ function markedText(text, marks = []) {
 
 // A selection is {heading, count, holds(truth, predicted)}, and may have an order(row), lowest first.
 function rowBrowser({ names, known, multilabel, total, mistakes, rows }) {
-  const isRight = (truth, predicted) => truth.length === predicted.length && truth.every((label) => predicted.includes(label));
+  const isRight = (truth, predicted) =>
+    truth.length === predicted.length && truth.every((label) => predicted.includes(label));
   const markedCount = rows.filter((row) => row.marks).length;
   const allMistakes = { heading: "Mistakes", count: mistakes, holds: (truth, predicted) => !isRight(truth, predicted) };
   const allRows = { heading: "All rows", count: total, holds: () => true };
@@ -43,7 +44,10 @@ function rowBrowser({ names, known, multilabel, total, mistakes, rows }) {
 
   // Each label stands with its own probability, the likeliest first.
   function verdict({ truth, predicted }) {
-    const isIn = (pairs) => ([label]) => labelsOf(pairs).includes(label);
+    const isIn =
+      (pairs) =>
+      ([label]) =>
+        labelsOf(pairs).includes(label);
     const notIn = (pairs) => (pair) => !isIn(pairs)(pair);
     const groups = [
       ["wrong", multilabel ? "wrongly given" : "predicted", predicted.filter(notIn(truth))],
@@ -113,7 +117,8 @@ function rowBrowser({ names, known, multilabel, total, mistakes, rows }) {
       { class: "hint legend" },
       `Marked words speak for the ${multilabel ? "likeliest" : "predicted"} label: `,
       ["a little", "clearly", "strongly"].map((name, at) => [mark(name, MARK_STEPS[at]), " "]),
-      markedCount < rows.length && `Marking is slow, and was done for ${formatted(markedCount)} of ${counted(rows.length, "row")}.`,
+      markedCount < rows.length &&
+        `Marking is slow, and was done for ${formatted(markedCount)} of ${counted(rows.length, "row")}.`,
     );
   const tabs = [allMistakes, allRows].map((chosen) => opener({ class: "chip" }, chosen, chosen.heading));
   const node = card("examples", heading, element("div", { class: "row" }, tabs, filter), legend, summary, scroller);

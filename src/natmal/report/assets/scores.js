@@ -59,7 +59,12 @@ function sortableTable(columns, rows, firstCount = 20) {
 
   function line(row) {
     const [first, ...rest] = columns.map((column) => column.cell(row));
-    return element("tr", {}, element("th", { scope: "row", lang: "ko" }, first), rest.map((cell) => element("td", {}, cell)));
+    return element(
+      "tr",
+      {},
+      element("th", { scope: "row", lang: "ko" }, first),
+      rest.map((cell) => element("td", {}, cell)),
+    );
   }
 
   function sortBy(at) {

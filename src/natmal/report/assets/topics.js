@@ -14,7 +14,8 @@ function topicName({ keywords, number }, count) {
 // Where a topic's texts lie thickest. Their mean may be an empty place between two groups.
 function densestPlace(places) {
   const sample = places.slice(0, 300);
-  const crowding = ([x, y]) => sumOf(sample.map(([otherX, otherY]) => Math.exp(-Math.hypot(x - otherX, y - otherY) / 0.05)));
+  const crowding = ([x, y]) =>
+    sumOf(sample.map(([otherX, otherY]) => Math.exp(-Math.hypot(x - otherX, y - otherY) / 0.05)));
   const scores = sample.map(crowding);
   return sample[scores.indexOf(Math.max(...scores))];
 }
@@ -40,7 +41,9 @@ function topicPage({ topics: { topics, texts, places, total } }) {
     texts.forEach((text, at) => {
       if (!painter.isInView(points[at])) return;
       const isLit = matches ? matches.has(text) : !chosenTopic || text.topic === chosenTopic.number;
-      painter.dot(points[at], matches && isLit ? radius + 1.5 : radius, byNumber.get(text.topic).colour, { opacity: isLit ? 0.85 : 0.13 });
+      painter.dot(points[at], matches && isLit ? radius + 1.5 : radius, byNumber.get(text.topic).colour, {
+        opacity: isLit ? 0.85 : 0.13,
+      });
       dots.push({ ...points[at], value: { text } });
     });
     if (chosenText) {
@@ -48,6 +51,7 @@ function topicPage({ topics: { topics, texts, places, total } }) {
       painter.dot(point, radius + 4, "--ink", { hollow: true });
       painter.dot(point, radius + 1, byNumber.get(chosenText.topic).colour);
       painter.keepClear(point, radius + 5);
+      caption.classList.toggle("above", point.y > painter.height / 2);
     }
     const labelPoints = view.toPixels(centres);
     const order = [...mapped.keys()].sort((a, b) => (mapped[b] === chosenTopic) - (mapped[a] === chosenTopic));
@@ -56,7 +60,14 @@ function topicPage({ topics: { topics, texts, places, total } }) {
       const isChosen = topic === chosenTopic;
       const colour = isChosen || !chosenTopic ? "--ink" : "--faint";
       const name = topicName(topic, painter.width > 500 ? 2 : 1);
-      painter.label(labelPoints[at], name, { value: { topic }, colour, font: "bold 13px", needed: isChosen || mapped.length <= FIRST_TOPICS });
+      const needed = isChosen || mapped.length <= FIRST_TOPICS;
+      painter.label(labelPoints[at], name, {
+        value: { topic },
+        colour,
+        font: "bold 13px",
+        needed,
+        frame: topic.colour,
+      });
     }
     return dots;
   }
@@ -64,9 +75,17 @@ function topicPage({ topics: { topics, texts, places, total } }) {
   const swatch = (topic) => element("span", { class: "swatch", style: `background: ${topic.colour}` });
 
   function textItem({ text, row, topic }, withTopic = false) {
-    const origin = withTopic && [swatch(byNumber.get(topic)), usersText(topicName(byNumber.get(topic), KEYWORDS_IN_A_NAME))];
-    const place = element("span", { class: "place" }, `row ${row}`);
-    return element("li", {}, element("p", { class: "text", lang: "ko" }, text), element("p", { class: "verdict" }, origin, place));
+    const origin = withTopic && [
+      swatch(byNumber.get(topic)),
+      usersText(topicName(byNumber.get(topic), KEYWORDS_IN_A_NAME)),
+    ];
+    const place = element("span", { class: "place" }, `row ${row} (from 0)`);
+    return element(
+      "li",
+      {},
+      element("p", { class: "text", lang: "ko" }, text),
+      element("p", { class: "verdict" }, origin, place),
+    );
   }
 
   function textList(items, withTopic) {
@@ -77,8 +96,19 @@ function topicPage({ topics: { topics, texts, places, total } }) {
   function topicList() {
     const largest = Math.max(...topics.map((topic) => topic.size));
     function item(topic) {
-      const name = button({ lang: "ko" }, () => chooseTopic(topic), swatch(topic), topicName(topic, KEYWORDS_IN_A_NAME));
-      return element("li", {}, name, bar(topic.size / largest, topic.colour), element("span", { class: "number" }, formatted(topic.size)));
+      const name = button(
+        { lang: "ko" },
+        () => chooseTopic(topic),
+        swatch(topic),
+        topicName(topic, KEYWORDS_IN_A_NAME),
+      );
+      const size = element("span", { class: "number" }, formatted(topic.size));
+      const more = [
+        topic.keywords.slice(KEYWORDS_IN_A_NAME).join(", "),
+        topic.typical.length > 0 && `“${topic.typical[0].text}”`,
+      ];
+      const lines = more.filter(Boolean).map((line) => element("p", { class: "hint", lang: "ko" }, line));
+      return element("li", {}, name, bar(topic.size / largest, topic.colour), size, lines);
     }
     const list = element("ol", { class: "ranked topic-list" });
     return [list, paged(list, topics, item, FIRST_TOPICS)];
@@ -89,8 +119,18 @@ function topicPage({ topics: { topics, texts, places, total } }) {
     const others = topic.texts.filter(({ row }) => !typicalRows.has(row));
     return [
       button({ class: "link back" }, () => chooseTopic(null), "← All topics"),
-      element("h3", {}, swatch(topic), `Topic ${topic.number}`, element("span", { class: "aside" }, `${counted(topic.size, "text")} · ${percent(topic.size / total)}`)),
-      element("p", { class: "keywords", lang: "ko" }, topic.keywords.map((word) => element("span", { class: "chip" }, word))),
+      element(
+        "h3",
+        {},
+        swatch(topic),
+        `Topic ${topic.number}`,
+        element("span", { class: "aside" }, `${counted(topic.size, "text")} · ${percent(topic.size / total)}`),
+      ),
+      element(
+        "p",
+        { class: "keywords", lang: "ko" },
+        topic.keywords.map((word) => element("span", { class: "chip" }, word)),
+      ),
       element("h3", {}, "Most typical"),
       textList(topic.typical, false),
       others.length > 0 && [element("h3", {}, "Others on the map"), textList(others, false)],
@@ -101,7 +141,11 @@ function topicPage({ topics: { topics, texts, places, total } }) {
     const wanted = filter.value.normalize().trim().toLowerCase();
     matches = wanted ? new Set(texts.filter(({ text }) => text.normalize().toLowerCase().includes(wanted))) : null;
     if (matches) {
-      const summary = hint(`In ${formatted(matches.size)} of the ${counted(texts.length, "text")} on the map. `, element("code", {}, "natmal search"), " finds texts by meaning, among all.");
+      const summary = hint(
+        `In ${formatted(matches.size)} of the ${counted(texts.length, "text")} on the map. `,
+        element("code", {}, "natmal search"),
+        " finds texts by meaning, among all.",
+      );
       fill(panel, summary, textList([...matches], true));
     } else {
       fill(panel, chosenTopic ? topicDetail(chosenTopic) : topicList());
@@ -117,19 +161,22 @@ function topicPage({ topics: { topics, texts, places, total } }) {
     chosenText = text;
     if (!text) filter.value = "";
     update();
-    if (wasInPanel) {
-      panel.querySelector("button")?.focus({ preventScroll: true });
-      reveal(topicCard);
-    }
+    if (wasInPanel) panel.querySelector("button")?.focus({ preventScroll: true });
+    if (!text) reveal(topicCard);
   }
 
-  const map = createMap("A map of the texts, coloured by topic", paint, ({ topic, text }) => chooseTopic(topic ?? byNumber.get(text.topic), text));
+  const chooseOnMap = ({ topic, text }) => chooseTopic(topic ?? byNumber.get(text.topic), text);
+  const map = createMap("A map of the texts, coloured by topic", paint, chooseOnMap);
   const filter = textBox("Find texts that contain…", update);
   const panel = element("div", { class: "rows-scroll" });
   const caption = element("ol", { class: "examples caption", "aria-live": "polite" });
   map.node.querySelector(".map").append(caption);
-  const title = texts.length < total ? `${formatted(texts.length)} of the ${formatted(total)} texts, chosen at random` : `The ${counted(total, "text")}`;
+  const title =
+    texts.length < total
+      ? `${formatted(texts.length)} of the ${formatted(total)} texts, chosen at random`
+      : `The ${counted(total, "text")}`;
   const topicCard = card("topics", counted(topics.length, "topic"), filter, panel);
   update();
-  return element("div", { class: "with-map wide-panel" }, card("map", title, map.node, hint("A dot is a text: click it to read it. Rows are counted from 0.")), topicCard);
+  const mapCard = card("map", title, map.node, hint("Pick a dot to read its text."));
+  return element("div", { class: "with-map wide-panel" }, mapCard, topicCard);
 }

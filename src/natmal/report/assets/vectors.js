@@ -43,7 +43,10 @@ function wordMap({ words, places }, space, choose) {
 
   // Asked words are {text, row, vector}, and answers are rows.
   function show(asked, answers) {
-    const all = [...asked.map((word) => ({ ...word, isAsked: true })), ...answers.map((row) => ({ text: words[row], row }))];
+    const all = [
+      ...asked.map((word) => ({ ...word, isAsked: true })),
+      ...answers.map((row) => ({ text: words[row], row })),
+    ];
     marked = all.map((word, number) => ({ ...word, ...placeOf(word, number) }));
     const estimated = marked.filter((word) => word.isEstimate).map((word) => word.text);
     const explanation = "○ Not on this map, so shown beside the nearest word that is: ";
@@ -72,7 +75,10 @@ function vectorPage(content) {
   function remarks(box, found, update) {
     if (found?.row !== undefined || !box.value.trim()) return null;
     const opening = ["“", usersText(box.value.trim()), `” is not ${scope}`];
-    const used = found && ["; made from ", element("b", { lang: "ko" }, found.parts.map((row) => words[row]).join(" + "))];
+    const used = found && [
+      "; made from ",
+      element("b", { lang: "ko" }, found.parts.map((row) => words[row]).join(" + ")),
+    ];
     const unused = found?.leftOut.length > 0 && ["; no vector for ", usersText(found.leftOut.join(", "))];
     function choose(word) {
       box.value = word;
@@ -98,14 +104,27 @@ function vectorPage(content) {
       }
       const sum = weightedSum(found.map(({ vector }, at) => [vector, weights[at]]));
       const nearest = space.nearest(sum, count, { except: found.map(({ row }) => row) });
-      fill(result, notes, rankedList(nearest.map(({ row, cosine }) => [words[row], cosine]), { choose: chooseWord }));
+      fill(
+        result,
+        notes,
+        rankedList(
+          nearest.map(({ row, cosine }) => [words[row], cosine]),
+          { choose: chooseWord },
+        ),
+      );
       const asked = found.map((word, at) => ({ ...word, text: words[word.row] ?? boxes[at].value.trim() }));
-      map.show(asked, nearest.map(({ row }) => row));
+      map.show(
+        asked,
+        nearest.map(({ row }) => row),
+      );
     }
     return { boxes, result, update };
   }
 
-  const examples = words.filter((word) => /^\p{L}{2,}$/u.test(word)).slice(0, 400).filter((_, at) => at % 67 === 60);
+  const examples = words
+    .filter((word) => /^\p{L}{2,}$/u.test(word))
+    .slice(0, 400)
+    .filter((_, at) => at % 67 === 60);
   const search = query(["A word, as you would write it"], [1], NEIGHBOURS, chips("Try ", examples, chooseWord));
   const analogy = query(["A", "B", "C"], [-1, 1, 1], ANALOGY_ANSWERS, null);
 
@@ -143,7 +162,11 @@ function vectorPage(content) {
       { class: "with-map" },
       searchCard,
       map.node,
-      stack(card("analogy", "A is to B as C is to what?", analogyRow, analogy.result), curveCard(content.curves), method),
+      stack(
+        card("analogy", "A is to B as C is to what?", analogyRow, analogy.result),
+        curveCard(content.curves),
+        method,
+      ),
     ),
     tableCards(content.scores),
   ];

@@ -72,14 +72,18 @@ class Vocabulary {
   cut(word) {
     const characters = [...word];
     const ends = characters.map((_, at) => at + 1);
-    const cuts = [0, ...ends.filter((end) => end === characters.length || canCut(characters[end - 1], characters[end]))];
+    const cuts = [
+      0,
+      ...ends.filter((end) => end === characters.length || canCut(characters[end - 1], characters[end])),
+    ];
     const best = [{ cost: 0, pieces: [] }];
     for (let end = 1; end < cuts.length; end++) {
       for (let start = Math.max(end - LONGEST_PIECE, 0); start < end; start++) {
         const text = characters.slice(cuts[start], cuts[end]).join("");
         const match = this.match(text, start === 0) ?? { cost: SKIP_COST * text.length };
         const cost = best[start].cost + match.cost;
-        if (!best[end] || cost < best[end].cost) best[end] = { cost, pieces: [...best[start].pieces, { text, row: match.row }] };
+        if (!best[end] || cost < best[end].cost)
+          best[end] = { cost, pieces: [...best[start].pieces, { text, row: match.row }] };
       }
     }
     return best.at(-1).pieces;
@@ -116,7 +120,11 @@ class Vocabulary {
     for (const word of this.words) {
       const folded = word.toLowerCase();
       if (folded.includes(text)) holding.push(word);
-      else if (close.length < count && Math.abs(word.length - text.length) <= 1 && [...text].some((each) => folded.includes(each))) {
+      else if (
+        close.length < count &&
+        Math.abs(word.length - text.length) <= 1 &&
+        [...text].some((each) => folded.includes(each))
+      ) {
         if (editDistance(letters, folded.normalize("NFD")) <= allowed) close.push(word);
       }
       if (holding.length === count) break;
