@@ -5,14 +5,14 @@ import warnings
 
 import numpy as np
 
-from natmal._support.arrays import Array
+from natmal._support.arrays import Array, unit
 from natmal.errors import InputError
 
 _FITTED_TEXTS, _TEXTS_FOR_A_START, _TEXTS_FOR_THE_COUNT = 50_000, 8000, 3000
 _TEXTS_FOR_EACH_CENTRE = 50
 _MOST_STARTS, _CENTRES_IN_ALL_STARTS = 10, 150
-_COUNTS = (2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50)
-_NEARLY_AS_GOOD = 0.95
+_COUNTS = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 30, 40, 50)
+_TOLERANCE = 0.08
 _SCORES_AT_A_TIME = 1 << 22
 
 
@@ -34,28 +34,44 @@ def _k_means(vectors: Array, count: int, seed: int, starts: int = 1, centres: Ar
 
 
 def _silhouette(vectors: Array, labels: Array) -> float:
-    """Rousseeuw's mean silhouette for the cosine distance, with which a mean distance is one to a cluster's mean."""
+    """Rousseeuw's mean silhouette for the cosine distance. A cluster's sum gives a text's mean distance to it."""
     labels = np.unique(labels, return_inverse=True)[1]
     sizes, rows = np.bincount(labels), np.arange(len(labels))
-    totals = vectors @ (np.eye(len(sizes), dtype=np.float32)[labels].T @ vectors).T
-    own = 1 - (totals[rows, labels] - 1) / np.maximum(sizes[labels] - 1, 1)
-    totals[rows, labels] = -np.inf
-    nearest_other = np.minimum(1 - (totals / sizes).max(axis=1), 2)
-    return float(
-        np.mean((sizes[labels] > 1) * (nearest_other - own) / np.maximum(np.maximum(own, nearest_other), 1e-6))
-    )
+    sums = np.eye(len(sizes), dtype=np.float32)[labels].T @ vectors
+    total_cosines = vectors @ sums.T
+    own = 1 - (total_cosines[rows, labels] - 1) / np.maximum(sizes[labels] - 1, 1)
+    total_cosines[rows, labels] = -np.inf
+    nearest_other = np.minimum(1 - (total_cosines / sizes).max(axis=1), 2)
+    silhouettes = (nearest_other - own) / np.maximum(np.maximum(own, nearest_other), 1e-6)
+    return float(np.mean(silhouettes * (sizes[labels] > 1)))
+
+
+def _without_clusters(vectors: Array, seed: int) -> Array:
+    """Random vectors that spread as far as these do, along each of their principal directions."""
+    spreads = np.linalg.svd(vectors - vectors.mean(axis=0), compute_uv=False)
+    return unit(np.random.default_rng(seed).standard_normal((len(vectors), len(spreads)), np.float32) * spreads)
 
 
 def _chosen_count(vectors: Array, distinct: int, seed: int) -> int:
-    """The fewest clusters that stand apart nearly as well as any number does."""
-    most = min(distinct, math.isqrt(len(vectors)))
+    """The fewest clusters that stand apart nearly as well as any number does.
+
+    As in Tibshirani's gap statistic, a silhouette counts only by how far it exceeds that of vectors without clusters.
+    Otherwise one long direction, such as from praise to blame, would always make two topics the best.
+    """
+    most = min(distinct, max(math.isqrt(len(vectors)), min(len(vectors) // 3, 8)))
     counts = [count for count in _COUNTS if count <= most]
     if not counts:
         return 1
     sample = vectors[:_TEXTS_FOR_THE_COUNT]
-    scores = [_silhouette(sample, nearest_centres(sample, _k_means(sample, count, seed, 2))) for count in counts]
-    good_enough = max(scores) - (1 - _NEARLY_AS_GOOD) * abs(max(scores))
-    return next(count for count, score in zip(counts, scores, strict=True) if score >= good_enough)
+
+    def silhouettes(points: Array, starts: int) -> Array:
+        labellings = (nearest_centres(points, _k_means(points, count, seed, starts)) for count in counts)
+        return np.array([_silhouette(points, labels) for labels in labellings])
+
+    starts = min(2 * _TEXTS_FOR_THE_COUNT // len(sample), _MOST_STARTS)
+    gaps = silhouettes(sample, starts) - silhouettes(_without_clusters(sample, seed), starts // 2)
+    good_enough = gaps >= gaps.max() - _TOLERANCE * abs(gaps.max())
+    return counts[good_enough.argmax()]
 
 
 def find_centres(vectors: Array, count: int | None, seed: int) -> Array:
@@ -65,7 +81,7 @@ def find_centres(vectors: Array, count: int | None, seed: int) -> Array:
 
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(vectors.any(axis=1)))
     sample = vectors[rows[: max(_FITTED_TEXTS, _TEXTS_FOR_EACH_CENTRE * (count or 0))]]
-    distinct = max(len({vector.tobytes() for vector in sample.round(4) + 0.0}), 1)
+    distinct = max(len({vector.tobytes() for vector in (sample * 10_000).round().astype(np.int16)}), 1)
     if count and count > distinct:
         raise InputError(f"There cannot be {count:,} topics: only {distinct:,} of the texts can be told apart")
     if not len(sample):

@@ -5,10 +5,8 @@ signatures, which brings alike texts side by side, and an edit distance has the 
 """
 
 import itertools
-import re
 import unicodedata
 from collections.abc import Sequence
-from functools import cache
 
 import numpy as np
 
@@ -18,32 +16,27 @@ from natmal._support.parallel import ordered_map
 _TEXTS_AT_A_TIME = 8192
 _HASHES_IN_A_KEY, _HASH_BITS = 4, 16
 _DEALS = 2  # of the hashes into keys
-_REPEATED_JAMO = re.compile(r"([ㄱ-ㅣ])\1+")
-
-
-@cache
-def _as_letters(character: str) -> str:
-    """What counts of a character: nothing of spaces and signs, and the plain lower-case form of a letter or digit."""
-    if "ㄱ" <= character <= "ㅣ":  # NFKC would turn it into a part of a syllable
-        return character
-    if unicodedata.category(character)[0] not in "LMN" or unicodedata.name(character, "").startswith("VARIATION"):
-        return ""
-    return unicodedata.normalize("NFKC", character).casefold()
 
 
 class _Letters(dict[int, str]):
-    """A table for ``str.translate`` that fills itself."""
+    """A table for ``str.translate``. It drops spaces and signs, and gives letters their plain lower-case form."""
 
     def __missing__(self, code: int) -> str:
-        self[code] = _as_letters(chr(code))
+        character = chr(code)
+        if "ㄱ" <= character <= "ㅣ":  # NFKC would turn it into a part of a syllable
+            self[code] = character
+        elif unicodedata.category(character)[0] in "LMN" and "VARIATION" not in unicodedata.name(character, ""):
+            self[code] = unicodedata.normalize("NFKC", character).casefold()
+        else:
+            self[code] = ""
         return self[code]
 
 
 def bare_forms(texts: Sequence[str]) -> list[str]:
-    """Each text's letters and digits, with ㅋㅋㅋ as ㅋ. A text that has none keeps its signs."""
+    """Each text's letters and digits. A text that has none keeps its signs."""
     table = _Letters()
     return [
-        _REPEATED_JAMO.sub(r"\1", unicodedata.normalize("NFC", text).translate(table)) or "".join(text.split())
+        unicodedata.normalize("NFC", text).translate(table) or "".join(text.split())
         for text in texts
     ]
 

@@ -7,13 +7,15 @@ import numpy as np
 
 from natmal._support.arrays import Array, highest
 from natmal.corpus.tokenised import Tokenised, tokenise
+from natmal.documents.text_terms import CONTENT_TAGS
 from natmal.text import Mecab
 from natmal.text.hangul import to_jamo
 
 _KEYWORDS = 10
 _CANDIDATES = 60
 _LONGEST_KEYWORD = 30
-_TOKENIZER = Mecab(dictionary_forms=True, keep=("NNG", "NNP", "VV", "VA", "XR", "SL", "SH"))
+_WORTH_OF_ONE_SYLLABLE = 0.35  # it is often a piece of a word that the dictionary lacks
+_TOKENIZER = Mecab(tags=True, dictionary_forms=True, keep=CONTENT_TAGS)
 
 # Verbs and nouns that mostly serve the grammar, and what is left of English contractions.
 _FUNCTION_WORDS = {
@@ -23,19 +25,30 @@ _FUNCTION_WORDS = {
 }
 
 
-def _in_one_case(tokenised: Tokenised) -> Tokenised:
+def _headword(token: str) -> str:
+    """A root such as 통쾌 is no word until it has its 하다."""
+    form, _, tag = token.rpartition("/")
+    return f"{form}하다" if tag == "XR" else form
+
+
+def _content_words(texts: Sequence[str], workers: int) -> Tokenised:
     """With each word in the letter case that it most often has."""
+    tagged = tokenise(texts, _TOKENIZER, workers)
+    words = [_headword(token) for token in tagged.words]
     usual: dict[str, int] = {}
-    for number in np.argsort(-tokenised.counts, kind="stable").tolist():
-        usual.setdefault(tokenised.words[number].lower(), number)
-    numbers = np.array([usual[word.lower()] for word in tokenised.words], np.int32)
-    return tokenised._replace(tokens=numbers[tokenised.tokens])
+    for number in np.argsort(-tagged.counts, kind="stable").tolist():
+        usual.setdefault(words[number].lower(), number)
+    numbers = np.array([usual[word.lower()] for word in words], np.int32)
+    return Tokenised(words, tagged.starts, numbers[tagged.tokens])
 
 
-def _can_be_keyword(word: str, stop_words: Collection[str]) -> bool:
-    is_one_latin_letter = len(word) == 1 and word.isascii()
-    is_function_word = word.lower() in _FUNCTION_WORDS or word.lower() in stop_words
-    return len(word) <= _LONGEST_KEYWORD and not is_one_latin_letter and not is_function_word
+def _worth(word: str, stop_words: Collection[str]) -> float:
+    """What a word's score is multiplied by."""
+    if word in _FUNCTION_WORDS or word in stop_words or len(word) > _LONGEST_KEYWORD:
+        return 0
+    if len(word) == 1 and "가" <= word <= "힣":
+        return _WORTH_OF_ONE_SYLLABLE
+    return len(word) > 1 or not word.isascii()
 
 
 def _are_near_repeats(word: str, other: str) -> bool:
@@ -65,21 +78,21 @@ def keywords_of(texts: Sequence[str], labels: Array, workers: int) -> list[list[
     from scipy.sparse import csr_array
     from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-    words, starts, tokens = _in_one_case(tokenise(texts, _TOKENIZER, workers))
+    words, starts, tokens = _content_words(texts, workers)
     sizes = np.bincount(labels)
     has_word = csr_array((np.ones(len(tokens), bool), tokens, starts), shape=(len(texts), len(words)))
     has_word.sum_duplicates()
     membership = csr_array((np.ones(len(texts)), (labels, np.arange(len(texts)))))
     counts = membership @ has_word
     overall_shares = counts.sum(axis=0) / len(texts)
-    is_eligible = np.array([_can_be_keyword(word, ENGLISH_STOP_WORDS) for word in words], bool)
+    worths = np.array([_worth(word.lower(), ENGLISH_STOP_WORDS) for word in words], np.float64)
 
     keywords = []
     for topic, size in enumerate(sizes):
         entries = slice(counts.indptr[topic], counts.indptr[topic + 1])
         numbers, shares = counts.indices[entries], counts.data[entries] / size
         scores = shares * np.log(shares / overall_shares[numbers]) if len(sizes) > 1 else shares
-        scores *= is_eligible[numbers]
+        scores *= worths[numbers]
         best = highest(scores, _CANDIDATES)
         keywords.append(_without_repeats(words[number] for number in numbers[best[scores[best] > 0]]))
     return keywords

@@ -10,7 +10,7 @@ import numpy as np
 
 from natmal._support.arrays import Array, highest, unit
 from natmal.corpus.tokenised import tokenise
-from natmal.documents.ngram_index import HASHER, blank_buckets, idf, places_in
+from natmal.documents.text_terms import CONTENT_TAGS, blank_buckets, idf, map_terms, places_in, term_batches
 from natmal.formats.container import Record
 from natmal.text import Mecab
 from natmal.vectors.presets import TokenBudget
@@ -19,9 +19,9 @@ from natmal.vocab.text_features import FeatureRows
 
 SIZE = 64
 
-# Nouns, verbs, adjectives, roots, foreign words, Chinese characters, adverbs and interjections. Without particles and
-# endings, vectors follow what a text is about more than its tone, and there are half as many tokens to train on.
-_CONTENT_WORDS = Mecab(dictionary_forms=True, keep=("NNG", "NNP", "VV", "VA", "XR", "SL", "SH", "MAG", "IC"))
+# With adverbs and interjections, which are all that many a short comment has. Without particles and endings, vectors
+# follow what a text is about more than its tone, and there are half as many tokens to train on.
+_CONTENT_WORDS = Mecab(dictionary_forms=True, keep=(*CONTENT_TAGS, "MAG", "IC"))
 _TRAINING_CHARACTERS = 4_000_000
 _BUDGET = TokenBudget(4_500_000, 4, 30)
 _MIN_COUNT = 2
@@ -74,7 +74,7 @@ class ContentWords:
         if repeated.sum() < fewest_tokens or len(repeated) < SIZE:
             return None
         tokens = np.array([word.lower() for word in sample.words], object)[sample.tokens].tolist()
-        sentences = [tokens[start:stop] for start, stop in itertools.pairwise(sample.starts.tolist())]
+        sentences = [tokens[start:stop] for start, stop in itertools.pairwise(np.unique(sample.starts).tolist())]
         wv = train_vectors(
             sentences,
             "skipgram",
@@ -132,9 +132,9 @@ class LatentNgrams:
         sample = _sample(texts, _PROJECTED_CHARACTERS, np.random.default_rng(seed))[:_PROJECTED_TEXTS]
         if not sample:
             return cls(np.zeros(0, np.int32), np.zeros((1, 1), np.float32))
-        starts, features, _ = FeatureRows.joined(HASHER.batches(sample, 1, workers))
+        starts, features, _ = FeatureRows.joined(term_batches(sample, workers))
         buckets, columns, frequencies = np.unique(features, return_inverse=True, return_counts=True)
-        frequencies = np.where(np.isin(buckets, blank_buckets()), 0, np.minimum(frequencies, len(sample)))
+        frequencies = frequencies * ~np.isin(buckets, blank_buckets())
         weights = idf(frequencies, len(sample)).astype(np.float64) * (frequencies > 0)
         kept = np.sort(highest(frequencies, _PROJECTED_NGRAMS))
         matrix = csr_array((weights[columns], columns, starts))[:, kept]
@@ -154,7 +154,7 @@ class LatentNgrams:
         def project(batch: FeatureRows) -> Array:
             return _sums(self.table, batch.starts, places_in(self.buckets, batch.features))
 
-        return np.concatenate(list(HASHER.map_batches(project, texts, 1, -1)))
+        return np.concatenate(list(map_terms(project, texts, -1)))
 
     def to_record(self) -> Record:
         return Record(self.kind, {}, {"buckets": self.buckets, "table": self.table})

@@ -1,44 +1,24 @@
 """An inverted index of words and character n-grams.
 
-An n-gram weighs more the rarer it is, however often a text repeats it. If a query's n-grams weigh Q, a text's T, and
-those that they share S, their overlap is ``S / (Q ** 0.65 * T ** 0.35)``. It is one only for the same n-grams. A cosine
-would have both powers at a half, and would rank a long text that holds the whole query too low.
+An n-gram weighs its inverse document frequency, however often a text repeats it. If a query's n-grams weigh Q, a
+text's T, and those that they share S, their overlap is ``S / (Q ** 0.72 * T ** 0.28)``, which is one only for the same
+n-grams. A cosine would have both powers at a half, and would rank a long text that holds the whole query too low.
 """
 
 import dataclasses
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from natmal._support.arrays import Array
+from natmal._support.parallel import ordered_map
+from natmal.documents.text_terms import BUCKETS, blank_buckets, idf, places_in, term_batches
 from natmal.formats.container import Record
-from natmal.text import Mecab
-from natmal.vocab.text_features import FeatureRows, NgramHasher
+from natmal.vocab.text_features import FeatureRows
 
-HASHER = NgramHasher((1, 1), (1, 2), None, bits=24, tokenizer=Mecab(dictionary_forms=True), short_apart=False)
-_IDF_POWER = 1.5
-_TEXT_POWER = 0.35
-
-
-@cache
-def blank_buckets() -> Array:
-    """The n-grams of spaces alone, which even a blank text has."""
-    return HASHER.batches([""], 1, 1)[0].features
-
-
-def idf(frequencies: Array, texts: int) -> Array:
-    """The inverse document frequency, smoothed so that it is finite and positive."""
-    return np.log((texts + 1) / (frequencies + 0.5)).astype(np.float32)
-
-
-def places_in(known: Array, buckets: Array) -> Array:
-    """Where each bucket stands among the sorted ``known``, or -1."""
-    if not len(known):
-        return np.full(len(buckets), -1)
-    places = np.minimum(known.searchsorted(buckets), len(known) - 1)
-    return np.where(known[places] == buckets, places, -1)
+_TEXT_POWER = 0.28
 
 
 @dataclasses.dataclass(eq=False)
@@ -48,21 +28,24 @@ class NgramIndex:
     buckets: Array
     starts: Array
     rows: Array
-    scales: Array  # one over each text's T ** 0.35
+    scales: Array  # one over each text's T ** 0.28
 
     @classmethod
     def of(cls, texts: Sequence[str], workers: int) -> Self:
         from scipy.sparse import csr_matrix
 
         from natmal.kernels.ranking import add_postings
+        from natmal.kernels.text_ngrams import count_buckets
 
-        batches = HASHER.batches(texts, 1, workers)
-        frequencies = HASHER.document_frequencies(batches)
+        batches = term_batches(texts, workers)
+        frequencies = np.zeros(BUCKETS, np.int32)
+        for batch in batches:
+            count_buckets(batch.features, frequencies)
         frequencies[blank_buckets()] = 0
         buckets = np.flatnonzero(frequencies).astype(np.int32)
         number_of = np.full(len(frequencies), -1, np.int32)
         number_of[buckets] = np.arange(len(buckets))
-        batches = [batch.renumbered(number_of) for batch in batches]
+        batches = list(ordered_map(lambda batch: batch.renumbered(number_of), batches, workers))
         starts, features, _ = FeatureRows.joined(batches)
         del batches
 
@@ -78,12 +61,12 @@ class NgramIndex:
     @cached_property
     def _weights(self) -> Array:
         """Each n-gram's, and last that of an n-gram that no text has."""
-        return idf(np.append(np.diff(self.starts), 0), len(self.scales)) ** np.float32(_IDF_POWER)
+        return idf(np.append(np.diff(self.starts), 0), len(self.scales))
 
     def features_of(self, queries: Sequence[str], workers: int) -> list[Array]:
         """The numbers of each query's n-grams, with -1 for those that no text has."""
         features = []
-        for starts, buckets, _ in HASHER.batches(queries, 1, workers):
+        for starts, buckets, _ in term_batches(queries, workers):
             for own in np.split(buckets, starts[1:-1]):
                 features.append(places_in(self.buckets, np.setdiff1d(own, blank_buckets())))
         return features

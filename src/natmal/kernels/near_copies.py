@@ -11,15 +11,16 @@ from natmal.kernels.jit import helper, kernel
 HASHES = 64
 EDIT = 2  # distances count half edits
 MOST_EDITS = 500
-BAND_WIDTH = 2 * MOST_EDITS + 3
+BAND_WIDTH = 2 * EDIT * MOST_EDITS + 3
 
-_SLIP = 1  # one jamo of a syllable
+_SLIP = 1  # one jamo, in a syllable or on its own as in ㅋㅋ
 _CHANGE_OF_MEANING = 3 * EDIT
 _FAR = 1 << 20
 _NEIGHBOURS = 6
 _SHINGLE_WEIGHT = 4  # a syllable or ideograph weighs two, and a letter of an alphabet one
 _FIRST_IDEOGRAPH = 0x2E80
 _FIRST_SYLLABLE, _LAST_SYLLABLE = ord("가"), ord("힣")
+_FIRST_JAMO, _LAST_JAMO = ord("ㄱ"), ord("ㅣ")
 _VOWELS, _FINALS = 21, 28
 _ZERO, _NINE = ord("0"), ord("9")
 _NOT, _CANNOT, _EXISTS, _LACKS = map(ord, "안못있없")
@@ -58,6 +59,8 @@ def _is_digit(letter: int) -> bool:
 @helper
 def _gap_cost(letter: int) -> int:
     """Of inserting or deleting a letter."""
+    if _FIRST_JAMO <= letter <= _LAST_JAMO:
+        return _SLIP
     return _CHANGE_OF_MEANING if letter in (_NOT, _CANNOT) or _is_digit(letter) else EDIT
 
 
@@ -83,7 +86,7 @@ def is_within(one: Array, other: Array, limit: int, band: Array) -> bool:
     Only the diagonals that the limit can reach are filled (Ukkonen's band). ``band`` holds the last three rows of the
     table, with the cell (i, j) at ``j - i + reach + 1``.
     """
-    reach = limit // EDIT
+    reach = limit // _SLIP
     if abs(len(one) - len(other)) > reach:
         return False
     band[:, : 2 * reach + 3] = _FAR
@@ -144,7 +147,7 @@ def propose_partners(
             if prefixes[earlier] != prefixes[place]:
                 break
             other = order[earlier]
-            if EDIT * abs(_length(starts, text) - _length(starts, other)) > max(limits[text], limits[other]):
+            if _SLIP * abs(_length(starts, text) - _length(starts, other)) > max(limits[text], limits[other]):
                 continue
             shared = 0
             for each in range(HASHES):
