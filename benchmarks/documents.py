@@ -60,7 +60,11 @@ def compare_topics(name, texts, labels, token_lists):
     def own(count, seed=1):
         return natmal.Documents(texts, seed=seed).topics(count).labels
 
-    results = {"gensim's LDA, 5 passes": lda_labels(token_lists, count), "NMF": timed(nmf), "k-means on LSA": timed(lsa)}
+    results = {
+        "gensim's LDA, 5 passes": lda_labels(token_lists, count),
+        "NMF": timed(nmf),
+        "k-means on LSA": timed(lsa),
+    }
     results |= {f"natmal, seed {seed}": timed(own, count, seed) for seed in (1, 2, 3)}
     seconds, chosen = timed(own, None)
     results[f"natmal, choosing {chosen.max() + 1} topics itself"] = seconds, chosen

@@ -35,10 +35,7 @@ class _Letters(dict[int, str]):
 def bare_forms(texts: Sequence[str]) -> list[str]:
     """Each text's letters and digits. A text that has none keeps its signs."""
     table = _Letters()
-    return [
-        unicodedata.normalize("NFC", text).translate(table) or "".join(text.split())
-        for text in texts
-    ]
+    return [unicodedata.normalize("NFC", text).translate(table) or "".join(text.split()) for text in texts]
 
 
 def _signatures(letters: Array, starts: Array, rng: np.random.Generator, workers: int) -> Array:
