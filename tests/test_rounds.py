@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import psutil
@@ -15,11 +16,14 @@ from hypothesis import strategies as st
 
 import natmal
 from natmal import FastText, NatmalError, Word2Vec
-from natmal._support.arrays import aligned_zeros
+from natmal._support.arrays import aligned_copy, aligned_zeros
+from natmal.kernels.records import Weights
+from natmal.models.doc2vec import Doc2Vec, TaggedDocument
 from natmal.training import rounds
 from natmal.training import vector_trainer as vectors
-from natmal.training.plans import Step, plan_batch
-from natmal.training.worker import Weights, train_on
+from natmal.training.plans import Step, plan_step
+from natmal.training.worker import no_hot_rows, train_on
+from natmal.vectors import training_run
 
 MODES = {
     "skipgram": {"sg": 1},
@@ -52,28 +56,30 @@ def same_topic_share(wv):
     )
 
 
-@pytest.mark.parametrize("kind", [Word2Vec, FastText])
-@pytest.mark.parametrize("mode", MODES)
+# Each kind and mode is a kernel of its own to compile, so n-grams are tried in only two of the modes.
+KINDS_AND_MODES = [(Word2Vec, mode) for mode in MODES] + [(FastText, "skipgram"), (FastText, "cbow both")]
+
+
+@pytest.mark.parametrize(("kind", "mode"), [*KINDS_AND_MODES, (Doc2Vec, "cbow")])
 def test_a_job_on_its_copies_is_the_batch_on_the_model(topics, kind, mode):
-    from contextlib import ExitStack
-
-    model = kind(topics[:600], vector_size=16, epochs=1, workers=1, **MODES[mode])
+    rows = topics[:600]
+    if kind is Doc2Vec:
+        rows = [TaggedDocument(row, [number, row[0][:2]]) for number, row in enumerate(rows)]
+    model = kind(rows, vector_size=16, epochs=1, workers=1, **MODES[mode])
+    state, data, stop = model._model, model._read(rows).latest, np.zeros(1, np.int32)
+    tables = training_run.tables_for(state, training_run.word_tables(state), data)
+    objective, step = (
+        state.settings.objective(kind is Doc2Vec, long_run=True),
+        Step(0, np.array([3, 1]), (5,), (0.02, 0.01)),
+    )
     with ExitStack() as stack:
-        corpus = model._encode(topics[:600], None)
-        trainer, stop = model._trainer(corpus, stack), np.zeros(1, np.int32)
-        weights, tables, settings = trainer._weights, trainer._tables, trainer._settings
-        step, expected = (
-            Step(0, 0, np.array([3, 1]), (5,), (0.02, 0.01)),
-            Weights(*(aligned_zeros(*each.shape) for each in weights)),
-        )
-        for copy, matrix in zip(expected, weights, strict=True):
-            copy[:] = matrix
-        batch = plan_batch(corpus.read(step.chunks), tables, settings, step.seed, step.rates)
-        outcome = train_on(batch, expected, tables, rounds._NO_HOT_ROWS, stop)
+        weights = training_run.lend_weights(state, tables, False, stack)
+        expected = Weights(*map(aligned_copy, weights))
+        outcome = train_on(plan_step(data.corpus, tables, objective, step), expected, tables, no_hot_rows(16), stop)
 
-        job = rounds.Planner(corpus, tables, settings, 10_000).job(step)
-        (replica,) = rounds.make_replicas(corpus.counts, weights, tables, settings, 1, 1000, parts=3)
-        assert rounds.train_copy(job, replica.take(job.rows, 0.02), stop) == outcome
+        job = rounds.Planner(data.corpus, tables, objective, 10_000).job(step)
+        replica = rounds.Replica(weights, Weights(*(np.zeros(len(each), np.float32) for each in weights)), 1, parts=3)
+        assert job.train(replica.take(job.rows, 0.02), stop) == outcome
         for part in range(3):
             replica.merge(part)
         for ours, theirs in zip(weights, expected, strict=True):
@@ -83,21 +89,20 @@ def test_a_job_on_its_copies_is_the_batch_on_the_model(topics, kind, mode):
 @given(st.lists(st.lists(st.integers(0, 19), unique=True), min_size=1, max_size=4), st.integers(1, 3))
 def test_the_merge_is_the_damped_sum_of_the_changes(touched, parts):
     rng, matrix, none = np.random.default_rng(0), aligned_zeros(20, 16), np.zeros(0, np.int32)
-    matrix[:], settling = rng.normal(size=(20, 16)), np.linspace(0, 30, 20, dtype=np.float32)
-    weights, expected = Weights(matrix, matrix[:0], matrix[:0]), matrix.astype(float)
-    replicas = [rounds.Replica(weights, (settling,) * 3, len(touched), parts) for _ in touched]
+    matrix[:], convergence = rng.normal(size=(20, 16)), np.linspace(0, 30, 20, dtype=np.float32)
+    weights, expected = Weights(matrix, *[matrix[:0]] * 3), matrix.astype(float)
+    replicas = [rounds.Replica(weights, Weights(*[convergence] * 4), len(touched), parts) for _ in touched]
     for replica, rows in zip(replicas, touched, strict=True):
         change = rng.normal(size=(len(rows), 16))
-        replica.take((np.array(rows, np.int32), none, none), 0.1).inputs[:] += change
-        expected[rows] += change / (1 + (len(touched) - 1) * np.minimum(settling[rows, None] * 0.1, 1))
+        replica.take(Weights(np.array(rows, np.int32), none, none, none), 0.1).inputs[:] += change
+        expected[rows] += change / (1 + (len(touched) - 1) * np.minimum(convergence[rows, None] * 0.1, 1))
     for part in range(parts):
         for replica in replicas:
             replica.merge(part)
     np.testing.assert_allclose(matrix, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("kind", [Word2Vec, FastText])
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(("kind", "mode"), KINDS_AND_MODES)
 def test_sixteen_replicas_learn_in_every_mode(long_file, tiny_replicas, kind, mode):
     one, many = (kind(long_file, workers=workers, **SMALL, **MODES[mode]) for workers in (1, 16))
     # With so few words every row is busy, and the merge is nearly an average: the worst case.
@@ -169,6 +174,15 @@ def test_shared_rows_resume_too_and_other_text_is_refused(topics, tmp_path):
         Word2Vec([*topics[:-1], topics[-1][::-1]], **options)
     with pytest.raises(NatmalError, match="checkpoint folder"):
         Word2Vec(topics, resume=True)
+
+
+def test_a_checkpoint_and_a_cache_may_be_under_the_home_folder(topics, write, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    Word2Vec(write("corpus.txt", "\n".join(map(" ".join, topics[:300]))), checkpoint="~/state", cache="~/kept", **SMALL)
+    assert sorted(each.name for each in (tmp_path / "home").iterdir()) == ["kept", "state"]
+    assert any((tmp_path / "home/state").iterdir()) and not (tmp_path / "~").exists()
 
 
 def wait_until(condition):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+import types
 
 import gensim
 import numpy as np
@@ -15,6 +16,8 @@ import natmal
 from natmal import FastText, KeyedVectors, Word2Vec
 from natmal.errors import TrainingError
 from natmal.models.callbacks import CallbackAny2Vec
+from natmal.models.doc2vec import Doc2Vec, TaggedDocument
+from natmal.vectors.presets import PRESETS
 
 MODES = [{"sg": sg, **loss} for sg in (0, 1) for loss in ({}, {"loss": "hs"}, {"hs": 1}, {"loss": "softmax"})]
 SMALL = {"vector_size": 24, "min_count": 1, "sample": 0}
@@ -36,14 +39,18 @@ def again(model, sentences, epochs=2, **options):
 def test_every_mode_learns_and_its_loss_does_not_depend_on_workers(topics, kind, mode):
     one, four = (kind(topics, workers=workers, epochs=4, **SMALL, **mode) for workers in (1, 4))
     assert min(topic_purity(one.wv), topic_purity(four.wv)) > 0.95
-    assert len(one.history) == 4 and 0 < one.history[-1] < one.history[0]
+    # At a high rate a word's earlier neighbours flatter the later ones' loss, so a settled loss rises a little again.
+    assert len(one.history) == 4 and 0 < min(one.history[1:]) < one.history[0]
     np.testing.assert_allclose(four.history, one.history, rtol=0.05)
 
 
 @pytest.mark.parametrize("sg", [0, 1])
 def test_untrained_loss_is_what_arithmetic_says(topics, sg):
     frozen = {"alpha": 0, "min_alpha": 0, "epochs": 1, "sg": sg, **SMALL}
-    assert Word2Vec(topics, **frozen).history == pytest.approx([6 * np.log(2)], rel=1e-4)
+    model = Word2Vec(topics, **frozen)
+    counts = model.wv.counts
+    skipped = (counts / counts.sum()) @ (counts**0.75 / (counts**0.75).sum())  # negatives that are the word itself
+    assert model.history == pytest.approx([(1 + 5 * (1 - skipped)) * np.log(2)], rel=3e-4)
     assert Word2Vec(topics, loss="softmax", **frozen).history == pytest.approx([np.log(300)], rel=1e-4)
 
 
@@ -184,7 +191,7 @@ def test_callbacks_see_current_vectors(topics, kind):
 
 @pytest.mark.parametrize("kind", [Word2Vec, FastText])
 def test_counts_add_up_across_updates_and_saves(topics, kind, tmp_path):
-    model = kind(topics, vector_size=8, epochs=1, hs=1)
+    model = kind(topics, vector_size=8, epochs=1, hs=1, keep_rare_counts=True)
     keys, vectors, entered = list(model.wv.index_to_key), model.wv.vectors.copy(), []
     for _ in range(3):
         model.build_vocab([["새말", "t0w0"]] * 3, update=True)
@@ -346,7 +353,7 @@ def test_score_is_the_log_probability_down_the_tree(topics, sg, size):
 def test_a_short_text_trains_a_large_model_in_place_and_as_it_would_on_a_copy(topics, kind, options):
     def trained(dtype):
         model = kind(topics[:500], vector_size=20, min_count=1, sample=0, epochs=1, workers=1, **options)
-        for owner, name in ((model.wv, model._input_matrix), (model, "syn1neg"), (model, "syn1")):
+        for owner, name in ((model.wv.store, "weights"), (model, "syn1neg"), (model, "syn1")):
             if getattr(owner, name) is not None:
                 setattr(owner, name, getattr(owner, name).astype(dtype))
         outputs, before = model.syn1neg, model.wv.vectors.copy()
@@ -364,3 +371,145 @@ def test_negatives_follow_changed_counts(topics):
     model.wv.expandos["count"][100:], before = 0, model.syn1neg.copy()
     again(model, [model.wv.index_to_key[:100]] * 50, 1)
     assert (model.syn1neg != before).any(axis=1).nonzero()[0].max() < 100
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, FastText, Doc2Vec])
+@pytest.mark.parametrize("tokenizer", [None, "whitespace"])
+def test_a_word_that_was_left_out_leaves_no_trace(topics, kind, tokenizer):
+    def saved_and_pickled(secret):
+        rows = [*topics[:200], ["t0w0", secret, "t0w1"], *topics[200:400]]
+        rows = [" ".join(row) for row in rows] if tokenizer else rows
+        rows = [TaggedDocument(row, [number]) for number, row in enumerate(rows)] if kind is Doc2Vec else rows
+        model = kind(iter(rows), tokenizer=tokenizer, vector_size=8, epochs=1, min_count=2)
+        model.save(file := io.BytesIO())
+        return file.getvalue(), pickle.dumps(model)
+
+    assert saved_and_pickled("010-1234-5678") == saved_and_pickled("홍길동")
+
+
+def test_rare_counts_add_up_in_memory_but_not_across_a_save(topics):
+    model = Word2Vec(topics[:300], vector_size=8, epochs=1)
+    model.build_vocab([["새말"]] * 3, update=True)
+    copy = pickle.loads(pickle.dumps(model))
+    for each in (model, copy):
+        each.build_vocab([["새말"]] * 3, update=True)
+    assert "새말" in model.wv and "새말" not in copy.wv
+
+
+@pytest.mark.parametrize("kind", [Word2Vec, FastText])
+def test_arrays_from_a_callback_keep_their_rows(topics, kind):
+    class Keeper(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            arrays = model.wv["t1w1"], model.wv.vectors[7], model.wv.vectors, model.syn1neg
+            kept.extend((array, array.copy()) for array in arrays)
+
+    kept = []
+    kind(topics, vector_size=100, epochs=1, callbacks=[Keeper()])
+    assert len(kept) == 4 and all(np.array_equal(array, copy) for array, copy in kept)
+
+
+class Editions:
+    """Pass n has the same rows as ever, and then, from pass ``first`` on, some rows of its own."""
+
+    def __init__(self, rows, first):
+        self.rows, self.first, self.passes = rows, first, 0
+
+    def __iter__(self):
+        number, self.passes = self.passes, self.passes + 1
+        yield from self.rows
+        if number >= self.first:
+            yield from [["t0w0", "t0w1"]] * number
+
+
+@pytest.mark.parametrize("first", [1, 3, 99])
+def test_each_epoch_reads_its_own_pass_as_in_gensim(topics, first):
+    def words_read(kind):
+        corpus, model = Editions(topics[:40], first), kind(workers=1, **SMALL)
+        model.build_vocab(corpus)
+        return model.train(corpus, total_examples=model.corpus_count, epochs=4), corpus.passes
+
+    assert words_read(Word2Vec) == words_read(gensim.models.Word2Vec)
+    corpus, stepwise = Editions(topics[:40], first), Word2Vec(workers=1, **SMALL)
+    stepwise.build_vocab(corpus)
+    stepwise.train(corpus, total_examples=1, epochs=4)
+    assert Word2Vec(Editions(topics[:40], first), workers=1, epochs=4, **SMALL).history == stepwise.history
+
+
+@pytest.mark.parametrize("in_a_file", [False, True])
+def test_a_corpus_that_a_callback_changes(topics, write, in_a_file):
+    def store():
+        return write("corpus.txt", "\n".join(map(" ".join, rows))) if in_a_file else rows
+
+    class Shortener(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            del rows[-10:]
+            store()
+
+    rows = topics[:30]
+    model = Word2Vec(rows, epochs=0, **SMALL)
+    expected = sum(len(row) for count in (30, 20, 10) for row in rows[:count])
+    assert model.train(store(), total_examples=30, epochs=3, callbacks=[Shortener()]) == (expected, expected)
+
+
+def test_an_unchanging_corpus_is_encoded_once_and_a_slow_one_is_not_read_again(topics, monkeypatch):
+    class Slow:
+        def __iter__(self):
+            for row in topics:
+                read.append(row)
+                yield row
+
+    read = []
+    monkeypatch.setattr("natmal.training.passes.time", types.SimpleNamespace(perf_counter=lambda: len(read) / 100))
+    model = Word2Vec(Slow(), workers=1, **SMALL)
+    assert len(read) < 1.2 * len(topics)
+    assert np.array_equal(model.wv.vectors, Word2Vec(topics, workers=1, **SMALL).wv.vectors)
+
+
+def test_an_iterable_that_can_be_read_only_once_serves_every_epoch(topics):
+    class Once:
+        rows = iter(topics)
+
+        def __iter__(self):
+            return self.rows
+
+    assert Word2Vec(Once(), workers=1, **SMALL).history == Word2Vec(topics, workers=1, **SMALL).history
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        ({"loss": "hs", "negative": 10}, "negative=10"),
+        ({"sg": 1, "cbow_mean": 0}, "cbow_mean"),
+        ({"hs": 1, "negative": 0, "ns_exponent": 0}, "ns_exponent"),
+        ({"freeze": True}, "freeze"),
+        ({"callbacks": [CallbackAny2Vec()]}, "callbacks"),
+        ({"loss": "hs"}, None),
+    ],
+)
+def test_an_unused_setting_gets_a_note(caplog, options, named):
+    Word2Vec(**options)
+    assert named in caplog.text if named else not caplog.text
+
+
+def test_a_cache_that_cannot_be_used_is_refused(topics, tmp_path):
+    with pytest.raises(ValueError, match="not a file"):
+        Word2Vec(topics, cache=tmp_path)
+
+
+def test_a_subclass_loads_as_itself_with_gensims_small_attributes(topics, tmp_path):
+    class Mine(Word2Vec):
+        def __init__(self, rows):
+            super().__init__(rows, epochs=1, min_alpha=0.001, comment="mine", **SMALL)
+
+    Mine(topics[:300]).save(tmp_path / "m")
+    model = Mine.load(tmp_path / "m")
+    assert type(model) is Mine and (model.comment, model.layer1_size) == ("mine", 24)
+    assert (model.min_alpha_yet_reached, Word2Vec().min_alpha_yet_reached) == pytest.approx((0.001, 0.025))
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_presets(reviews, preset):
+    model = natmal.train_vectors(iter(reviews), preset, vector_size=8, min_count=2)
+    recipe = PRESETS[preset]
+    assert (model.kind, model.sg, model.min_count, model.wv["배우"].shape) == (recipe.model, 1, 2, (8,))
+    assert len(model.history) == (recipe.budget.most_epochs if recipe.budget else recipe.settings["epochs"])

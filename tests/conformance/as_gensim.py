@@ -2,7 +2,6 @@
 
 import importlib
 import inspect
-import os
 import sys
 import types
 from pathlib import Path
@@ -22,6 +21,7 @@ LEFT_OUT = dict(
 UNDER_TEST = (
     "Word2Vec",
     "FastText",
+    "Doc2Vec",
     "KeyedVectors",
     "FastTextKeyedVectors",
     "Phrases",
@@ -43,7 +43,7 @@ def stand_in(name, source=None, **extra):
 # The test files import some private names that only left-out tests use.
 PRIVATE = {"fasttext": {"_unpack": None}, "phrases": {"_PhrasesTransformation": object}}
 stand_in("gensim.models", natmal.models, __path__=[])
-for name in ("word2vec", "fasttext", "keyedvectors", "phrases", "callbacks"):
+for name in ("word2vec", "fasttext", "doc2vec", "keyedvectors", "phrases", "callbacks"):
     stand_in(f"gensim.models.{name}", importlib.import_module(f"natmal.models.{name}"), **PRIVATE.get(name, {}))
 stand_in("gensim.models.fasttext_inner", natmal.models.fasttext)
 stand_in("gensim.models._fasttext_bin")
@@ -75,6 +75,4 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True)
 def repeatable(monkeypatch):
     """Many of these tests hold tiny models to fixed thresholds. One thread gives the same model every time."""
-    seed, shift = natmal.models.Word2Vec._seed, int(os.environ.get("SEED_SHIFT", 0))
     monkeypatch.setattr("natmal.models.word2vec.worker_count", lambda workers: 1)
-    monkeypatch.setattr(natmal.models.Word2Vec, "_seed", lambda self, *purpose: (*seed(self, *purpose), shift))

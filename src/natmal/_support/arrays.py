@@ -12,7 +12,8 @@ CACHE_LINE_FLOATS = 16
 
 
 def padded(columns: int, multiple: int = CACHE_LINE_FLOATS) -> int:
-    return -(-columns // multiple) * multiple
+    """Rounded up to a multiple."""
+    return (columns + multiple - 1) // multiple * multiple
 
 
 def aligned_zeros(rows: int, columns: int) -> Array:
@@ -79,4 +80,5 @@ def unit(vectors: Array) -> Array:
 def highest(scores: Array, count: int) -> Array:
     """The places of the ``count`` highest scores, from the highest down."""
     best = np.argpartition(-scores, count - 1)[:count] if 0 < count < len(scores) else np.arange(len(scores))
-    return best[np.lexsort((best, -scores[best]))][:count]
+    by_score_then_place = np.lexsort((best, -scores[best]))
+    return best[by_score_then_place][:count]

@@ -1,6 +1,7 @@
 """Running work on several threads."""
 
 import itertools
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -18,11 +19,12 @@ Result = TypeVar("Result")
 
 @cache
 def _quota() -> int | None:
+    """The cores that a container may use, if it has a limit."""
     try:
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
     except (OSError, ValueError):  # no such file, or "max"
         return None
-    return -(-quota // period)
+    return math.ceil(quota / period)
 
 
 def usable_cores() -> int:
@@ -32,6 +34,7 @@ def usable_cores() -> int:
 
 
 def worker_count(workers: int | None) -> int:
+    """The number of threads that a ``workers`` setting stands for."""
     if workers is None or workers == -1:
         return usable_cores()
     if not isinstance(workers, Integral) or workers < 1:
@@ -53,7 +56,8 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], worke
     if len(head) < 2:  # a thread would take longer to start than many single items do
         yield from map(function, head)
         return
-    pool = ThreadPoolExecutor(workers := worker_count(workers))
+    workers = worker_count(workers)
+    pool = ThreadPoolExecutor(workers)
     pending: deque[Future[Result]] = deque()
     try:
         for item in itertools.chain(head, items):
@@ -78,7 +82,8 @@ def in_parts(work: Callable[[slice], None], start: int, stop: int, divide: bool 
         work(slice(start, stop))
         return
     parts = min(usable_cores(), 8)
-    mine, *others = (slice(*(start + (stop - start) * each // parts for each in (at, at + 1))) for at in range(parts))
+    cuts = [start + (stop - start) * part // parts for part in range(parts + 1)]
+    mine, *others = itertools.starmap(slice, itertools.pairwise(cuts))
     helpers = [_pool(os.getpid()).submit(work, part) for part in others]
     work(mine)
     for helper in helpers:

@@ -15,7 +15,7 @@ def note(message: str) -> None:
     logger.warning(message)
 
 
-def _watched() -> bool:
+def _shows_bars() -> bool:
     in_view = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
     return in_view and logger.isEnabledFor(logging.WARNING)
 
@@ -26,7 +26,7 @@ def progress_bar(title: str, total: float | None, unit: str) -> Iterator[Advance
 
     The bar shows on terminals and in notebooks, unless the ``natmal`` logger is set above WARNING.
     """
-    if not _watched():
+    if not _shows_bars():
         yield lambda amount, detail="": None
         return
 

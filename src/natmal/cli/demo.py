@@ -42,19 +42,21 @@ def demo(
     model = train_vectors(source, "quick")
 
     keys = model.wv.index_to_key
-    content_words = [word for word in keys[min(len(keys) // 10, 50) :] if len(word) > 1 and word.isalpha()] or keys
-    results = show_similar(
-        model.wv,
-        content_words[:4] if data else _SAMPLE_WORDS,
-        5,
-        None if data else [word for word in keys if len(word) > 1],
-        json,
-    )
+    if data:
+        results = show_similar(model.wv, _content_words(keys)[:_SHOWN], 5, None, json)
+    else:
+        results = show_similar(model.wv, _SAMPLE_WORDS, 5, [word for word in keys if len(word) > 1], json)
     predictions = _classify(source, json)
     if json:
         print_json({"texts": model.corpus_count, "words": len(keys), "similar": results, "predictions": predictions})
     else:
         print("\nNext: natmal train vectors YOUR_TEXT -o model.natmal", file=sys.stderr)
+
+
+def _content_words(by_frequency: list[str]) -> list[str]:
+    """The most frequent words are mostly particles and punctuation, so they are passed over."""
+    skipped = min(len(by_frequency) // 10, 50)
+    return [word for word in by_frequency[skipped:] if len(word) > 1 and word.isalpha()] or by_frequency
 
 
 def _classify(source: "TextSource", json: bool) -> list[dict[str, Any]]:

@@ -83,7 +83,9 @@ def vectors(
     keep_pos: tokenizer_options.KeepPos = "",
     drop_pos: tokenizer_options.DropPos = "",
     user_words: tokenizer_options.UserWords = None,
+    dictionary_forms: tokenizer_options.DictionaryForms = False,
     text_column: shared.TextColumn = None,
+    header: shared.Header = None,
     encoding: shared.Encoding = None,
     sheet: shared.Sheet = None,
     prose: shared.Prose = False,
@@ -96,7 +98,7 @@ def vectors(
     from natmal.models.from_preset import train_vectors
 
     started = time.perf_counter()
-    source = TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose)
+    source = TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose, header=header)
     foreign = vectors and vectors.suffix != ".natmal"  # natmal's own files may be trained further in place
     check_output(output, [*source.files, user_words, foreign and vectors])
     ngrams = {"subwords": subwords, "min_n": min_n, "max_n": max_n, "bucket": bucket}
@@ -105,12 +107,12 @@ def vectors(
     if blend and (freeze or loss is Loss.hs):
         raise InputError("--blend does not go with --freeze or --loss hs")
     given = {"vector_size": dim, "window": window, "epochs": epochs, "sample": sample, "alpha": rate, **ngrams}
-    settings = {name: value for name, value in given.items() if value is not None}
+    settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     trained = train_vectors(
         source,
         _PRESET_OF[model],
         blend=blend,
-        tokenizer=tokenizer_options.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words),
+        tokenizer=tokenizer_options.tokenizer_from(tokenizer, tags, keep_pos, drop_pos, user_words, dictionary_forms),
         sg=int(not cbow),
         loss=loss.value,
         min_count=min_count,

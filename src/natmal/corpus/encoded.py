@@ -62,10 +62,6 @@ class Corpus:
                 checksum = zlib.crc32(block, checksum)
         return checksum
 
-    def __sizeof__(self) -> int:
-        """What it would cost to move, which keeps a cluster's work beside it."""
-        return 4 * self.extent.length
-
     def __getstate__(self) -> dict[str, Any]:
         state = {name: value for name, value in vars(self).items() if name != "_lock"}
         return state | {"file": self.everything()}

@@ -1,93 +1,190 @@
-"""CBOW on one block of positions: the neighbours are pooled, and that vector is trained towards the word."""
+"""CBOW on one block of positions: a bag of rows is pooled, and that hidden vector is trained towards the word.
 
-from natmal.kernels.fetching import fetch_rows, want_path
+The bag is the position's neighbours and, in Doc2Vec, its document's tags. The gradient of a mean would give each of
+the n rows 1 / n of the hidden vector's step, and that of a sum all of it. As in word2vec it is the other way round,
+so that the hidden vector moves equally far in both.
+"""
+
+import numpy as np
+
+from natmal._support.arrays import Array
+from natmal.kernels.fetching import emit_prefetch, enqueue_path
 from natmal.kernels.jit import helper
-from natmal.kernels.losses import fan_step, softmax_step
-from natmal.kernels.records import Block, Paths, Recipe, Rows, Switch, Windows, Workspace
-from natmal.kernels.rows import copy_row, mix, spread
-from natmal.kernels.simd import LANES, Emitter, Index, Row, Variable, Vector, vectorised
-from natmal.kernels.window import copy_around
+from natmal.kernels.pairs import list_path, score_pairs, thin_out, update_and_add, update_and_set
+from natmal.kernels.records import Block, Paths, Plan, Rows, Switch, Tags, Windows, Workspace
+from natmal.kernels.simd import LANES, Emitter, Index, Matrix, Row, Variable, Vector, vectorised
+from natmal.kernels.softmax_loss import softmax_step
 
 
 @vectorised()
-def _weigh(emit: Emitter, shares: Row, returns: Row, start: Index, stop: Index, mean: Vector) -> None:
-    """Turn the neighbours' sizes into the weights with which they are pooled, and those of their updates.
+def _pool(
+    emit: Emitter,
+    hidden: Matrix,
+    grad_scales: Row,
+    begin: Index,
+    first: Row,
+    last: Row,
+    words: Matrix,
+    slot_at: Row,
+    size_at: Row,
+    documents: Matrix | None,
+    tag_rows: Row,
+    tag_first: Row,
+    tag_last: Row,
+    mean: Vector,
+    columns: Index,
+    queue: Row,
+) -> None:
+    """Fill ``hidden`` and ``grad_scales`` for the positions from ``begin`` on. An empty bag has a scale of zero."""
+    for column, vectors in emit.strips(columns):
+        for i in emit.loop(0, first.length):
+            emit_prefetch(emit, queue, 1)
+            totals, count = [Variable(emit.zeros()) for _ in range(vectors)], Variable(emit.zeros())
+            for place in emit.loop(first.index(i), last.index(i)):
+                neighbour = place.skipping(begin + i)
+                row, size = words[slot_at.index(neighbour)], size_at.broadcast(neighbour)
+                count.set(count.get() + size)
+                for at, total in enumerate(totals):
+                    total.add_product(size, row.load(column + at * LANES))
+            if documents is not None:
+                for tag in emit.loop(tag_first.index(i), tag_last.index(i)):
+                    row = documents[tag_rows.index(tag)]
+                    count.set(count.get() + 1.0)
+                    for at, total in enumerate(totals):
+                        total.set(total.get() + row.load(column + at * LANES))
+            size, one = count.get().repeated(1), emit.zeros(1) + 1.0
+            share = one / size.larger(one)
+            hidden_scale = mean.if_below(0.5, one, share).repeated()
+            hidden[i].store_strip(column, (total.get() * hidden_scale for total in totals))
+            grad_scales.store(i, size.if_below(0.5, 0.0, mean.if_below(0.5, share, one)))
 
-    As in word2vec, the mean gives every row the whole update, and the sum divides it among them.
-    """
-    total = Variable(emit.zeros())
-    for at in emit.loop(start, stop, LANES):
-        total.set(total.get() + emit.first_lanes(shares.load(at), stop - at))
-    share = (emit.zeros(1) + 1.0) / total.get().folded(1)
-    pooled, returned = (mean.if_below(0.5, *pair).pick([0] * LANES) for pair in ((1.0, share), (share, 1.0)))
-    for at in emit.loop(start, stop, LANES):
-        shares.store(at, shares.load(at) * pooled)
-        returns.store(at, returned)
+
+@vectorised()
+def _hand_back(
+    emit: Emitter,
+    grads: Matrix,
+    grad_scales: Row,
+    begin: Index,
+    first: Row,
+    last: Row,
+    words: Matrix,
+    slot_at: Row,
+    documents: Matrix | None,
+    tag_rows: Row,
+    tag_locks: Row,
+    tag_first: Row,
+    tag_last: Row,
+    columns: Index,
+    queue: Row,
+) -> None:
+    """Add each position's row of ``grads`` to the rows that it pooled."""
+    for column, vectors in emit.strips(columns):
+        for i in emit.loop(0, first.length):
+            emit_prefetch(emit, queue, 1)
+            scale = grad_scales.broadcast(i)
+            grad = [vector * scale for vector in grads[i].load_strip(column, vectors)]
+            for place in emit.loop(first.index(i), last.index(i)):
+                row = words[slot_at.index(place.skipping(begin + i))]
+                row.store_strip(column, (row.load(column + at * LANES) + grad[at] for at in range(vectors)))
+            if documents is not None:
+                for tag in emit.loop(tag_first.index(i), tag_last.index(i)):
+                    row, lock = documents[tag_rows.index(tag)], tag_locks.broadcast(tag)
+                    moved = (lock.times_plus(grad[at], row.load(column + at * LANES)) for at in range(vectors))
+                    row.store_strip(column, moved)
 
 
 @helper
-def _pool(block: Block, windows: Windows, live: Rows, mean: bool, space: Workspace) -> None:
-    starts = space.context_starts
+def _list_samples(block: Block, plan: Plan, space: Workspace) -> None:
+    """A position's targets are its word and its negatives. A negative that is the word itself has no weight."""
+    starts, targets, labels = space.pairs.starts, space.pairs.targets, space.scores.labels
+    first_negative, sharers, start = plan.skipgram_draws, 0, 0
     for i in range(block.end - block.begin):
-        at = block.begin + i
-        copy_around(space.shares, starts[i], space.size_at, windows.first[at], windows.last[at], at)
-        _weigh(space.shares, space.returns, starts[i], starts[i + 1], mean)
-    for i in range(block.end - block.begin):
-        fetch_rows(space.sheet.queue, 1)
-        mix(space.pooled, i, live, space.context, space.shares, starts[i], starts[i + 1])
-        copy_row(space.pooled_before, space.pooled, i)
-
-
-@helper
-def _list_questions(block: Block, recipe: Recipe, space: Workspace) -> None:
-    """A position that has neighbours asks about its word, and then about its negatives."""
-    first = sharers = space.firsts[0] = 0
-    for i in range(block.end - block.begin):
-        start, asks = space.firsts[i], space.context_starts[i] < space.context_starts[i + 1]
-        space.questions[start] = space.word_at[block.begin + i]
-        copy_around(space.questions, start + 1, block.drawn, first, first + recipe.draws, len(block.drawn))
-        space.firsts[i + 1] = start + (1 + recipe.draws) * asks
+        word = space.word_at[np.uint64(block.begin + i)]
+        targets[np.uint64(start)], labels[np.uint64(start)] = word, 1
+        draw = 0
+        while draw < plan.cbow_draws:
+            negative = block.negatives[np.uint64(first_negative + draw)]
+            draw += 1
+            targets[np.uint64(start + draw)] = negative
+            labels[np.uint64(start + draw)] = np.float32(negative == word) - np.float32(1)
+        if space.grad_scales[i]:
+            start += 1 + plan.cbow_draws
+        starts[i + 1] = start
         sharers += 1
-        if sharers == recipe.sharing:
-            first, sharers = first + recipe.draws, 0
+        if sharers == plan.sharing:
+            first_negative, sharers = first_negative + plan.cbow_draws, 0
 
 
 @helper
 def _list_paths(block: Block, tree: Rows, paths: Paths, space: Workspace) -> None:
     for i in range(block.end - block.begin):
-        want_path(block.end + i, tree, paths, space)
-        word, asks = space.word_at[block.begin + i], space.context_starts[i] < space.context_starts[i + 1]
-        space.firsts[i], space.lasts[i] = paths.starts[word], paths.starts[word + asks]
+        enqueue_path(block.end + i, tree, paths, space)
+        list_path(i, space.word_at[block.begin + i], paths, space)
+        if not space.grad_scales[i]:
+            space.pairs.starts[i + 1] = space.pairs.starts[i]
+
+
+@helper
+def _choose_tags(block: Block, turn: int, windows: Windows, tags: Tags, alone: bool, space: Workspace) -> bool:
+    """Put all of each position's tags in its bag or, if ``alone``, one at each turn. Return whether some are left."""
+    left = False
+    for i in range(block.end - block.begin):
+        document = windows.sentence[block.begin + i]
+        first, last = tags.starts[document] + turn, tags.starts[document + 1]
+        space.tag_first[i] = first
+        space.tag_last[i] = min(first + 1, last) if alone else last
+        left |= space.tag_last[i] < last
+    return left
 
 
 @helper
 def train_cbow(
     block: Block,
     windows: Windows,
-    rows: tuple[Rows, Rows, Rows],
+    matrices: tuple[Rows, Rows, Rows],
+    documents: Array | None,
+    tags: Tags,
     paths: Paths,
-    recipe: Recipe,
+    plan: Plan,
     space: Workspace,
     sampled: Switch,
-    tree: Switch,
+    hierarchical: Switch,
     softmax: Switch,
-) -> float:
-    (live, outputs, nodes), count, rate, loss = rows, block.end - block.begin, block.rate, 0.0
-    before, pooled, slots, firsts = space.pooled_before, space.pooled, space.in_order[:count], space.firsts
-    _pool(block, windows, live, recipe.mean, space)
-    if sampled is not None:
-        _list_questions(block, recipe, space)
-        loss += fan_step(pooled, slots, outputs, space.questions, space.signs, firsts, firsts[1:], rate, space.sheet)
-    if tree is not None:
-        _list_paths(block, nodes, paths, space)
-        loss += fan_step(pooled, slots, nodes, paths.nodes, paths.turns, firsts, space.lasts, rate, space.sheet)
-    if softmax is not None:
-        _list_questions(block, recipe, space)
-        starts = firsts[: count + 1]
-        loss += softmax_step(before, pooled, space.questions, starts, outputs[0], space.in_order, rate, space.sheet)
+) -> tuple[float, int]:
+    """Return the block's loss and its number of predictions."""
+    words, outputs, tree = matrices
+    count, columns, queue = block.end - block.begin, plan.vector_size, space.queue
+    hidden, grads, steps = space.hidden, space.grads, space.scores.values
+    rows, starts, targets = space.pairs.rows[:count], space.pairs.starts, space.pairs.targets
+    first = windows.first[block.begin : block.end]
+    last = first if plan.tags_alone else windows.last[block.begin : block.end]
+    neighbours = space.grad_scales, block.begin, first, last, words, space.slot_at
+    tag_spans = space.tag_first, space.tag_last
     for i in range(count):
-        fetch_rows(space.sheet.queue, 1)
-        spread(
-            live, space.context, space.returns, space.context_starts[i], space.context_starts[i + 1], pooled, before, i
-        )
-    return loss
+        rows[i] = i
+
+    loss, predictions, turn, tags_left = 0.0, 0, 0, True
+    while tags_left:
+        tags_left = False
+        if documents is not None:
+            tags_left = _choose_tags(block, turn, windows, tags, plan.tags_alone, space)
+            turn += 1
+        _pool(hidden, *neighbours, space.size_at, documents, tags.rows, *tag_spans, plan.mean, columns, queue)
+        if sampled is not None:
+            _list_samples(block, plan, space)
+            loss += score_pairs(hidden, outputs, count, columns, block.rate, space)
+            thin_out(count, block.rate * np.float32(plan.least_gradient), block.begin, space)
+            update_and_set(steps, hidden, grads, rows, starts, outputs, targets, columns, queue)
+        if sampled is None:
+            grads[:count] = 0
+        if hierarchical is not None:
+            _list_paths(block, tree, paths, space)
+            loss += score_pairs(hidden, tree, count, columns, block.rate, space)
+            update_and_add(steps, hidden, grads, rows, starts, tree, targets, columns, queue)
+        if softmax is not None:
+            _list_samples(block, plan, space)
+            loss += softmax_step(count, outputs[0], columns, block.rate, space)
+        _hand_back(grads, *neighbours, documents, tags.rows, tags.locks, *tag_spans, columns, queue)
+        for i in range(count):
+            predictions += space.grad_scales[i] > 0
+    return loss, predictions

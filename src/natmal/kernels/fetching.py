@@ -1,8 +1,8 @@
-"""Asking for rows before they are needed.
+"""Prefetching: asking for rows before they are needed.
 
 A processor stalls when it is asked for many cache lines at once. So the rows of the coming block are put in a queue,
-from which the loops of the present one each fetch a few. ``queue[0]`` and ``queue[1]`` count the rows that were
-fetched and put in, ``queue[2]`` is their width, and a ring of their addresses follows.
+from which the loops of the present one each prefetch a few. The queue is one array: a header, and then a ring of
+the rows' addresses.
 """
 
 from natmal._support.arrays import CACHE_LINE_FLOATS
@@ -10,6 +10,7 @@ from natmal.kernels.jit import helper
 from natmal.kernels.records import QUEUE_LENGTH, Paths, Rows, Workspace
 from natmal.kernels.simd import Emitter, Index, Matrix, Row, vectorised
 
+_TAKEN, _ADDED, _ROW_WIDTH, _RING = range(4)  # places in the queue; the first two count rows
 _CACHED_LEVELS = 8  # the top of the tree is in use all the time
 
 
@@ -31,33 +32,39 @@ def prefetch_item(emit: Emitter, array: Row, at: Index) -> None:
     array.prefetch(at, write=False)
 
 
-def _place(count: Index) -> Index:
-    return count - count.round_down(QUEUE_LENGTH) + 3
+def _place_in_ring(count: Index) -> Index:
+    return count - count.round_down(QUEUE_LENGTH) + _RING
 
 
 @vectorised()
-def want_rows(emit: Emitter, queue: Row, matrix: Matrix, rows: Row, start: Index, stop: Index) -> None:
-    for i in emit.loop(start, stop.at_most(rows.length)):
-        count = queue.index(1)
-        queue.put(_place(count), matrix[rows.index(i)].address)
-        queue.put(1, count + 1)
+def enqueue_rows(emit: Emitter, queue: Row, matrix: Matrix, rows: Row, start: Index, stop: Index) -> None:
+    """Add ``matrix[rows[start:stop]]`` to the queue."""
+    added, stop = queue.index(_ADDED), stop.at_most(rows.length)
+    start = start.at_most(stop)
+    for i in emit.loop(start, stop):
+        queue.put(_place_in_ring(added + i - start), matrix[rows.index(i)].address)
+    queue.put(_ADDED, added + stop - start)
+    queue.put(_ROW_WIDTH, matrix.width)
 
 
-@vectorised()
-def fetch_rows(emit: Emitter, queue: Row, count: Index) -> None:
-    first = queue.index(0)
-    last = (first + count).at_most(queue.index(1))
-    queue.put(0, last)
+def emit_prefetch(emit: Emitter, queue: Row, count: Index | int) -> None:
+    """Prefetch up to ``count`` rows from the queue, within other vector code."""
+    first = queue.index(_TAKEN)
+    last = (first + count).at_most(queue.index(_ADDED))
+    queue.put(_TAKEN, last)
     for i in emit.loop(first, last):
-        address = queue.index(_place(i))
-        for column in emit.loop(0, queue.index(2), CACHE_LINE_FLOATS):
-            emit.prefetch(address + column * 4)
+        address = queue.index(_place_in_ring(i))
+        for offset in emit.loop(0, queue.index(_ROW_WIDTH) * 4, CACHE_LINE_FLOATS * 4):
+            emit.prefetch(address + offset, write=False)
+
+
+prefetch_queued = vectorised()(emit_prefetch)
 
 
 @helper
-def want_path(position: int, tree: Rows, paths: Paths, space: Workspace) -> None:
-    """In two stages, so that the path is at hand by the time that its rows are asked for."""
+def enqueue_path(position: int, tree: Rows, paths: Paths, space: Workspace) -> None:
+    """Queue the nodes of a coming position, and prefetch the list of a later position's nodes."""
     coming, later = space.word_at[position], space.word_at[position + 4]
     prefetch_item(paths.nodes, paths.starts[later + 1] - 1)
     prefetch_item(paths.turns, paths.starts[later + 1] - 1)
-    want_rows(space.sheet.queue, tree, paths.nodes, paths.starts[coming] + _CACHED_LEVELS, paths.starts[coming + 1])
+    enqueue_rows(space.queue, tree, paths.nodes, paths.starts[coming] + _CACHED_LEVELS, paths.starts[coming + 1])

@@ -1,19 +1,20 @@
 """The groups of arrays that the training kernels take. Importing this module does not load Numba."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
+
+import numpy as np
 
 from natmal._support.arrays import Array
 
-Rows = Array | tuple[Array, Array]  # a matrix, or one with copies laid over its first rows
+Rows = Array | tuple[Array, Array]  # a matrix, or one with a thread's copies laid over its first rows
 Switch = Literal[True] | None  # Numba leaves out what is under ``if switch is not None``, and so compiles sooner
 
 SENTENCE_END = -1
-TILE = 6  # output rows that are updated together
+TILE = 6  # output rows in one dense matrix product
 SCORE_LANES = 8  # a hidden row's scores against a tile fill one vector, with zeros after them
-QUESTIONS_AT_ONCE = 4 * TILE  # that are scored before their row is updated; many more would overshoot
-GROUP = 10  # hidden rows that share one update of a tree node; more would overshoot at the usual rates
-QUEUE_LENGTH = 256  # rows that wait to be fetched; a power of two
-BADLY_WRONG = 4.0  # a score this far on the wrong side gets a shorter step
+STALE_PAIRS = 24  # skip-gram pairs that are scored before any of them is trained; many more would overshoot
+QUEUE_LENGTH = 256  # rows that wait to be prefetched; a power of two
+CLIP_SCORE = 4.0  # a score this far on the wrong side gets a shorter step
 OVERRUN = 32  # spare items behind a list that is read or written a vector at a time
 
 
@@ -23,7 +24,7 @@ class Bags(NamedTuple):
     starts: Array  # int64
     rows: Array  # int32
     weights: Array  # float32: a row's share of the word's vector
-    freedom: Array  # float32: a row's share of the word's update; 0 freezes it
+    locks: Array  # float32: a row's share of the word's update; 0 freezes it
     sizes: Array  # float32, per word: its weight among the neighbours that CBOW pools
 
 
@@ -32,97 +33,112 @@ class Paths(NamedTuple):
 
     starts: Array  # int64
     nodes: Array  # int32; the root is 0, and a busier node has a lower number
-    turns: Array  # int8, +1 or -1; SCORE_LANES more follow, so that vector loads may overrun
+    turns: Array  # int8, +1 or -1; both lists have OVERRUN spare items
+
+
+class Tags(NamedTuple):
+    """Each document's rows in the matrix of tag vectors: ``rows[starts[d] : starts[d + 1]]``."""
+
+    starts: Array  # int64
+    rows: Array  # int32
+    locks: Array  # float32, beside rows: the share of an update that the row takes
 
 
 class Windows(NamedTuple):
-    """A batch after subsampling: position i has the neighbours ``words[first[i] : last[i] + 1]``."""
+    """A batch after subsampling: position i has the neighbours ``words[first[i] : last[i] + 1]``, less itself."""
 
-    words: Array  # int32
+    words: Array  # int32, as are the others
     first: Array
     last: Array
-    seen: Array  # how many other positions have this one as a neighbour
+    sentence: Array  # counted from the batch's start
+    coverage: Array  # how many other positions have this one as a neighbour; only skip-gram fills it
 
 
-class Sheet(NamedTuple):
-    """float32 (rows, SCORE_LANES): a row for each hidden row and tile, and a spare one."""
+class Weights(NamedTuple):
+    """A model's float32 matrices, with rows padded to whole cache lines. One that is not in use has no rows."""
 
-    scores: Array
-    stakes: Array  # each question's weight: positive for yes, and negative for no
-    queue: Array  # int64: rows to fetch meanwhile
+    inputs: Array
+    outputs: Array  # for negative sampling or the full softmax
+    tree: Array  # for hierarchical softmax
+    documents: Array  # Doc2Vec's tag vectors
 
 
-class Hot(NamedTuple):
-    """One thread's copies of a matrix's first rows, which every thread would otherwise write at once."""
+class RowCopies(NamedTuple):
+    """One thread's copies of some of a matrix's rows."""
 
     rows: Array
-    base: Array  # the rows as they were when last merged
+    base: Array  # the rows as they were when copied
     damping: Array  # float32: the share of a row's change that is merged
 
 
-class Recipe(NamedTuple):
+class Plan(NamedTuple):
+    """The numbers that steer one batch."""
+
+    vector_size: int
     mean: bool  # CBOW pools by the mean, not the sum
+    tags_alone: bool  # each tag predicts the word without the neighbours, as in PV-DBOW
     reach: int  # no neighbour is further away
     block: int  # positions that are trained together
-    sharing: int  # positions that share their negatives; it divides the block
-    draws: int  # negatives for those
-    draw_weight: float  # negatives asked for, over negatives drawn
+    block_draws: int  # negatives for each block: first skip-gram's, and then CBOW's
+    new_draws: int  # the last of them; the others served the block before, at other positions
+    skipgram_draws: int
+    draw_weight: float  # skip-gram's negatives asked for, over negatives drawn
+    cbow_draws: int  # for each position
+    sharing: int  # CBOW's positions that have the same negatives; it divides the block
+    least_gradient: float  # CBOW's smaller ones are rounded to this or to zero, at random
     merge_every: int  # blocks between merges of the hot rows
     first_rate: float
     last_rate: float
 
 
 class Block(NamedTuple):
-    begin: int  # positions
+    """The positions from ``begin`` up to ``end``."""
+
+    begin: int
     end: int
-    rate: Any  # float32
-    drawn: Array  # its negatives, and then those of later blocks
+    rate: np.float32
+    negatives: Array  # its own, and then those of later blocks
 
 
-class Workspace(NamedTuple):
-    """One thread's private copies of the words that are inside the window, and its scratch space."""
+class Pairs(NamedTuple):
+    """Examples for the logistic loss: hidden row ``rows[i]`` is paired with ``targets[starts[i] : starts[i + 1]]``."""
 
-    live: Array  # float32 (slots, width): the words' vectors as training moves them
-    entered: Array  # the same rows as they were on entry; none if live is the shared matrix
+    rows: Array  # int32
+    starts: Array  # int64
+    targets: Array  # int32
+
+
+class Scores(NamedTuple):
+    """float32, with an item for each pair of a hidden row and a target."""
+
+    values: Array  # the dot products, and then the steps that they lead to
+    labels: Array  # the pair's weight, positive for a true target and negative for a false one
+
+
+class WordCache(NamedTuple):
+    """The composed vectors of the words that are inside the sliding window. Each has a slot."""
+
+    vectors: Array  # float32 (slots, width); the input matrix itself if every word is just its own row
+    on_entry: Array  # the same rows as they were when composed
     slot_of_word: Array  # int32; meaningful while users[word] > 0
     users: Array  # int32, per word: how many positions inside the window hold it
     free: Array  # int32: free[0] slots are in use, and the rest follow as a stack
-    word_at: Array  # int32, per position
-    slot_at: Array
-    size_at: Array  # float32, for CBOW
-    context: Array  # int32: the slots of the neighbours of each position in the block, end to end
-    context_starts: Array
-    shares: Array  # float32, beside context: weights in the pooled vector
-    returns: Array  # float32, beside context: shares of its update
-    questions: Array  # int32: the words that each position asks about, end to end
-    signs: Array  # int8, beside CBOW's questions
-    firsts: Array  # int64 (block + 1): where each position's questions start
-    lasts: Array
-    pooled: Array  # float32 (block, width)
-    pooled_before: Array
-    weights: Array  # float32 (block): how much each example's negatives count
-    sheet: Sheet
+
+
+class Workspace(NamedTuple):
+    """One thread's scratch space for a batch."""
+
+    word_at: Array  # int32, per position, with spare items
+    slot_at: Array  # int32: the word's row in cache.vectors
+    size_at: Array  # float32: the word's entry in Bags.sizes
+    cache: WordCache
+    hidden: Array  # float32 (block, width)
+    grads: Array  # float32 (block, width): the step that each hidden row is to take
+    grad_scales: Array  # float32 (block): the share of that step that each pooled row gets
+    tag_first: Array  # int64 (block): each position pools Tags.rows[tag_first[i] : tag_last[i]]
+    tag_last: Array
+    pairs: Pairs
+    scores: Scores
+    queue: Array  # int64: rows to prefetch
     in_order: Array  # int32: 0, 1, 2, ...
     ones: Array  # float32
-    no: Array  # int8: all -1
-
-
-class Examples(NamedTuple):
-    """Labelled texts: example i has the input rows ``features[starts[i] : starts[i + 1]]``."""
-
-    starts: Array  # int64
-    features: Array  # int32
-    norms: Array  # float32: multiplies all of an example's features
-    label_starts: Array  # int64
-    labels: Array  # int32
-
-
-class Scratch(NamedTuple):
-    """One thread's space for training on Examples."""
-
-    hidden: Array  # float32 (1, width)
-    before: Array
-    weights: Array  # float32, one for each feature of the longest example
-    sheet: Sheet
-    signs: Array  # int8, one for each label and SCORE_LANES more
-    in_order: Array  # int32: 0, 1, 2, ...

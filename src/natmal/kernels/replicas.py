@@ -3,7 +3,7 @@
 from natmal._support.arrays import Array
 from natmal.kernels.fetching import prefetch_rows
 from natmal.kernels.jit import kernel
-from natmal.kernels.records import Hot
+from natmal.kernels.records import RowCopies
 from natmal.kernels.rows import copy_row, mix, spread
 
 _AHEAD = 8  # rows
@@ -16,15 +16,18 @@ def renumber(values: Array, places: Array, old: Array, count: int) -> int:
     ``places[value]`` is -1 for a value that is not there yet. ``old`` needs one spare item.
     """
     for i in range(len(values)):
-        value = old[count] = values[i]
-        new = places[value] < 0
-        values[i] = places[value] = count if new else places[value]
-        count += new
+        value = values[i]
+        is_new = places[value] < 0
+        old[count] = value  # written in any case, which saves a branch that could not be predicted
+        place = count if is_new else places[value]
+        places[value], values[i] = place, place
+        count += is_new
     return count
 
 
 @kernel
-def take_rows(copies: Hot, matrix: Array, rows: Array, ones: Array) -> None:
+def take_rows(copies: RowCopies, matrix: Array, rows: Array, ones: Array) -> None:
+    """Copy ``matrix[rows]``, which may be of any width."""
     for i in range(len(rows)):
         prefetch_rows(matrix, rows, i + _AHEAD, min(i + _AHEAD + 1, len(rows)))
         mix(copies.rows, i, matrix, rows, ones, i, i + 1)
@@ -32,7 +35,7 @@ def take_rows(copies: Hot, matrix: Array, rows: Array, ones: Array) -> None:
 
 
 @kernel
-def return_rows(copies: Hot, matrix: Array, rows: Array, places: Array) -> None:
+def return_rows(copies: RowCopies, matrix: Array, rows: Array, places: Array) -> None:
     """Add the damped changes of the copies at ``places`` to their rows."""
     for at in range(len(places)):
         i, coming = places[at], places[min(at + _AHEAD, len(places) - 1)]

@@ -37,11 +37,12 @@ def spread(
         change = new.load(column, lanes) - old.load(column, lanes)
         for i in emit.loop(start, stop):
             row = matrix[rows.index(i)]
-            row.store(column, change.times_plus(weights.broadcast(i, lanes), row.load(column, lanes)))
+            row.store(column, change.times_plus_between_stores(weights.broadcast(i, lanes), row.load(column, lanes)))
 
 
 @vectorised()
 def copy_row(emit: Emitter, target: Matrix, source: Matrix, at: Index) -> None:
+    """``target[at] = source[at]``, for padded rows."""
     to, row = target[at], source[at]
     for column in emit.loop(0, source.width, LANES):
         to.store(column, row.load(column))

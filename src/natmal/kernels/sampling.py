@@ -13,7 +13,7 @@ _LOW = np.uint64(0xFFFFFFFF)
 
 
 @helper
-def _random(seed: np.uint64, counter: int) -> np.uint64:
+def random_bits(seed: np.uint64, counter: int) -> np.uint64:
     """SplitMix64's output for a counter. With no state to carry, draws overlap in the processor."""
     z = seed + np.uint64(counter) * np.uint64(0x9E3779B97F4A7C15)
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -23,63 +23,67 @@ def _random(seed: np.uint64, counter: int) -> np.uint64:
 
 @helper
 def _below(bits: np.uint64, limit: int) -> np.int64:
+    """A number under ``limit``, from the high half of the bits."""
     return np.int64(((bits >> _HALF) * np.uint64(limit)) >> _HALF)
-
-
-@helper
-def _count_cover(first: Array, last: Array, seen: Array) -> None:
-    for i in range(len(first) + 1):
-        seen[i] = 0
-    for i in range(len(first)):
-        seen[np.uint32(first[i])] += 1
-    for i in range(len(first)):
-        seen[np.uint32(last[i] + 1)] -= 1
-    covering = 0
-    for i in range(len(first)):
-        covering += seen[i]
-        seen[i] = covering - 1
 
 
 @kernel
 def plan_windows(
     tokens: Array, lookup: Array, window: int, shrink: bool, seed: np.uint64, windows: Windows
 ) -> tuple[int, int]:
-    """Fill ``windows``; return the number of positions and the widest reach among them.
+    """Fill ``windows`` but for the coverage; return the number of positions and the widest reach among them.
 
-    ``lookup[token]`` is (word, chance of keeping it in units of 2**-31); unknown tokens have no chance.
+    ``lookup[token]`` is (word, probability of keeping it in units of 2**-31), which is zero for an unknown token.
     ``tokens`` ends with SENTENCE_END.
     """
-    words, first, last, seen = windows
-    count = begin = widest = 0
+    words, first, last, sentence, _ = windows
+    count = begin = widest = sentences = 0
     for at in range(len(tokens)):
         if tokens[at] == SENTENCE_END:
-            for i in range(max(begin, count - window), count):
-                last[i] = min(last[i], count - 1)
-            widest, begin = max(widest, min(window, count - begin - 1)), count
+            for position in range(max(begin, count - window), count):
+                last[np.uint64(position)] = min(last[np.uint64(position)], count - 1)
+            widest = max(widest, min(window, count - begin - 1))
+            begin, sentences = count, sentences + 1
             continue
-        prefetch_row(lookup, tokens[min(at + _AHEAD, len(tokens) - 1)])
-        bits, token, place = _random(seed, at), np.uint32(tokens[at]), np.uint64(count)
+        prefetch_row(lookup, tokens[np.uint64(min(at + _AHEAD, len(tokens) - 1))])
+        bits, token, place = random_bits(seed, at), np.uint32(tokens[at]), np.uint64(count)
         reach = window - _below(bits, window * shrink)
-        words[place] = lookup[token, 0]
+        # Every token is written, and one that is not kept is overwritten: a branch here could not be predicted.
+        words[place], sentence[place] = lookup[token, 0], sentences
         first[place], last[place] = max(begin, count - reach), min(count + reach, len(tokens))
         count += (bits & _LOW) >> np.uint64(1) < lookup[token, 1]
-    _count_cover(first[:count], last, seen)
     return count, widest
 
 
 @kernel
-def draw(out: Array, alias: Array, seed: np.uint64) -> None:
-    """The last item of ``out`` is spare: a choice of place, unlike a choice of value, never becomes a branch."""
+def count_coverage(first: Array, last: Array, coverage: Array) -> None:
+    """For each position, count the other windows that hold it. ``coverage`` has one spare item."""
+    coverage[:] = 0
+    for start in first:
+        coverage[np.uint32(start)] += 1
+    for end in last:
+        coverage[np.uint32(end + 1)] -= 1
+    open_windows = 0
+    for position in range(len(first)):
+        open_windows += coverage[position]
+        coverage[position] = open_windows - 1
+
+
+@kernel
+def draw_negatives(out: Array, alias: Array, seed: np.uint64) -> None:
+    """Draw words from an alias table into all of ``out`` but its last item, which is spare."""
     for i in range(len(out) - 1):
-        prefetch_row(alias, _below(_random(seed, i + _AHEAD), len(alias)))
-        bits = _random(seed, i)
-        column = out[i] = np.uint64(_below(bits, len(alias)))
-        out[np.uint64(i + ((bits & _LOW) < alias[column, 0]))] = alias[column, 1]
+        bits = random_bits(seed, i)
+        column = np.uint64(_below(bits, len(alias)))
+        keeps_column = (bits & _LOW) < alias[column, 0]
+        # The other word either replaces the column or lands behind it. A choice of value would become a branch.
+        out[i] = column
+        out[np.uint64(i + keeps_column)] = alias[column, 1]
 
 
 @kernel
 def fill_alias(mass: Array, order: Array, alias: Array) -> None:
-    """Walker's alias table: ``alias[i]`` is (chance of keeping column i in units of 2**-32, the other word).
+    """Walker's alias table: ``alias[i]`` is (probability of keeping column i in units of 2**-32, the other word).
 
     ``mass`` has mean one and is used up; ``order`` sorts it from large to small.
     """

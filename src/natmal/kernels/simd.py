@@ -18,6 +18,7 @@ from numba.extending import intrinsic
 
 _FEATURES = get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES = 16 if "+avx512f" in _FEATURES.split(",") else 8
+_STRIP_VECTORS = 13  # AVX2 has sixteen registers, and a loop needs three for itself
 
 _FLOAT, _INT32, _INT64 = ir.FloatType(), ir.IntType(32), ir.IntType(64)
 
@@ -46,7 +47,7 @@ class Index:
     def __mul__(self, other: Index | int) -> Index:
         return self._apply(self.builder.mul, other)
 
-    def __floordiv__(self, other: int) -> Index:
+    def __floordiv__(self, other: Index | int) -> Index:
         return self._apply(self.builder.udiv, other)
 
     def below(self, other: Index | int) -> ir.Value:
@@ -54,6 +55,10 @@ class Index:
 
     def at_most(self, other: Index | int) -> Index:
         return Index(self.builder, self.builder.select(self.below(other), self.value, _index(other)))
+
+    def skipping(self, gap: Index) -> Index:
+        """This number, counted as if ``gap`` were not there."""
+        return Index(self.builder, self.builder.select(self.below(gap), self.value, (self + 1).value))
 
     def round_down(self, power_of_two: int) -> Index:
         return self._apply(self.builder.and_, -power_of_two)
@@ -99,6 +104,10 @@ class Vector:
     def times_plus(self, factor: Vector | float, addend: Vector | float) -> Vector:
         return self._call("llvm.fmuladd", factor, addend)
 
+    def times_plus_between_stores(self, factor: Vector, addend: Vector) -> Vector:
+        """``times_plus`` in a loop that stores a vector at each step. With AVX2 a fused one would delay the store."""
+        return self * factor + addend if LANES == 8 else self.times_plus(factor, addend)
+
     def if_below(self, limit: Vector | float, then: Vector | float, otherwise: Vector | float) -> Vector:
         below = self.builder.fcmp_ordered("<", self.value, self._operand(limit))
         return self._new(self.builder.select(below, self._operand(then), self._operand(otherwise)))
@@ -119,6 +128,10 @@ class Vector:
         """Lanes by number; those of ``other`` follow this vector's."""
         second = (other or self).value
         return self._new(self.builder.shuffle_vector(self.value, second, _constant(_INT32, lanes)))
+
+    def repeated(self, lanes: int = LANES) -> Vector:
+        """The first lane in every lane."""
+        return self.pick([0] * lanes)
 
     def padded(self, lanes: int) -> Vector:
         """With zeros after its own lanes."""
@@ -182,7 +195,14 @@ class Row:
         return Vector(self._builder, value)
 
     def broadcast(self, at: Index | int, lanes: int = LANES) -> Vector:
-        return self.load(at, 1).pick([0] * lanes)
+        return self.load(at, 1).repeated(lanes)
+
+    def load_strip(self, column: Index, vectors: int) -> list[Vector]:
+        return [self.load(column + at * LANES) for at in range(vectors)]
+
+    def store_strip(self, column: Index, vectors: Iterable[Vector]) -> None:
+        for at, vector in enumerate(vectors):
+            self.store(column + at * LANES, vector)
 
     def bits(self) -> Row:
         """32-bit items as floats, for moving them unchanged."""
@@ -230,7 +250,9 @@ class Emitter:
         self._context, self.builder = context, builder
 
     def wrap(self, kind: types.Type, value: ir.Value) -> Any:
-        """Numba's value as a Matrix, Row, Index or Vector. A pair of matrices is (matrix, overlay)."""
+        """Numba's value as a Matrix, Row, Index, Vector or None. A pair of matrices is (matrix, overlay)."""
+        if isinstance(kind, types.NoneType):
+            return None
         if isinstance(kind, types.BaseTuple):
             matrix, overlay = map(self.wrap, kind, cgutils.unpack_tuple(self.builder, value))
             matrix.overlay = overlay
@@ -255,6 +277,10 @@ class Emitter:
         function = cgutils.get_or_insert_function(self.builder.module, signature, "llvm.prefetch.p0")
         self.builder.call(function, [pointer, _INT32(int(write)), _INT32(3), _INT32(1)])
 
+    def keep_order(self) -> None:
+        """Stop LLVM from moving loads across this point, which would take more registers than there are."""
+        self.builder.fence("seq_cst", "singlethread")
+
     def zeros(self, lanes: int = LANES) -> Vector:
         return Vector(self.builder, _constant(_FLOAT, [0.0] * lanes))
 
@@ -262,7 +288,7 @@ class Emitter:
         """The vector with ``fill`` from lane ``count`` on."""
         numbers = Vector(self.builder, _constant(_FLOAT, map(float, range(vector.lanes))))
         limit = self.wrap(types.float32, self.builder.sitofp(_index(count), _FLOAT))
-        return numbers.if_below(limit.pick([0] * vector.lanes), vector, fill)
+        return numbers.if_below(limit.repeated(vector.lanes), vector, fill)
 
     def loop(self, start: Index | int, stop: Index | int, step: int = 1) -> Iterator[Index]:
         """A run-time loop: the body of ``for i in emit.loop(...)`` is emitted once."""
@@ -275,7 +301,8 @@ class Emitter:
         # These loops are short and already unrolled by hand; more unrolling only adds branches.
         module = self.builder.module
         identity = ir.MDValue(module, [], name=str(len(module.metadata)))
-        identity.operands = (identity, module.add_metadata(["llvm.loop.unroll.disable"]))
+        no_vectors = module.add_metadata(["llvm.loop.vectorize.enable", ir.IntType(1)(0)])
+        identity.operands = (identity, module.add_metadata(["llvm.loop.unroll.disable"]), no_vectors)
         latch.terminator.set_metadata("llvm.loop", identity)
 
     def slices(self, width: Index) -> Iterator[tuple[Index, int]]:
@@ -289,9 +316,24 @@ class Emitter:
 
     def cases(self, value: Index, choices: Iterable[int]) -> Iterator[int]:
         """Emit the body once for each choice, with the choice as a compile-time constant."""
+        after = self.builder.append_basic_block("after_cases")
+        switch = self.builder.switch(value.value, after)
         for choice in choices:
-            with self.builder.if_then(self.builder.icmp_signed("==", value.value, _INT64(choice))):
-                yield choice
+            case = self.builder.append_basic_block("case")
+            switch.add_case(_INT64(choice), case)
+            self.builder.position_at_end(case)
+            yield choice
+            self.builder.branch(after)
+        self.builder.position_at_end(after)
+
+    def strips(self, columns: Index) -> Iterator[tuple[Index, int]]:
+        """Cover the first columns of padded rows with (column, vectors): even strips that fit in the registers."""
+        vectors = (columns + (LANES - 1)) // LANES
+        strips = (vectors + (_STRIP_VECTORS - 1)) // _STRIP_VECTORS
+        for strip in self.loop(0, strips):
+            first, last = vectors * strip // strips, vectors * (strip + 1) // strips
+            for count in self.cases(last - first, range(1, _STRIP_VECTORS + 1)):
+                yield first * LANES, count
 
 
 def vectorised(returns: types.Type = types.void) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

@@ -1,73 +1,155 @@
 """Skip-gram on one block of positions: each neighbour is trained towards the position's word."""
 
-from natmal.kernels.fetching import want_path
+import numpy as np
+from llvmlite import ir
+from numba import types
+
+from natmal._support.arrays import Array
+from natmal.kernels.fetching import enqueue_path
 from natmal.kernels.jit import helper
-from natmal.kernels.losses import fan_step, logistic_step, softmax_step
-from natmal.kernels.records import (
-    GROUP,
-    QUESTIONS_AT_ONCE,
-    TILE,
-    Block,
-    Paths,
-    Recipe,
-    Rows,
-    Switch,
-    Windows,
-    Workspace,
-)
+from natmal.kernels.logistic import logistic_steps
+from natmal.kernels.pairs import list_path, score_pairs, update_and_add, update_running
+from natmal.kernels.records import SCORE_LANES, STALE_PAIRS, TILE, Block, Paths, Plan, Rows, Switch, Windows, Workspace
 from natmal.kernels.rows import copy_row, mix, spread
-from natmal.kernels.window import copy_around
+from natmal.kernels.simd import LANES, Emitter, Index, Row, Variable, Vector, vectorised
+from natmal.kernels.softmax_loss import softmax_step
+from natmal.kernels.tiles import score_tile, update_tile
 
-_TOGETHER = 3  # positions whose neighbours are scored before any is updated; with more, wide windows overshoot
+_TREE_POSITIONS = 4  # that go down the tree side by side
+_COPY_LANES = 16
+
+
+@vectorised()
+def _copy_around(emit: Emitter, out: Row, start: Index, values: Row, first: Index, last: Index, gap: Index) -> None:
+    """Copy ``values[first : last + 1]``, all but ``values[gap]``, to ``out`` from ``start`` on."""
+    for at in emit.loop(first, last, _COPY_LANES):
+        before, after = values.bits().load(at, _COPY_LANES), values.bits().load(at + 1, _COPY_LANES)
+        out.bits().store(start + at - first, emit.first_lanes(before, gap - at, after))
 
 
 @helper
-def _sampled(block: Block, windows: Windows, live: Rows, outputs: Rows, recipe: Recipe, space: Workspace) -> float:
-    """The negatives do not depend on the word, so they are one matrix product for the block.
+def _train_positives(
+    block: Block, windows: Windows, words: Rows, outputs: Rows, columns: int, space: Workspace
+) -> float:
+    """The sides are swapped here: a word's output row stays in the registers, and its neighbours are the targets.
 
-    A position's weight in it is the number of windows that it stands in.
+    As in word2vec, each neighbour meets that row as the earlier ones have left it, which draws them together.
     """
-    begin, end, rate, drawn = block
+    rows, starts, targets = space.pairs
+    for pair in range(2 * STALE_PAIRS):
+        space.scores.labels[pair] = 1
+    loss, position, done = 0.0, block.begin, 0  # done counts the position's neighbours, for a window that is divided
+    while position < block.end:
+        examples = pairs = 0
+        while position < block.end and pairs < STALE_PAIRS:
+            first, last = windows.first[np.uint64(position)] + done, windows.last[np.uint64(position)]
+            count = min(last - first, STALE_PAIRS)
+            _copy_around(targets, pairs, space.slot_at, first, first + count, position)
+            rows[np.uint64(examples)] = space.word_at[np.uint64(position)]
+            examples, pairs = examples + (count > 0), pairs + count
+            starts[np.uint64(examples)] = pairs
+            if first + count < last:
+                done += count
+            else:
+                position, done = position + 1, 0
+        loss += score_pairs(outputs, words, examples, columns, block.rate, space)
+        update_running(
+            space.scores.values, outputs, outputs, rows[:examples], starts, words, targets, columns, space.queue
+        )
+    return loss
+
+
+@vectorised()
+def _label_negatives(emit: Emitter, labels: Row, coverage: Row, negatives: Index, weight: Vector) -> None:
+    """A position meets each negative once for every window that it stands in."""
+    label = emit.first_lanes(weight.repeated(SCORE_LANES) * -1.0, negatives)
+    for i in emit.loop(0, coverage.length):
+        labels.store(i * SCORE_LANES, label * coverage.broadcast(i, SCORE_LANES))
+
+
+@vectorised(types.float32)
+def _any_equal(emit: Emitter, words: Row, start: Index, stop: Index, negatives: Row) -> ir.Value:
+    """Above zero if a negative is among ``words[start:stop]``, and now and then if it is not."""
+    found = Variable(emit.zeros())
+    for at in emit.loop(start, stop, LANES):
+        some = words.load(at)
+        for lane in emit.loop(0, negatives.length):
+            found.set(found.get() + abs(some - negatives.broadcast(lane)).if_below(0.5, 1.0, 0.0))
+    return found.get().total()
+
+
+@helper
+def _spare_true_targets(
+    block: Block, windows: Windows, centres: tuple[int, int], negatives: Array, weight: float, labels: Array
+) -> None:
+    """Take a negative's weight away for each window, among those of ``centres``, whose own word it is."""
+    for centre in range(*centres):
+        word = windows.words[np.uint64(centre)]
+        for lane in range(len(negatives)):
+            if negatives[lane] == word:
+                for at in range(max(windows.first[centre], block.begin), min(windows.last[centre] + 1, block.end)):
+                    labels[(at - block.begin) * SCORE_LANES + lane] += weight * (at != centre)
+
+
+@helper
+def _train_negatives(block: Block, windows: Windows, words: Rows, outputs: Rows, plan: Plan, space: Workspace) -> float:
+    """The negatives do not depend on the word to predict, so the whole block shares them in dense products."""
+    rows, coverage = space.slot_at[block.begin : block.end], windows.coverage[block.begin : block.end]
+    centres = max(block.begin - plan.reach, 0), min(block.end + plan.reach, len(windows.words))
+    scores, labels = space.scores
     loss = 0.0
-    for i in range(0, end - begin, _TOGETHER):  # sides swapped: each word's output row asks about its neighbours
-        words, starts = windows.words[begin + i : min(begin + i + _TOGETHER, end)], space.context_starts[i:]
-        loss += fan_step(outputs, words, live, space.context, space.ones, starts, starts[1:], rate, space.sheet)
-    for i in range(end - begin):
-        space.weights[i] = windows.seen[begin + i] * recipe.draw_weight
-    for first in range(0, recipe.draws, TILE):  # each counts several times, so more at once would overshoot
-        some = drawn[first : min(first + TILE, recipe.draws)]
-        loss += logistic_step(live, space.slot_at[begin:end], space.weights, outputs, some, space.no, rate, space.sheet)
+    for first in range(0, plan.skipgram_draws, TILE):  # each counts several times, so more at once would overshoot
+        negatives = block.negatives[first : min(first + TILE, plan.skipgram_draws)]
+        _label_negatives(labels, coverage, len(negatives), plan.draw_weight)
+        if _any_equal(space.word_at, *centres, negatives):
+            _spare_true_targets(block, windows, centres, negatives, plan.draw_weight, labels)
+        score_tile(scores, words, rows, outputs, negatives, plan.vector_size, space.queue)
+        loss += logistic_steps(scores, labels, len(rows) * SCORE_LANES, block.rate)
+        update_tile(scores, words, words, rows, outputs, negatives, plan.vector_size)
     return loss
 
 
 @helper
-def _down_the_tree(block: Block, live: Rows, tree: Rows, paths: Paths, space: Workspace) -> float:
-    """A word's neighbours go down its path together."""
+def _train_tree(
+    block: Block, windows: Windows, words: Rows, tree: Rows, paths: Paths, columns: int, space: Workspace
+) -> float:
+    """A word's neighbours go down its path one after another, so that each sees the nodes as the last left them."""
+    rows, starts, targets = space.pairs
     loss = 0.0
-    for i in range(block.end - block.begin):
-        want_path(block.begin + i + 2, tree, paths, space)
-        word, stop = space.word_at[block.begin + i], space.context_starts[i + 1]
-        for first in range(paths.starts[word], paths.starts[word + 1], QUESTIONS_AT_ONCE):
-            nodes, turns = paths.nodes[first : min(first + QUESTIONS_AT_ONCE, paths.starts[word + 1])], paths.turns
-            for group in range(space.context_starts[i], stop, GROUP):
-                askers = space.context[group : min(group + GROUP, stop)]
-                loss += logistic_step(live, askers, space.ones, tree, nodes, turns[first:], block.rate, space.sheet)
+    for begin in range(block.begin, block.end, _TREE_POSITIONS):
+        end, most_neighbours = min(begin + _TREE_POSITIONS, block.end), 0
+        for position in range(begin, end):
+            enqueue_path(position + _TREE_POSITIONS, tree, paths, space)
+            most_neighbours = max(most_neighbours, windows.last[position] - windows.first[position])
+        for turn in range(most_neighbours):
+            examples = 0
+            for position in range(begin, end):
+                neighbour = windows.first[position] + turn
+                neighbour += neighbour >= position
+                rows[examples] = space.slot_at[min(neighbour, windows.last[position])]
+                list_path(examples, space.word_at[position], paths, space)
+                examples += neighbour <= windows.last[position]
+            loss += score_pairs(words, tree, examples, columns, block.rate, space)
+            update_and_add(
+                space.scores.values, words, words, rows[:examples], starts, tree, targets, columns, space.queue
+            )
     return loss
 
 
 @helper
-def _softmax(block: Block, windows: Windows, live: Rows, outputs: Rows, space: Workspace) -> float:
+def _train_softmax(block: Block, windows: Windows, words: Rows, outputs: Rows, columns: int, space: Workspace) -> float:
     """Here each word predicts its neighbours, so that one softmax serves them all."""
-    starts = space.context_starts[: block.end - block.begin + 1]
-    for i in range(len(starts) - 1):
-        at = block.begin + i
-        copy_around(space.questions, starts[i], space.word_at, windows.first[at], windows.last[at], at)
-        mix(space.pooled, i, live, space.slot_at[at:], space.ones, 0, 1)
-        copy_row(space.pooled_before, space.pooled, i)
-    before, after = space.pooled_before, space.pooled
-    loss = softmax_step(before, after, space.questions, starts, outputs[0], space.in_order, block.rate, space.sheet)
-    for i in range(len(starts) - 1):
-        spread(live, space.slot_at[block.begin + i :], space.ones, 0, 1, after, before, i)
+    starts, count = space.pairs.starts, block.end - block.begin
+    for i in range(count):
+        position = block.begin + i
+        first, last = windows.first[position], windows.last[position]
+        _copy_around(space.pairs.targets, starts[i], space.word_at, first, last, position)
+        starts[i + 1] = starts[i] + last - first
+        mix(space.hidden, i, words, space.slot_at[position:], space.ones, 0, 1)
+        copy_row(space.grads, space.hidden, i)
+    loss = softmax_step(count, outputs[0], columns, block.rate, space)
+    for i in range(count):
+        spread(words, space.slot_at[block.begin + i :], space.ones, 0, 1, space.grads, space.hidden, i)
     return loss
 
 
@@ -75,19 +157,24 @@ def _softmax(block: Block, windows: Windows, live: Rows, outputs: Rows, space: W
 def train_skipgram(
     block: Block,
     windows: Windows,
-    rows: tuple[Rows, Rows, Rows],
+    matrices: tuple[Rows, Rows, Rows],
     paths: Paths,
-    recipe: Recipe,
+    plan: Plan,
     space: Workspace,
     sampled: Switch,
-    tree: Switch,
+    hierarchical: Switch,
     softmax: Switch,
-) -> float:
-    (live, outputs, nodes), loss = rows, 0.0
+) -> tuple[float, int]:
+    """Return the block's loss and its number of predictions."""
+    words, outputs, tree = matrices
+    loss, predictions = 0.0, 0
     if sampled is not None:
-        loss += _sampled(block, windows, live, outputs, recipe, space)
-    if tree is not None:
-        loss += _down_the_tree(block, live, nodes, paths, space)
+        loss += _train_positives(block, windows, words, outputs, plan.vector_size, space)
+        loss += _train_negatives(block, windows, words, outputs, plan, space)
+    if hierarchical is not None:
+        loss += _train_tree(block, windows, words, tree, paths, plan.vector_size, space)
     if softmax is not None:
-        loss += _softmax(block, windows, live, outputs, space)
-    return loss
+        loss += _train_softmax(block, windows, words, outputs, plan.vector_size, space)
+    for windows_around in windows.coverage[block.begin : block.end]:
+        predictions += windows_around
+    return loss, predictions

@@ -1,23 +1,26 @@
-"""The one update loop: CBOW and skip-gram, over words or bags of n-grams, with every loss.
+"""The one update loop: CBOW, skip-gram and Doc2Vec, over words or bags of n-grams, with every loss.
 
 Positions are taken in small blocks, and each stage is done for a whole block before the next. One position's
 stages would each wait for the one before; a block's keep the processor full.
+
+Threads share the matrices without locks (Hogwild). Two of them may add to one number at once and
+lose one addition; that is rare, and costs less than the noise that SGD has anyway.
 """
 
 import numpy as np
 
 from natmal._support.arrays import Array
 from natmal.kernels.cbow import train_cbow
-from natmal.kernels.fetching import fetch_rows, want_rows
+from natmal.kernels.fetching import enqueue_rows, prefetch_queued
 from natmal.kernels.jit import helper, kernel
-from natmal.kernels.records import Bags, Block, Hot, Paths, Recipe, Switch, Windows, Workspace
+from natmal.kernels.records import Bags, Block, Paths, Plan, RowCopies, Switch, Tags, Windows, Workspace
 from natmal.kernels.rows import copy_row, spread
 from natmal.kernels.skipgram import train_skipgram
-from natmal.kernels.window import admit, copy_around, release
+from natmal.kernels.window import admit, release
 
 
 @helper
-def _merge(shared: Array, hot: Hot, in_order: Array) -> None:
+def _merge(shared: Array, hot: RowCopies, in_order: Array) -> None:
     """Hand this thread's changes to the shared rows, and take in those of the other threads."""
     for row in range(len(hot.rows)):
         spread(shared, in_order, hot.damping, row, row + 1, hot.rows, hot.base, row)
@@ -25,30 +28,19 @@ def _merge(shared: Array, hot: Hot, in_order: Array) -> None:
         copy_row(hot.base, hot.rows, row)
 
 
-@helper
-def _list_neighbours(block: Block, windows: Windows, skipgram: bool, space: Workspace) -> int:
-    """Fill ``space.context``; return the block's number of predictions."""
-    starts, predictions = space.context_starts, 0
-    for i in range(block.end - block.begin):
-        position = block.begin + i
-        first, last = windows.first[position], windows.last[position]
-        copy_around(space.context, starts[i], space.slot_at, first, last, position)
-        starts[i + 1] = starts[i] + last - first
-        predictions += last - first if skipgram else last > first
-    return predictions
-
-
 @kernel
 def train_batch(
     windows: Windows,
     negatives: Array,
+    tags: Tags,
     inputs: Array,
-    bags: Bags,
     outputs: Array,
     tree: Array,
+    documents: Array | None,
+    bags: Bags,
     paths: Paths,
-    hot: tuple[Hot, Hot, Hot],
-    recipe: Recipe,
+    hot: tuple[RowCopies, RowCopies, RowCopies],
+    plan: Plan,
     space: Workspace,
     stop: Array,
     composed: Switch,
@@ -58,43 +50,49 @@ def train_batch(
 ) -> tuple[float, int]:
     """Train on one batch; return the summed loss and the number of predictions.
 
-    ``losses`` is (negatives, tree, softmax). A non-zero ``stop[0]`` ends the batch early.
+    ``hot`` has this thread's copies of the first rows of the inputs, the outputs and the tree. ``losses`` is
+    (negative sampling, hierarchical softmax, full softmax). A non-zero ``stop[0]`` ends the batch early.
     """
-    hot_inputs, hot_outputs, hot_nodes = hot
-    rows = (space.live, hot_inputs.rows), (outputs, hot_outputs.rows), (tree, hot_nodes.rows)
-    positions, draws, queue = len(windows.words), recipe.draws * recipe.block // recipe.sharing, space.sheet.queue
+    hot_inputs, hot_outputs, hot_tree = hot
+    matrices = (space.cache.vectors, hot_inputs.rows), (outputs, hot_outputs.rows), (tree, hot_tree.rows)
+    positions, queue = len(windows.words), space.queue
+    rate_step = (plan.last_rate - plan.first_rate) / max(positions, 1)
     loss, predictions = 0.0, 0
-    admitted = released = blocks = 0
+    admitted = released = blocks = next_merge = 0
     while True:
-        begin = blocks * recipe.block
-        end = min(begin + recipe.block, positions)
+        begin = blocks * plan.block
+        end = min(begin + plan.block, positions)
         finished = begin >= positions or stop[0] != 0
         if composed is not None:
-            while released < (admitted if finished else begin - recipe.reach):
+            while released < (admitted if finished else begin - plan.reach):
                 release(released, inputs, bags, space)
                 released += 1
-        if finished or blocks % recipe.merge_every == 0:
-            for shared, copies in ((inputs, hot_inputs), (outputs, hot_outputs), (tree, hot_nodes)):
+        if finished or blocks == next_merge:
+            next_merge += plan.merge_every
+            for shared, copies in ((inputs, hot_inputs), (outputs, hot_outputs), (tree, hot_tree)):
                 _merge(shared, copies, space.in_order)
         if finished:
             return loss, predictions
         if composed is not None:
-            while admitted < min(end + recipe.reach, positions):
-                admit(admitted, (inputs, hot_inputs.rows), bags, space)
+            while admitted < min(end + plan.reach, positions):
+                admit(admitted, inputs, bags, space)
                 admitted += 1
 
-        drawn = negatives[blocks * draws :]
+        rate = np.float32(plan.first_rate + rate_step * begin)
+        block = Block(begin, end, rate, negatives[blocks * plan.new_draws :])
         blocks += 1
-        fetch_rows(queue, len(queue))  # whatever the last block left
+        prefetch_queued(queue, len(queue))  # whatever the last block left
         if composed is None:
-            want_rows(queue, rows[0], windows.words[end + recipe.reach :], 0, recipe.block)
-        want_rows(queue, rows[1], windows.words[end:], 0, recipe.block if draws else 0)
-        want_rows(queue, rows[1], drawn, draws, 2 * draws)
+            enqueue_rows(queue, matrices[0], windows.words, end + plan.reach, end + plan.reach + plan.block)
+        if plan.block_draws:
+            enqueue_rows(queue, matrices[1], windows.words, end, end + plan.block)
+            enqueue_rows(queue, matrices[1], block.negatives, plan.block_draws, plan.block_draws + plan.new_draws)
 
-        rate = np.float32(recipe.first_rate + (recipe.last_rate - recipe.first_rate) * begin / positions)
-        block = Block(begin, end, rate, drawn)
-        predictions += _list_neighbours(block, windows, skipgram is not None, space)
         if skipgram is not None:
-            loss += train_skipgram(block, windows, rows, paths, recipe, space, *losses)
+            block_loss, block_predictions = train_skipgram(block, windows, matrices, paths, plan, space, *losses)
+            loss, predictions = loss + block_loss, predictions + block_predictions
         if cbow is not None:
-            loss += train_cbow(block, windows, rows, paths, recipe, space, *losses)
+            block_loss, block_predictions = train_cbow(
+                block, windows, matrices, documents, tags, paths, plan, space, *losses
+            )
+            loss, predictions = loss + block_loss, predictions + block_predictions

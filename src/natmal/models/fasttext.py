@@ -1,20 +1,17 @@
 """FastText, with gensim's interface."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
-from natmal._support.arrays import Array
 from natmal.errors import UnsupportedError
 from natmal.formats.container import Record
-from natmal.kernels.records import Bags
 from natmal.models.callbacks import CallbackAny2Vec
 from natmal.models.facebook import load_facebook_model, load_facebook_vectors, save_facebook_model
 from natmal.models.keyedvectors import KeyedVectors
 from natmal.models.subwordvectors import FastTextKeyedVectors
 from natmal.models.word2vec import MAX_WORDS_IN_BATCH, CorpusFile, Sentences, Word2Vec
-from natmal.text import TokenizerLike
 from natmal.vocab.selection import TrimRule
 from natmal.vocab.subwords import Ngrams, hash_bytes
 
@@ -35,13 +32,54 @@ __all__ = [
 class FastText(Word2Vec):
     """Word2Vec in which a word is the mean of its own row and those of its character n-grams.
 
-    ``subwords="jamo"`` takes the n-grams over Hangul's letters instead of its syllables, and
-    ``"syllable+jamo"`` adds letter 3- to 5-grams to the syllables'. Memory follows the n-grams that occur,
-    not ``bucket``. The other keyword-only arguments are Word2Vec's.
+    Unseen words have vectors too. Memory follows the n-grams that occur, not ``bucket``.
+
+    Args:
+        sentences: Lists of tokens; a path or a ``TextSource``; or, with ``tokenizer``, raw strings.
+        corpus_file: A path or a ``TextSource``, in place of ``sentences``.
+        sg: 1 for skip-gram, 0 for CBOW.
+        hs: 1 for hierarchical softmax. Set ``negative=0`` to train it alone.
+        vector_size: The number of dimensions.
+        alpha: The first learning rate.
+        window: The most neighbours on each side of a word.
+        min_count: Rarer words are left out, and give no n-grams.
+        max_vocab_size: Keep about this many of the most frequent words.
+        word_ngrams: Must be 1; longer ones are for classifiers.
+        sample: Words above this share of the text are thinned out; 0 keeps all.
+        seed: The seed of all random choices; None takes a new one.
+        workers: The number of threads; -1 is all cores.
+        min_alpha: The last learning rate.
+        negative: Negatives for each prediction; 0 turns negative sampling off.
+        ns_exponent: Negatives are drawn by their count to this power.
+        cbow_mean: 1 if CBOW takes the mean of the neighbours, 0 for their sum.
+        hashfxn: Unused, as in gensim.
+        epochs: Passes over the corpus.
+        null_word: Unused.
+        min_n: The shortest n-gram.
+        max_n: The longest n-gram. Below ``min_n``, there are none.
+        sorted_vocab: 1 to number the words from the most frequent down, 0 in the order first seen.
+        bucket: The number of hash buckets for n-grams.
+        trim_rule: As for ``Word2Vec``.
+        batch_words: Unused.
+        callbacks: ``CallbackAny2Vec`` objects.
+        max_final_vocab: Keep at most this many words.
+        shrink_windows: Whether each window's size is drawn from 1 to ``window``, so that near words count more.
+        subwords: ``"syllable"``; ``"jamo"`` to take the n-grams over Hangul's letters; or ``"syllable+jamo"``, which
+            adds letter 3- to 5-grams to the syllables'.
+        **options: ``Word2Vec``'s other arguments, such as ``tokenizer``.
+
+    Example:
+        >>> import natmal
+        >>> texts, _ = natmal.datasets.sample()
+        >>> model = FastText(texts, tokenizer="auto", sg=1, vector_size=32, min_count=2, min_n=1, max_n=3)
+        >>> "명배우" in model.wv.key_to_index, bool(model.wv["명배우"].any())
+        (False, True)
     """
 
     kind = "fasttext"
-    vectors_class = FastTextKeyedVectors
+    word_ngrams = 1
+    _vectors_class = FastTextKeyedVectors
+    _facebook_negative = 5  # fastText's header has this field even when its loss draws none
 
     def __init__(
         self,
@@ -56,7 +94,7 @@ class FastText(Word2Vec):
         max_vocab_size: int | None = None,
         word_ngrams: int = 1,
         sample: float = 1e-3,
-        seed: int = 1,
+        seed: int | None = 1,
         workers: int = -1,
         min_alpha: float = 0.0001,
         negative: int = 5,
@@ -78,72 +116,112 @@ class FastText(Word2Vec):
         subwords: str = "syllable",
         **options: Any,
     ) -> None:
-        own = ("self", "word_ngrams", "min_n", "max_n", "bucket", "subwords", "options", "own", "__class__")
-        shared = {name: value for name, value in dict(locals()).items() if name not in own}
         if word_ngrams != 1:
             raise UnsupportedError("word_ngrams is for classifiers; word vectors use word_ngrams=1")
-        self.word_ngrams = 1
         self._ngrams = Ngrams(int(min_n), int(max_n), int(bucket) if max_n >= min_n else 0, subwords)
-        self._facebook_negative = 5  # fastText's header has this field even when its loss draws none
-        super().__init__(**shared, **options)
+        super().__init__(
+            sentences,
+            corpus_file,
+            sg=sg,
+            hs=hs,
+            vector_size=vector_size,
+            alpha=alpha,
+            window=window,
+            min_count=min_count,
+            max_vocab_size=max_vocab_size,
+            sample=sample,
+            seed=seed,
+            workers=workers,
+            min_alpha=min_alpha,
+            negative=negative,
+            ns_exponent=ns_exponent,
+            cbow_mean=cbow_mean,
+            hashfxn=hashfxn,
+            epochs=epochs,
+            null_word=null_word,
+            sorted_vocab=sorted_vocab,
+            trim_rule=trim_rule,
+            batch_words=batch_words,
+            callbacks=callbacks,
+            max_final_vocab=max_final_vocab,
+            shrink_windows=shrink_windows,
+            **options,
+        )
 
-    def _new_vectors(self) -> KeyedVectors:
+    def _new_vectors(self, vector_size: int) -> KeyedVectors:
         ngrams = self._ngrams
-        return FastTextKeyedVectors(
-            self.vector_size, ngrams.min_n, ngrams.max_n, ngrams.bucket, subwords=ngrams.subwords
-        )
+        return FastTextKeyedVectors(vector_size, ngrams.min_n, ngrams.max_n, ngrams.bucket, subwords=ngrams.subwords)
 
-    def _own_rows(self) -> Array:
-        return self.wv.vectors_vocab
-
-    def _inputs(self) -> tuple[int, Bags]:
-        bags = self.wv.store.training_bags()
-        return max(len(self.wv.store.weights), int(bags.rows.max()) + 1), bags
-
-    def _start_from(self, start: KeyedVectors, freeze: bool) -> None:
+    def _take_vectors(self, start: KeyedVectors, lock: float) -> None:
         if isinstance(start, FastTextKeyedVectors):  # its n-grams come too
-            self._ngrams, self.vector_size = start.store.layout.ngrams, start.vector_size
-            tokenizer, self.wv = self.tokenizer, start.first(len(start))
-            self.wv.tokenizer, self.wv.expandos["count"] = (
-                tokenizer or start.tokenizer,
-                np.zeros(len(start), np.int64),
-            )
-            self.wv.vectors_lockf = np.full(len(start), not freeze, np.float32)
+            self._ngrams = start.store.layout.ngrams
+            self._restart(start.first(len(start)))
+            self.wv.expandos["count"] = np.zeros(len(start), np.int64)
+            self.wv.vectors_lockf = np.full(len(start), lock, np.float32)
         else:
-            super()._start_from(start, freeze)
-        self.wv.vectors_ngrams_lockf = np.full(1, not freeze, np.float32)  # frozen words are made of them
+            super()._take_vectors(start, lock)
+        self.wv.vectors_ngrams_lockf = np.full(1, lock, np.float32)  # frozen words are made of them
 
-    def estimate_memory(self, vocab_size: int | None = None, report: Mapping[str, int] | None = None) -> dict[str, int]:
-        """Before the vocabulary is built, it counts one n-gram row for each word, which is usual."""
-        rows = len(self.wv.store.weights) - len(self.wv) if vocab_size is None else min(vocab_size, self.wv.bucket)
-        return super().estimate_memory(vocab_size, {**(report or {}), "syn0_ngrams": rows * self.vector_size * 4})
-
-    @classmethod
-    def from_record(cls, record: Record, tokenizer: TokenizerLike | None = None) -> Self:
-        model = super().from_record(record, tokenizer)
-        model._ngrams, model._facebook_negative = (
-            model.wv.store.layout.ngrams,
-            int(record.header.get("facebook_negative", 5)),
-        )
-        return model
+    def _restore(self, record: Record, wv: KeyedVectors) -> None:
+        super()._restore(record, wv)
+        self._ngrams = self.wv.store.layout.ngrams
+        self._facebook_negative = int(record.header.get("facebook_negative", 5))
 
 
 def ft_hash_bytes(bytez: bytes) -> int:
+    """Hash an n-gram as fastText does.
+
+    Args:
+        bytez: The n-gram in UTF-8.
+
+    Returns:
+        Its 32-bit hash.
+    """
     return hash_bytes(bytez)
 
 
 def ft_ngram_hashes(word: str, minn: int, maxn: int, num_buckets: int) -> list[int]:
-    return Ngrams(minn, maxn, num_buckets).buckets([word])[1].tolist()
+    """Find the buckets of a word's n-grams.
+
+    Args:
+        word: The word, without brackets.
+        minn: The shortest n-gram.
+        maxn: The longest n-gram.
+        num_buckets: The number of buckets.
+
+    Returns:
+        A bucket for each n-gram of ``compute_ngrams_bytes``.
+    """
+    _, buckets = Ngrams(minn, maxn, num_buckets).buckets([word])
+    return buckets.tolist()
 
 
 def compute_ngrams(word: str, min_n: int, max_n: int) -> list[str]:
-    """The bracketed word's n-grams, by length."""
+    """List a word's n-grams, by length.
+
+    Args:
+        word: The word, which is put between ``<`` and ``>``.
+        min_n: The shortest n-gram.
+        max_n: The longest n-gram.
+
+    Returns:
+        The n-grams.
+    """
     text = f"<{word}>"
     return [text[at : at + n] for n in range(min_n, max_n + 1) for at in range(len(text) - n + 1)]
 
 
 def compute_ngrams_bytes(word: str, min_n: int, max_n: int) -> list[bytes]:
-    """The n-grams that are hashed, by where they start."""
+    """List the n-grams that are hashed, by where they start. A bracket alone is not one.
+
+    Args:
+        word: The word, which is put between ``<`` and ``>``.
+        min_n: The shortest n-gram.
+        max_n: The longest n-gram.
+
+    Returns:
+        The n-grams, in UTF-8.
+    """
     text = f"<{word}>"
-    places = ((at, n) for at in range(len(text)) for n in range(min_n, min(max_n, len(text) - at) + 1))
-    return [text[at : at + n].encode() for at, n in places if n > 1 or 0 < at < len(text) - 1]
+    spans = ((at, n) for at in range(len(text)) for n in range(min_n, min(max_n, len(text) - at) + 1))
+    return [text[at : at + n].encode() for at, n in spans if n > 1 or 0 < at < len(text) - 1]

@@ -35,17 +35,17 @@ def train_vectors(
     chosen: dict[str, Any] = {"tokenizer": "auto", **recipe.settings}
     if settings.get("subwords") == "jamo":
         chosen |= JAMO_NGRAMS
+    if settings.get("vectors") is not None:
+        chosen.pop("vector_size", None)  # they have their own
     chosen |= settings
     callbacks, trim_rule = chosen.pop("callbacks", ()), chosen.pop("trim_rule", None)
     model = FastText(**chosen) if recipe.model == "fasttext" else Word2Vec(**chosen)
 
-    encoded = model._encode(corpus, None)
-    for name, value in recipe.settings_for_size(encoded.size).items():
-        if name == "workers" or name not in settings:
-            setattr(model, name, value)
-    model._count(encoded)
-    model.prepare_vocab(trim_rule=trim_rule)
-    model._train(encoded, callbacks)
+    def settings_for_size(tokens: int) -> dict[str, int]:
+        sized = recipe.settings_for_size(tokens)
+        return {name: value for name, value in sized.items() if name == "workers" or name not in settings}
+
+    model._build_and_train(corpus, trim_rule, callbacks, settings_for_size)
 
     if blend is None:
         blend = recipe.blend and model.syn1neg is not None and not settings.get("freeze")

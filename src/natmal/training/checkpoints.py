@@ -3,15 +3,16 @@
 import hashlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from natmal._support.arrays import Array
-from natmal._support.files import PathLike, check_writable
+from natmal._support.files import PathLike, check_writable, local_path
 from natmal.errors import InputError
 from natmal.formats import container
-from natmal.training.worker import Outcome, Weights
+from natmal.kernels.records import Weights
+from natmal.training.worker import Outcome
 
 
 class Progress(NamedTuple):
@@ -20,16 +21,19 @@ class Progress(NamedTuple):
     partial: Outcome  # their sum
 
 
-def check_checkpoint(folder: PathLike | None, resume: bool) -> None:
-    """Make the folder, and refuse now what would fail at the first checkpoint."""
-    if folder:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-        check_writable(Path(folder) / "checkpoint")
-    elif resume:
-        raise InputError("resume needs the checkpoint folder of the earlier run")
+def check_checkpoint(folder: PathLike | None, resume: bool) -> Path | None:
+    """Make the folder and return its path. Refuse now what would fail at the first checkpoint."""
+    if not folder:
+        if resume:
+            raise InputError("resume needs the checkpoint folder of the earlier run")
+        return None
+    path = local_path(folder)
+    path.mkdir(parents=True, exist_ok=True)
+    check_writable(path / "checkpoint")
+    return path
 
 
-def digest(description: Any, arrays: Iterable[Array]) -> str:
+def digest(description: object, arrays: Iterable[Array]) -> str:
     """What tells one run from another."""
     state = hashlib.sha256(repr(description).encode(errors="replace"))
     for array in arrays:

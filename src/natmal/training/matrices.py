@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
 from natmal._support.arrays import Array, aligned_copy, padded
 from natmal.errors import TrainingError
 
-_ROWS_AT_A_TIME = 4096
 
-
-def check_shape(matrix: Any, shape: tuple[int, int], name: str) -> None:
-    if np.shape(matrix) != shape:
-        raise TrainingError(f"{name} has the shape {np.shape(matrix)}, but the vocabulary needs {shape}")
+def check_shape(matrix: Array | None, shape: tuple[int, int], name: str) -> None:
+    found = None if matrix is None else np.shape(matrix)
+    if found != shape:
+        raise TrainingError(f"{name} has the shape {found}, but the vocabulary needs {shape}")
 
 
 def _is_trainable(matrix: Array) -> bool:
@@ -27,24 +25,20 @@ def fits_kernels(matrix: Array) -> bool:
 
 
 @contextmanager
-def lent(owner: object, name: str, as_it_is: bool) -> Iterator[Array]:
-    """Yield ``owner.name`` as float32 rows that fill whole cache lines, or with ``as_it_is``, of any length.
+def lent(owner: object, name: str, any_width: bool) -> Iterator[Array]:
+    """Yield ``owner.name`` as float32 rows that fill whole cache lines, or with ``any_width`` as they are.
 
-    If that takes a copy, the attribute is a view of it meanwhile, and the rows are then moved together
-    within the copy, so that the matrix is never held twice for long.
+    If that takes a copy, the attribute is a view of the copy meanwhile, and a new contiguous array afterwards. Rows
+    never move within their memory, because a callback may have kept a view of them.
     """
     matrix = getattr(owner, name)
-    rows, columns = matrix.shape
-    if fits_kernels(matrix) or (as_it_is and _is_trainable(matrix)):
+    if fits_kernels(matrix) or (any_width and _is_trainable(matrix)):
         yield matrix
         return
-    wide = aligned_copy(matrix)
+    wide, columns = aligned_copy(matrix), matrix.shape[1]
     del matrix
     setattr(owner, name, wide[:, :columns])
     try:
         yield wide
     finally:
-        narrow = wide.reshape(-1)[: rows * columns].reshape(rows, columns)
-        for at in range(0, rows, _ROWS_AT_A_TIME):
-            narrow[at : at + _ROWS_AT_A_TIME] = wide[at : at + _ROWS_AT_A_TIME, :columns].copy()
-        setattr(owner, name, narrow)
+        setattr(owner, name, np.ascontiguousarray(wide[:, :columns]))

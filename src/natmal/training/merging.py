@@ -1,30 +1,40 @@
 """How much of a replica's change to a row is kept when replicas are merged.
 
-Between merges, a copy that is hit often moves all the way to where the data wants it. Adding up the replicas' changes
-would then overshoot, while averaging them would waste most of what was learned about rare words. So the more
-settled a row, the nearer its merge is to an average.
+Between merges, a copy that is updated often moves all the way to where the data wants it. Adding up the replicas'
+changes would then overshoot, while averaging them would waste most of what was learned about rare words. So the
+further a row has converged, the nearer its merge is to an average.
 """
 
 import numpy as np
 
 from natmal._support.arrays import Array, owners
-from natmal.training.plans import Settings, Tables
+from natmal.kernels.records import Weights
+from natmal.training.plans import Objective
+from natmal.training.tables import CERTAIN, Tables
 
-ByMatrix = tuple[Array, ...]  # for the inputs, the outputs and the tree
+
+def kept_counts(token_counts: Array, tables: Tables) -> Array:
+    """How often each word is expected in an epoch, after subsampling."""
+    words, probabilities = tables.lookup.T
+    return np.bincount(words, token_counts * (probabilities / CERTAIN), tables.words)
 
 
-def busyness(counts: Array, tables: Tables, settings: Settings) -> tuple[ByMatrix, float]:
-    """How often each row is updated for one position, and the share of tokens that become positions."""
-    (words, chances), bags, paths = tables.lookup.T, tables.bags, tables.paths
-    kept = np.bincount(words, counts * (chances / 2**31), len(bags.sizes))
-    hits = kept / max(kept.sum(), 1) * (settings.window + 1 if settings.skipgram else 1)
-    # A word's rows move together, as do those of words that occur together, so a row counts each hit in full.
+def update_frequencies(token_counts: Array, tables: Tables, objective: Objective) -> Weights:
+    """For each matrix, how often each row is updated for one position."""
+    bags, paths, documents = tables.bags, tables.paths, tables.documents
+    kept = kept_counts(token_counts, tables)
+    words = kept / max(kept.sum(), 1) * (objective.window + 1 if objective.skipgram else 1)
+    # A word's rows move together, as do those of words that occur together, so a row counts each update in full.
     # Counting only its share of each word makes replicas diverge.
-    inputs = np.bincount(bags.rows, hits[owners(bags.starts)])
-    nodes = np.bincount(paths.nodes, hits[owners(paths.starts)]) if len(paths.nodes) else hits[:0]
-    return tuple(each.astype(np.float32) for each in (inputs, hits, nodes)), kept.sum() / max(counts.sum(), 1)
+    inputs = np.bincount(bags.rows, words[owners(bags.starts)])
+    nodes = np.bincount(paths.nodes[: paths.starts[-1]], words[owners(paths.starts)])
+    tags: Array = np.zeros(0)
+    if documents is not None:
+        shares = documents.lengths / max(documents.lengths.sum(), 1)
+        tags = np.bincount(documents.tags.rows, shares[owners(documents.tags.starts)])
+    return Weights(*(frequencies.astype(np.float32) for frequencies in (inputs, words, nodes, tags)))
 
 
-def damping(settled: Array, replicas: int) -> Array:
-    """``settled`` is the rate, times a row's updates since the last merge, times the curvature of its loss."""
-    return 1 / (1 + (replicas - 1) * np.minimum(settled, 1))
+def damping(convergence: Array, replicas: int) -> Array:
+    """``convergence`` is the rate, times a row's updates since the last merge, times the curvature of its loss."""
+    return 1 / (1 + (replicas - 1) * np.minimum(convergence, 1))

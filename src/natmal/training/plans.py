@@ -7,94 +7,158 @@ from typing import NamedTuple
 import numpy as np
 
 from natmal._support.arrays import Array
-from natmal.kernels.records import OVERRUN, Bags, Paths, Recipe, Windows
+from natmal.corpus.encoded import Corpus
+from natmal.kernels.records import Plan, Tags, Windows
+from natmal.training.tables import NO_TAGS, Tables
 
-# A skip-gram word meets `negative` draws in each window that holds it. Drawing fewer and weighting each
-# by about this much gives the same expected update for half the arithmetic; more costs accuracy.
-DRAW_WEIGHT = 2.5
-_SKIPGRAM_BLOCK, _CBOW_BLOCK, _SOFTMAX_BLOCK = 12, 12, 32
-_CBOW_SHARING = 2  # positions; with more, analogies fall below word2vec's
+_SKIPGRAM_BLOCK, _SOFTMAX_BLOCK = 12, 32  # positions
+# PV-DBOW learns sooner if each word meets the tag as the last one left it. Beside skip-gram it needs that less.
+_DBOW_BLOCK, _DBOW_WORDS_BLOCK = 1, 4
+_WORDS_FOR_A_POSITION = 16  # in a smaller vocabulary a block holds the same word many times
 _SAFE_RATE = 0.05  # the highest at which usual blocks and weights are stable, if no word is repeated
-_SAMPLE = 1200  # positions in which repeats are counted
+_REPEAT_SAMPLE = 1200  # positions in which repeats are counted
+_LONG_RUN = 4_000_000  # tokens over all epochs, which take about half a second
+
+
+class Shortcuts(NamedTuple):
+    """Ways to save time that keep the expected update, and add noise to it. The defaults are for a short run."""
+
+    draw_weight: float = 1.0  # skip-gram draws this many times fewer negatives, and weighs each as much more
+    cbow_block: int = 4  # CBOW's positions that are trained from the same old values
+    sharing: int = 1  # CBOW's adjacent positions that have the same negatives
+    reuse: int = 1  # CBOW's blocks in which a negative serves, while its row is in the cache
+    least_gradient: float = 0.0  # CBOW rounds a smaller one to this or to zero
+
+
+# A draw weight of 5, or sharing among 4 positions, lowers the accuracy on analogies.
+LONG_RUN_SHORTCUTS = Shortcuts(draw_weight=2.5, cbow_block=12, sharing=2, reuse=3, least_gradient=0.2)
+
+
+def is_long_run(tokens: int) -> bool:
+    """A long run averages noise out. A short one does not, and has no time to gain, so it keeps close to word2vec."""
+    return tokens >= _LONG_RUN
 
 
 @dataclass(frozen=True)
-class Settings:
-    skipgram: bool
+class Objective:
+    """What predicts a word, and by which losses."""
+
+    vector_size: int
+    skipgram: bool  # each neighbour does
+    cbow: bool  # a bag does: the neighbours and, in Doc2Vec, the tags
+    tags_alone: bool  # the bag is just one tag
     mean: bool
     window: int
     shrink: bool
     negative: int
     softmax: bool
+    shortcuts: Shortcuts
     merge_period: int = 8192  # positions between merges of the hot rows
-
-    def draws(self, reach: int, mean_neighbours: float, haste: float) -> int:
-        """Negatives for each block of positions. Short sentences leave a wide window mostly empty."""
-        if not self.skipgram or not self.negative:
-            return self.negative
-        neighbours = min(self.window + 1 if self.shrink else 2 * self.window, 2 * reach, 3 * mean_neighbours)
-        return max(self.negative, math.ceil(self.negative * neighbours / max(DRAW_WEIGHT / haste, 1)))
-
-    def block(self, words: int, haste: float) -> tuple[int, int]:
-        """(positions in a block, those that share negatives).
-
-        In a small vocabulary a block holds the same word many times, and those updates add up.
-        """
-        usual = _SOFTMAX_BLOCK if self.softmax else _SKIPGRAM_BLOCK if self.skipgram else _CBOW_BLOCK
-        block = max(1, min(round(usual / haste), words // 16))
-        sharing = block if self.skipgram else min(block, _CBOW_SHARING)
-        return block - block % sharing, sharing
-
-
-class Tables(NamedTuple):
-    lookup: Array  # for each token of the corpus: its word, and its chance of being kept
-    alias: Array
-    bags: Bags
-    paths: Paths
-    plain: bool  # every word is just its own input row, and none is frozen
 
 
 class Step(NamedTuple):
     """Which part of the corpus a batch is, and how it is trained."""
 
     number: int  # within its epoch
-    shard: int
     chunks: Array
     seed: tuple[int, ...]
-    rates: tuple[float, float]
+    rates: tuple[float, float]  # at its start and its end
 
 
 class Batch(NamedTuple):
     windows: Windows
     negatives: Array
-    recipe: Recipe
-    settings: Settings
+    tags: Tags
+    plan: Plan
+    objective: Objective
 
 
-def _haste(words: Array, neighbours: float, rate: float) -> float:
-    """How many times too long a usual block's step would be, or one.
+def _overshoot(words: Array, mean_neighbours: float, rate: float) -> float:
+    """How many times too long a usual skip-gram block's step would be, or one.
 
     All of a block's updates are worked out from the same old values, so those of a repeated word add up.
     """
-    runs = words[: min(len(words), _SAMPLE) // _SKIPGRAM_BLOCK * _SKIPGRAM_BLOCK].reshape(-1, _SKIPGRAM_BLOCK)
-    repeats = (np.count_nonzero(runs[:, :, None] == runs[:, None]) - runs.size) / max(runs.size, 1)
-    return max(rate * (1 + repeats * (1 + neighbours / _SKIPGRAM_BLOCK)) / _SAFE_RATE, 1.0)
+    sampled_blocks = min(len(words), _REPEAT_SAMPLE) // _SKIPGRAM_BLOCK
+    blocks = words[: sampled_blocks * _SKIPGRAM_BLOCK].reshape(-1, _SKIPGRAM_BLOCK)
+    equal_pairs = np.count_nonzero(blocks[:, :, None] == blocks[:, None]) - blocks.size
+    repeats = equal_pairs / max(blocks.size, 1)
+    step = rate * (1 + repeats * (1 + mean_neighbours / _SKIPGRAM_BLOCK))
+    return max(step / _SAFE_RATE, 1.0)
 
 
-def plan_batch(
-    tokens: Array, tables: Tables, settings: Settings, seed: tuple[int, ...], rates: tuple[float, float]
-) -> Batch:
-    """Make all of a batch's random choices. They depend on ``seed`` alone, not on the thread."""
-    from natmal.kernels.sampling import draw, plan_windows
+def _skipgram_draws(objective: Objective, reach: int, mean_neighbours: float, overshoot: float) -> int:
+    """Negatives for each block. In word2vec a word meets ``negative`` of them in each window that holds it.
 
-    seeds = np.random.SeedSequence(seed).generate_state(2, np.uint64)
-    windows = Windows(*np.empty((4, len(tokens) + 1), np.int32))
-    count, reach = plan_windows(tokens, tables.lookup, min(settings.window, 2**31), settings.shrink, seeds[0], windows)
-    neighbours = windows.seen[:count].sum() / max(count, 1)
-    haste = _haste(windows.words[:count], neighbours, max(rates)) if settings.skipgram and settings.negative else 1.0
-    (block, sharing), draws = settings.block(len(tables.bags.sizes), haste), settings.draws(reach, neighbours, haste)
-    negatives = np.empty(-(-count // sharing) * draws + OVERRUN + 1, np.int32)
-    draw(negatives, tables.alias, seeds[1])
-    weight = settings.negative / draws if draws else 1.0
-    recipe = Recipe(settings.mean, reach, block, sharing, draws, weight, settings.merge_period // block, *rates)
-    return Batch(Windows(*(each[:count] for each in windows)), negatives[:-1], recipe, settings)
+    Short sentences leave a wide window mostly empty.
+    """
+    usual_neighbours = objective.window + 1 if objective.shrink else 2 * objective.window
+    neighbours = min(usual_neighbours, 2 * reach, 3 * mean_neighbours)
+    weight = max(objective.shortcuts.draw_weight / overshoot, 1)
+    return max(objective.negative, math.ceil(objective.negative * neighbours / weight))
+
+
+def _block_size(objective: Objective, words: int, overshoot: float) -> int:
+    if objective.tags_alone:
+        usual = _DBOW_WORDS_BLOCK if objective.skipgram else _DBOW_BLOCK
+    elif objective.softmax:
+        usual = _SOFTMAX_BLOCK
+    else:
+        usual = _SKIPGRAM_BLOCK if objective.skipgram else objective.shortcuts.cbow_block
+    return max(1, min(round(usual / overshoot), words // _WORDS_FOR_A_POSITION))
+
+
+def _plan(objective: Objective, windows: Windows, reach: int, words: int, rates: tuple[float, float]) -> Plan:
+    overshoot, skipgram_draws = 1.0, 0
+    if objective.skipgram and objective.negative:
+        mean_neighbours = windows.coverage.sum() / max(len(windows.words), 1)
+        overshoot = _overshoot(windows.words, mean_neighbours, max(rates))
+        skipgram_draws = _skipgram_draws(objective, reach, mean_neighbours, overshoot)
+    block = _block_size(objective, words, overshoot)
+    # In PV-DBOW, positions near each other have the same hidden vector, and shared negatives would just be fewer.
+    shortcuts = Shortcuts() if objective.skipgram or objective.tags_alone else objective.shortcuts
+    sharing = min(block, shortcuts.sharing)
+    block -= block % sharing
+    cbow_draws = objective.negative if objective.cbow else 0
+    block_draws = skipgram_draws + cbow_draws * block // sharing
+    new_draws = block_draws // shortcuts.reuse if block == shortcuts.cbow_block else block_draws
+    return Plan(
+        vector_size=objective.vector_size,
+        mean=objective.mean,
+        tags_alone=objective.tags_alone,
+        reach=reach,
+        block=block,
+        block_draws=block_draws,
+        new_draws=new_draws,
+        skipgram_draws=skipgram_draws,
+        draw_weight=objective.negative / max(skipgram_draws, 1),
+        cbow_draws=cbow_draws,
+        sharing=sharing,
+        least_gradient=objective.shortcuts.least_gradient,
+        merge_every=objective.merge_period // block,
+        first_rate=float(rates[0]),
+        last_rate=float(rates[1]),
+    )
+
+
+def plan_tokens(tokens: Array, tags: Tags, tables: Tables, objective: Objective, step: Step) -> Batch:
+    """Make all of a batch's random choices. They depend on the step's seed alone, not on the thread."""
+    from natmal.kernels.sampling import count_coverage, draw_negatives, plan_windows
+
+    window_seed, negative_seed = np.random.SeedSequence(step.seed).generate_state(2, np.uint64)
+    room = Windows(*np.empty((len(Windows._fields), len(tokens) + 1), np.int32))
+    window = min(objective.window, 2**31)
+    positions, reach = plan_windows(tokens, tables.lookup, window, objective.shrink, window_seed, room)
+    windows = Windows(*(column[:positions] for column in room))
+    if objective.skipgram:
+        count_coverage(windows.first, windows.last, room.coverage[: positions + 1])
+
+    plan = _plan(objective, windows, reach, tables.words, step.rates)
+    negatives = np.empty(positions // plan.block * plan.new_draws + plan.block_draws + 1, np.int32)
+    draw_negatives(negatives, tables.alias, negative_seed)
+    return Batch(windows, negatives[:-1], tags, plan, objective)
+
+
+def plan_step(corpus: Corpus, tables: Tables, objective: Objective, step: Step) -> Batch:
+    """Read a step's chunks, and plan them."""
+    tags = NO_TAGS if tables.documents is None else tables.documents.tags_in(step.chunks)
+    return plan_tokens(corpus.read(step.chunks), tags, tables, objective, step)

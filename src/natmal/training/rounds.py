@@ -1,7 +1,7 @@
-"""Training in rounds, which gives the same result however fast each replica is.
+"""Training in rounds, which gives the same result however fast each thread is.
 
 In a round, each replica trains one batch on its own copies of the rows that the batch touches. The changes are then
-merged in a fixed order. Threads and a cluster's workers are both such replicas.
+merged in a fixed order.
 """
 
 import threading
@@ -13,147 +13,160 @@ import numpy as np
 from natmal._support.arrays import Array, aligned_zeros, padded, spans
 from natmal._support.parallel import usable_cores
 from natmal.corpus.encoded import Corpus
-from natmal.kernels.records import SCORE_LANES, Bags, Hot, Paths
-from natmal.training.merging import ByMatrix, busyness, damping
-from natmal.training.plans import Batch, Settings, Step, Tables, plan_batch
+from natmal.kernels.records import OVERRUN, Bags, Paths, RowCopies, Weights
+from natmal.training.merging import damping, kept_counts, update_frequencies
+from natmal.training.plans import Batch, Objective, Step, plan_step
+from natmal.training.tables import Tables
 from natmal.training.threads import run_batches
-from natmal.training.worker import Outcome, Weights, train_on
+from natmal.training.worker import Outcome, no_hot_rows, train_on
 
 _CURVATURE = 0.64  # of the loss along its steepest direction; with 16 replicas, 0.4 overshoots and 1 learns slowly
-_NO_HOT_ROWS = (np.zeros(0, np.float32),) * 3
-Rows = tuple[Array, Array, Array]  # of the inputs, the outputs and the tree
+_NO_ROWS = np.zeros(0, np.int32)
 
 
 class Job(NamedTuple):
-    """A batch and its tables, renumbered so that row i of a copy stands for row ``rows[matrix][i]`` of the model."""
+    """A batch and its tables, renumbered so that row i of a matrix's copy stands for its row ``rows[matrix][i]``."""
 
     batch: Batch
     tables: Tables
-    rows: Rows
+    rows: Weights
+
+    def train(self, copies: Weights, stop: Array) -> Outcome:
+        return train_on(self.batch, copies, self.tables, no_hot_rows(copies.inputs.shape[1]), stop)
 
 
 class Planner:
     """Makes jobs, which depend on nothing that training changes. It serves one thread."""
 
-    def __init__(self, corpus: Corpus, tables: Tables, settings: Settings, most_rows: int) -> None:
-        self._corpus, self._tables, self._settings = corpus, tables, settings
+    def __init__(self, corpus: Corpus, tables: Tables, objective: Objective, most_rows: int) -> None:
+        self._corpus, self._tables, self._objective = corpus, tables, objective
         self._places = np.full(most_rows, -1, np.int32)
 
-    def _renumbered(self, *groups: Array) -> list[Array]:
+    def _renumber(self, *groups: Array) -> list[Array]:
         """Number the groups' values anew, in place; for each group, return the old values met by its end."""
         from natmal.kernels.replicas import renumber
 
-        old, ends = np.empty(min(sum(map(len, groups)), len(self._places)) + 1, np.int32), [0]
+        old = np.empty(min(sum(map(len, groups)), len(self._places)) + 1, np.int32)
+        ends = [0]
         for values in groups:
             ends.append(renumber(values, self._places, old, ends[-1]))
         self._places[old[: ends[-1]]] = -1
         return [old[:end] for end in ends[1:]]
 
     def job(self, step: Step) -> Job:
-        tables, settings, none = self._tables, self._settings, np.zeros(0, np.int32)
-        bags, paths, nodes = tables.bags, tables.paths, none
-        batch = plan_batch(self._corpus.read(step.chunks), tables, settings, step.seed, step.rates)
-        if settings.softmax:  # every word is touched
-            words = outputs = np.arange(len(bags.sizes), dtype=np.int32)
+        tables, objective = self._tables, self._objective
+        bags, paths = tables.bags, tables.paths
+        batch = plan_step(self._corpus, tables, objective, step)
+        if objective.softmax:  # every word is touched
+            words = outputs = np.arange(tables.words, dtype=np.int32)
         else:
-            words, outputs = self._renumbered(batch.windows.words, batch.negatives)
-        inputs = words
+            words, sampled = self._renumber(batch.windows.words, batch.negatives)
+            outputs = sampled if objective.negative else _NO_ROWS
+        inputs, nodes = words, _NO_ROWS
         if not tables.plain:
             starts, places = spans(bags.starts, words)
-            bags = Bags(starts, bags.rows[places], bags.weights[places], bags.freedom[places], bags.sizes[words])
-            (inputs,) = self._renumbered(bags.rows)
-        if len(paths.nodes):
+            bags = Bags(starts, bags.rows[places], bags.weights[places], bags.locks[places], bags.sizes[words])
+            (inputs,) = self._renumber(bags.rows)
+        if tables.depth:
             starts, places = spans(paths.starts, words)
-            paths = Paths(starts, paths.nodes[places], np.pad(paths.turns[places], (0, SCORE_LANES)))
-            (nodes,) = self._renumbered(paths.nodes)
-        rows = inputs, outputs if settings.negative or settings.softmax else none, nodes
-        return Job(batch, tables._replace(bags=bags, paths=paths), rows)
+            paths = Paths(starts, np.pad(paths.nodes[places], (0, OVERRUN)), np.pad(paths.turns[places], (0, OVERRUN)))
+            (nodes,) = self._renumber(paths.nodes[: len(places)])
+        (tags,) = self._renumber(batch.tags.rows)
+        return Job(batch, tables._replace(bags=bags, paths=paths), Weights(inputs, outputs, nodes, tags))
 
 
-def train_copy(job: Job, copy: Weights, stop: Array) -> Outcome:
-    return train_on(job.batch, copy, job.tables, _NO_HOT_ROWS, stop)
+class _MatrixCopies:
+    """Copies of some of one matrix's rows. They are merged in ``parts``, each of which a thread can do alone."""
 
+    def __init__(self, matrix: Array, convergence: Array, replicas: int, parts: int) -> None:
+        """``convergence`` is each row's within a round, at a rate of one."""
+        self._matrix, self._convergence, self._replicas, self._parts = matrix, convergence, replicas, parts
+        self._make_room(0)
 
-def _room_for(rows: int, matrix: Array) -> tuple[Array, Array, Array]:
-    shape = rows, padded(matrix.shape[1])
-    return aligned_zeros(*shape), aligned_zeros(*shape), np.ones(rows, np.float32)
+    def _make_room(self, rows: int) -> None:
+        width = padded(self._matrix.shape[1])
+        self._trained, self._base = aligned_zeros(rows, width), aligned_zeros(rows, width)
+        self._ones = np.ones(rows, np.float32)
+
+    def take(self, rows: Array, rate: float) -> Array:
+        from natmal.kernels.replicas import deal_rows, take_rows
+
+        count = len(rows)
+        if len(self._trained) < count:  # kept for later rounds: fresh pages cost more than the copying
+            self._make_room(count + count // 8)
+        shares = damping(self._convergence[rows] * rate, self._replicas)
+        self._copies, self._rows = RowCopies(self._trained[:count], self._base[:count], shares), rows
+        self._part_starts, self._places = np.zeros(self._parts + 2, np.int32), np.empty(count, np.int32)
+        take_rows(self._copies, self._matrix, rows, self._ones)
+        deal_rows(rows, self._part_starts, self._places)
+        return self._copies.rows
+
+    def merge(self, part: int) -> None:
+        from natmal.kernels.replicas import return_rows
+
+        places = self._places[self._part_starts[part] : self._part_starts[part + 1]]
+        if len(places):
+            return_rows(self._copies, self._matrix, self._rows, places)
 
 
 class Replica:
-    """Copies of some of the model's rows. They are merged in ``parts``, each of which a thread can do alone."""
+    """Copies of the rows that a batch touches, in all of the model's matrices."""
 
-    def __init__(self, weights: Weights, settling: ByMatrix, replicas: int, parts: int) -> None:
-        self._weights, self._settling, self._replicas, self._parts = weights, settling, replicas, parts
-        self._room = [_room_for(0, matrix) for matrix in weights]
-        self._held: list[tuple[Hot, Array, Array, Array]] = []
+    def __init__(self, weights: Weights, convergence: Weights, replicas: int, parts: int) -> None:
+        self._matrices = [_MatrixCopies(*pair, replicas, parts) for pair in zip(weights, convergence, strict=True)]
 
-    def take(self, rows: Rows, rate: float) -> Weights:
+    def take(self, rows: Weights, rate: float) -> Weights:
         """The copies, to be trained in place."""
-        from natmal.kernels.replicas import deal_rows, take_rows
+        return Weights(*(matrix.take(some, rate) for matrix, some in zip(self._matrices, rows, strict=True)))
 
-        self._held = []
-        for at, (matrix, settling, some) in enumerate(zip(self._weights, self._settling, rows, strict=True)):
-            if len(self._room[at][0]) < len(some):  # kept for later rounds: fresh pages cost more than the copying
-                self._room[at] = _room_for(len(some) + len(some) // 8, matrix)
-            trained, base, ones = (each[: len(some)] for each in self._room[at])
-            copies = Hot(trained, base, damping(settling[some] * rate, self._replicas))
-            starts, places = np.zeros(self._parts + 2, np.int32), np.empty(len(some), np.int32)
-            take_rows(copies, matrix, some, ones)
-            deal_rows(some, starts, places)
-            self._held.append((copies, some, starts, places))
-        return Weights(*(copies.rows for copies, *_ in self._held))
-
-    def merge(self, part: int = 0) -> None:
-        from natmal.kernels.replicas import return_rows
-
-        for matrix, (copies, rows, starts, places) in zip(self._weights, self._held, strict=True):
-            if starts[part] < starts[part + 1]:
-                return_rows(copies, matrix, rows, places[starts[part] : starts[part + 1]])
+    def merge(self, part: int) -> None:
+        for matrix in self._matrices:
+            matrix.merge(part)
 
 
-def make_replicas(
-    counts: Array, weights: Weights, tables: Tables, settings: Settings, count: int, batch: int, parts: int
-) -> list[Replica]:
+def _convergence(
+    corpus: Corpus, weights: Weights, tables: Tables, objective: Objective, replicas: int, batch: int
+) -> Weights:
     """For batches of about ``batch`` tokens."""
-    if count == 1:  # its changes are kept whole
-        return [Replica(weights, tuple(np.zeros(len(each), np.float32) for each in weights), 1, parts)]
-    hits, kept = busyness(counts, tables, settings)
-    settling = tuple(each * np.float32(batch * kept * _CURVATURE * max(1 - 1.25 / count, 0)) for each in hits)
-    return [Replica(weights, settling, count, parts) for _ in range(count)]
+    if replicas == 1:  # its changes are kept whole
+        return Weights(*(np.zeros(len(matrix), np.float32) for matrix in weights))
+    positions = batch * kept_counts(corpus.counts, tables).sum() / max(corpus.size, 1)
+    scale = np.float32(positions * _CURVATURE * (1 - 1.25 / replicas))  # a few replicas overshoot less
+    return Weights(*(frequencies * scale for frequencies in update_frequencies(corpus.counts, tables, objective)))
 
 
-class ThreadRounds:
+class Rounds:
     def __init__(
-        self, corpus: Corpus, weights: Weights, tables: Tables, settings: Settings, count: int, batch: int
+        self, corpus: Corpus, weights: Weights, tables: Tables, objective: Objective, replicas: int, batch: int
     ) -> None:
-        most_rows = max(len(tables.bags.sizes), *map(len, weights))
+        most_rows = max(tables.words, *map(len, weights))
         # The number of threads changes no result, and more than the cores would only wait for each other.
-        self._threads = min(count, usable_cores())
-        self._planners = [Planner(corpus, tables, settings, most_rows) for _ in range(self._threads)]
-        self._replicas = make_replicas(corpus.counts, weights, tables, settings, count, batch, self._threads)
+        self._threads = min(replicas, usable_cores())
+        self._planners = [Planner(corpus, tables, objective, most_rows) for _ in range(self._threads)]
+        convergence = _convergence(corpus, weights, tables, objective, replicas, batch)
+        self._replicas = [Replica(weights, convergence, replicas, self._threads) for _ in range(replicas)]
 
     def run(self, steps: Sequence[Step], done: Callable[[Step, Outcome], None]) -> None:
-        count, barrier = len(self._replicas), threading.Barrier(self._threads)
+        barrier = threading.Barrier(self._threads)
 
-        def rounds(thread: int, stop: Array) -> None:
-            for first in range(0, len(steps), count):
-                present = steps[first : first + count]
-                # Planning needs no weights, so it goes on while the others finish the last merge.
-                jobs = {
-                    at: self._planners[thread].job(present[at]) for at in range(thread, len(present), self._threads)
-                }
-                barrier.wait()
-                for at, job in jobs.items():
-                    done(present[at], train_copy(job, self._replicas[at].take(job.rows, present[at].rates[0]), stop))
-                if stop[0]:
-                    raise threading.BrokenBarrierError
-                barrier.wait()
-                for replica in self._replicas[: len(present)]:
-                    replica.merge(thread)
+        def do_round(round_steps: Sequence[Step], thread: int, stop: Array) -> None:
+            # Planning needs no weights, so it goes on while the others finish the last merge.
+            numbers = range(thread, len(round_steps), self._threads)
+            jobs = [self._planners[thread].job(round_steps[number]) for number in numbers]
+            barrier.wait()
+            for number, job in zip(numbers, jobs, strict=True):
+                step = round_steps[number]
+                done(step, job.train(self._replicas[number].take(job.rows, step.rates[0]), stop))
+            if stop[0]:
+                raise threading.BrokenBarrierError
+            barrier.wait()
+            for replica in self._replicas[: len(round_steps)]:
+                replica.merge(thread)
 
         def serve(thread: int, stop: Array) -> None:
             try:
-                rounds(thread, stop)
+                for first in range(0, len(steps), len(self._replicas)):
+                    do_round(steps[first : first + len(self._replicas)], thread, stop)
             except BaseException as error:
                 barrier.abort()
                 if not isinstance(error, threading.BrokenBarrierError):  # which only follows the real cause

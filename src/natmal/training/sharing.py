@@ -1,5 +1,6 @@
 """Threads that train the same matrices at once, without locks."""
 
+import queue
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -7,41 +8,60 @@ import numpy as np
 
 from natmal._support.arrays import Array
 from natmal.corpus.encoded import Corpus
-from natmal.training.merging import busyness, damping
-from natmal.training.plans import Settings, Step, Tables, plan_batch
+from natmal.kernels.records import Weights
+from natmal.training.merging import damping, update_frequencies
+from natmal.training.plans import Objective, Step, plan_step
+from natmal.training.tables import Tables
 from natmal.training.threads import run_batches
-from natmal.training.worker import MOST_HOT_ROWS, Outcome, Weights, train_on
+from natmal.training.worker import MOST_HOT_ROWS, HotRows, Outcome, no_hot_rows, row_copies, train_on
 
-_WORTH_COPIES, _SHORTEST_PERIOD = 1_000_000, 512
+_WORTH_COPIES = 1_000_000  # tokens
+_SHORTEST_PERIOD = 512  # positions
 _CURVATURE = 0.5  # roughly, of the loss along its steepest direction
 
 
 class SharedRows:
+    """Passing rows between cores is slow, so each thread trains the busiest ones, the hot rows, on copies."""
+
     def __init__(
-        self, corpus: Corpus, weights: Weights, tables: Tables, settings: Settings, workers: int, rate: float
+        self, corpus: Corpus, weights: Weights, tables: Tables, objective: Objective, workers: int, rate: float
     ) -> None:
         # The more threads and the less text, the sooner their copies must be merged.
-        period = min(2 * settings.merge_period, corpus.size // 200) // workers
-        self._settings = replace(settings, merge_period=max(period, _SHORTEST_PERIOD))
+        period = min(2 * objective.merge_period, corpus.size // 200) // workers
+        self._objective = replace(objective, merge_period=max(period, _SHORTEST_PERIOD))
         self._corpus, self._weights, self._tables, self._workers = corpus, weights, tables, workers
-        self._damping = self._hot_damping(rate)
+        self._free_copies: queue.SimpleQueue[HotRows] = queue.SimpleQueue()
+        for copies in self._hot_rows(rate):
+            self._free_copies.put(copies)
 
-    def _hot_damping(self, rate: float) -> tuple[Array, ...]:
-        """Passing rows between cores is slow, so each thread trains the busiest ones on copies."""
-        settings, tables = self._settings, self._tables
+    def _hot_rows(self, rate: float) -> list[HotRows]:
+        """Room for each thread's copies."""
+        objective, tables, width = self._objective, self._tables, self._weights.inputs.shape[1]
         if self._workers == 1 or self._corpus.size < _WORTH_COPIES:
-            return (np.zeros(0, np.float32),) * 3
-        hot = min(settings.merge_period // 8, len(tables.bags.sizes) // 16, MOST_HOT_ROWS)
-        hits, _ = busyness(self._corpus.counts, tables, settings)
-        return tuple(
-            damping(each[: hot * bool(used)] * (settings.merge_period * rate * _CURVATURE), self._workers)
-            for each, used in zip(hits, (tables.plain, settings.negative, True), strict=True)
-        )
+            return [no_hot_rows(width)] * self._workers
+        count = min(objective.merge_period // 8, tables.words // 16, MOST_HOT_ROWS)
+        frequencies = update_frequencies(self._corpus.counts, tables, objective)
+
+        def damping_of(frequencies: Array, used: object) -> Array:
+            convergence = frequencies[: count if used else 0] * np.float32(objective.merge_period * rate * _CURVATURE)
+            return damping(convergence, self._workers)
+
+        inputs = damping_of(frequencies.inputs, tables.plain and objective.window)
+        outputs = damping_of(frequencies.outputs, objective.negative)
+        tree = damping_of(frequencies.tree, tables.depth)
+        return [
+            (row_copies(inputs, width), row_copies(outputs, width), row_copies(tree, width))
+            for _ in range(self._workers)
+        ]
 
     def run(self, steps: Sequence[Step], done: Callable[[Step, Outcome], None]) -> None:
         def work(number: int, stop: Array) -> None:
-            step = steps[number]
-            batch = plan_batch(self._corpus.read(step.chunks), self._tables, self._settings, step.seed, step.rates)
-            done(step, train_on(batch, self._weights, self._tables, self._damping, stop))
+            batch = plan_step(self._corpus, self._tables, self._objective, steps[number])
+            copies = self._free_copies.get()  # a batch ends with a merge, so any thread may take them next
+            try:
+                outcome = train_on(batch, self._weights, self._tables, copies, stop)
+            finally:
+                self._free_copies.put(copies)
+            done(steps[number], outcome)
 
         run_batches(len(steps), self._workers, work)

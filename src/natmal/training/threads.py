@@ -14,7 +14,8 @@ def run_batches(batches: int, workers: int, work: Callable[[int, Array], None]) 
     """Call ``work(batch, stop)`` once for each batch. Kernels return soon after ``stop[0]`` is set."""
     stop = np.zeros(1, np.int32)
     waiting = iter(range(batches))
-    lock, failures = threading.Lock(), []
+    lock = threading.Lock()
+    failures: list[BaseException] = []
     finished = [threading.Event() for _ in range(min(workers, batches))]
 
     def serve(worker: int) -> None:
@@ -39,6 +40,8 @@ def run_batches(batches: int, workers: int, work: Callable[[int, Array], None]) 
                 pass
     finally:
         stop[0] = 1
-        all(event.wait(_GRACE) for event in finished)
+        for event in finished:
+            if not event.wait(_GRACE):
+                break
     if failures:
         raise failures[0]

@@ -1,24 +1,31 @@
-"""One thread's part in training word vectors."""
+"""One thread's part in training word vectors: its scratch space, and its call of the kernel."""
 
+import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from natmal._support.arrays import Array, aligned_zeros
-from natmal.kernels.records import GROUP, OVERRUN, QUESTIONS_AT_ONCE, Hot, Workspace
-from natmal.training.plans import Batch, Tables
-from natmal.training.sheets import make_sheet
+from natmal.kernels.records import (
+    OVERRUN,
+    QUEUE_LENGTH,
+    SCORE_LANES,
+    STALE_PAIRS,
+    TILE,
+    Pairs,
+    RowCopies,
+    Scores,
+    Switch,
+    Weights,
+    WordCache,
+    Workspace,
+)
+from natmal.training.plans import Batch
+from natmal.training.tables import Tables
 
 MOST_HOT_ROWS = 1024
-
-
-class Weights(NamedTuple):
-    """Rows padded to whole cache lines. A matrix that is not in use has no rows."""
-
-    inputs: Array
-    outputs: Array
-    tree: Array
+HotRows = tuple[RowCopies, RowCopies, RowCopies]  # of the inputs, the outputs and the tree
 
 
 class Outcome(NamedTuple):
@@ -35,53 +42,85 @@ class Outcome(NamedTuple):
         return cls(*map(sum, zip(*outcomes, strict=True)))
 
 
-def _integers(length: int) -> Array:
-    return np.zeros(length, np.int32)
+def row_copies(damping: Array, width: int) -> RowCopies:
+    return RowCopies(aligned_zeros(len(damping), width), aligned_zeros(len(damping), width), damping)
 
 
-def _workspace(batch: Batch, weights: Weights, tables: Tables) -> Workspace:
-    recipe, positions, words = batch.recipe, len(batch.windows.words) + OVERRUN, len(tables.bags.sizes)
-    slots, contexts = 2 * recipe.reach + recipe.block + 1, 2 * recipe.reach * recipe.block + OVERRUN
-    width, questions = weights.inputs.shape[1], (1 + recipe.draws) * recipe.block + OVERRUN
-    classes = len(weights.outputs) if batch.settings.softmax else 0
-    word_at = np.concatenate([batch.windows.words, _integers(OVERRUN + recipe.block)])
-    return Workspace(
-        live=weights.inputs if tables.plain else aligned_zeros(slots, width),
-        entered=aligned_zeros(0 if tables.plain else slots, width),
+def no_hot_rows(width: int) -> HotRows:
+    none = row_copies(np.zeros(0, np.float32), width)
+    return none, none, none
+
+
+def make_scores(pairs: int) -> Scores:
+    return Scores(aligned_zeros(1, pairs + OVERRUN)[0], aligned_zeros(1, pairs + OVERRUN)[0])
+
+
+def _word_cache(inputs: Array, tables: Tables, slots: int) -> WordCache:
+    slots, words, width = (0, 0, inputs.shape[1]) if tables.plain else (slots, tables.words, inputs.shape[1])
+    return WordCache(
+        vectors=inputs if tables.plain else aligned_zeros(slots, width),
+        on_entry=aligned_zeros(slots, width),
         slot_of_word=np.empty(words, np.int32),
-        users=_integers(0 if tables.plain else words),
-        free=np.maximum(np.arange(-1, slots, dtype=np.int32), 0),
-        word_at=word_at,
-        slot_at=word_at if tables.plain else _integers(positions),
-        size_at=np.ones(0 if batch.settings.skipgram and tables.plain else positions, np.float32),
-        context=_integers(contexts),
-        context_starts=np.zeros(recipe.block + 1, np.int64),
-        shares=np.zeros(contexts, np.float32),
-        returns=np.zeros(contexts, np.float32),
-        questions=_integers(max(questions, contexts)),
-        signs=np.where(np.arange(questions) % (1 + recipe.draws), -1, 1).astype(np.int8),
-        firsts=np.zeros(recipe.block + 1, np.int64),
-        lasts=np.zeros(recipe.block + 1, np.int64),
-        pooled=aligned_zeros(recipe.block, width),
-        pooled_before=aligned_zeros(recipe.block, width),
-        weights=np.zeros(recipe.block, np.float32),
-        sheet=make_sheet(max(recipe.block, GROUP), width, classes),
-        in_order=np.arange(max(classes, recipe.block, MOST_HOT_ROWS), dtype=np.int32),
-        ones=np.ones(max(contexts, GROUP), np.float32),
-        no=np.full(QUESTIONS_AT_ONCE + OVERRUN, -1, np.int8),
+        users=np.zeros(words, np.int32),
+        free=np.concatenate([[0], np.arange(slots)], dtype=np.int32),
     )
 
 
-def train_on(batch: Batch, weights: Weights, tables: Tables, damping: tuple[Array, ...], stop: Array) -> Outcome:
-    """``damping`` is that of each matrix's hot rows."""
+def _workspace(batch: Batch, weights: Weights, tables: Tables) -> Workspace:
+    plan, width = batch.plan, weights.inputs.shape[1]
+    classes = len(weights.outputs) if batch.objective.softmax else 0
+    most_targets = max(1 + plan.cbow_draws, tables.depth, 2 * plan.reach if classes else 0)
+    pairs = max(plan.block * most_targets, 2 * STALE_PAIRS) + OVERRUN
+    examples = max(plan.block, STALE_PAIRS) + 1
+    dense_scores = max(math.ceil(classes / TILE), 1) * plan.block * SCORE_LANES
+    word_at = np.concatenate([batch.windows.words, np.zeros(OVERRUN + plan.block, np.int32)])
+    return Workspace(
+        word_at=word_at,
+        slot_at=word_at if tables.plain else np.zeros_like(word_at),
+        size_at=np.ones(len(word_at) if batch.objective.cbow or not tables.plain else 0, np.float32),
+        cache=_word_cache(weights.inputs, tables, 2 * plan.reach + plan.block + 1),
+        hidden=aligned_zeros(plan.block, width),
+        grads=aligned_zeros(plan.block, width),
+        grad_scales=np.zeros(plan.block, np.float32),
+        tag_first=np.zeros(plan.block, np.int64),
+        tag_last=np.zeros(plan.block, np.int64),
+        pairs=Pairs(
+            rows=np.zeros(examples, np.int32),
+            starts=np.zeros(examples + 1, np.int64),
+            targets=np.zeros(pairs, np.int32),
+        ),
+        scores=make_scores(max(pairs, dense_scores)),
+        queue=np.zeros(3 + QUEUE_LENGTH, np.int64),
+        in_order=np.arange(max(classes, plan.block, MOST_HOT_ROWS), dtype=np.int32),
+        ones=np.ones(1, np.float32),
+    )
+
+
+def _switch(on: object) -> Switch:
+    return True if on else None
+
+
+def train_on(batch: Batch, weights: Weights, tables: Tables, hot: HotRows, stop: Array) -> Outcome:
     from natmal.kernels.train import train_batch
 
-    width = weights.inputs.shape[1]
-    hot: Any = tuple(Hot(aligned_zeros(len(each), width), aligned_zeros(len(each), width), each) for each in damping)
-    space = _workspace(batch, weights, tables)
-    (windows, negatives, recipe, settings), (inputs, outputs, tree) = batch, weights
-    parts = not tables.plain, settings.skipgram, not settings.skipgram, recipe.draws, len(tree), settings.softmax
-    composed, skipgram, cbow, *losses = (True if each else None for each in parts)
-    data = windows, negatives, inputs, tables.bags, outputs, tree, tables.paths, hot
-    loss, predictions = train_batch(*data, recipe, space, stop, composed, skipgram, cbow, tuple(losses))  # type: ignore[arg-type]
-    return Outcome(loss, predictions, len(windows.words))
+    objective = batch.objective
+    loss, predictions = train_batch(
+        batch.windows,
+        batch.negatives,
+        batch.tags,
+        weights.inputs,
+        weights.outputs,
+        weights.tree,
+        None if tables.documents is None else weights.documents,
+        tables.bags,
+        tables.paths,
+        hot,
+        batch.plan,
+        _workspace(batch, weights, tables),
+        stop,
+        _switch(not tables.plain),
+        _switch(objective.skipgram),
+        _switch(objective.cbow),
+        (_switch(objective.negative), _switch(tables.depth), _switch(objective.softmax)),
+    )
+    return Outcome(loss, predictions, len(batch.windows.words))

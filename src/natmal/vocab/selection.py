@@ -17,10 +17,10 @@ class Counted(NamedTuple):
     counts: Array
 
 
-class Waiting(NamedTuple):
-    """Counts of the words that were too rare, so that later updates can add to them.
+class RareCounts(NamedTuple):
+    """Counts of the words that were left out, so that later updates can add to them.
 
-    Rare words are often names and numbers, so they are held as hashes: a model file does not show them.
+    Hashes take less memory than the words, but do not hide them: anyone can hash a guess.
     """
 
     fingerprints: Array = np.zeros(0, np.uint64)  # sorted
@@ -37,7 +37,7 @@ class Limits(NamedTuple):
 class Selection(NamedTuple):
     new_words: list[Any]
     counts: Array  # of the old words, then the new
-    waiting: Waiting
+    rare: RareCounts
     min_count: int  # as raised by the limits on size
     dropped: int
 
@@ -55,14 +55,23 @@ def _fingerprints(words: Sequence[Any]) -> Array:
     return out
 
 
-def _threshold(counts: Array, limits: Limits, already: int) -> int:
+def _least_count(counts: Array, limits: Limits, known_words: int) -> int:
     """Words of equal count stay or go together: under ``max_final_vocab``, and just over ``max_vocab_size``."""
     least = limits.min_count
-    for limit, strict in ((limits.max_final_vocab, True), (limits.max_vocab_size, False)):
-        if limit is not None and len(counts) > (room := max(limit - already, 0)):
+    for limit, may_exceed in ((limits.max_final_vocab, False), (limits.max_vocab_size, True)):
+        room = len(counts) if limit is None else max(limit - known_words, 0)
+        if len(counts) > room:
             falling = np.sort(counts)[::-1]
-            least = max(least, int(falling[room] + 1 if strict or not room else falling[room - 1]))
+            least = max(least, int(falling[room - 1] if may_exceed and room else falling[room] + 1))
     return least
+
+
+def _kept(words: Sequence[Any], counts: Array, least: int, trim_rule: TrimRule | None) -> Array:
+    frequent = counts >= least
+    if trim_rule is None:
+        return frequent
+    rulings = np.array([trim_rule(word, count, least) for word, count in zip(words, counts.tolist(), strict=True)])
+    return (frequent & (rulings != RULE_DISCARD)) | (rulings == RULE_KEEP)
 
 
 def select(
@@ -70,37 +79,35 @@ def select(
     limits: Limits,
     known: Mapping[Any, int],
     known_counts: Array,
-    waiting: Waiting,
+    rare: RareCounts,
     by_count: bool = True,
 ) -> Selection:
     """Add ``seen`` to a vocabulary, which may be empty. Known words keep their numbers."""
-    counts, words, totals = known_counts.astype(np.int64), seen.words, seen.counts.astype(np.int64)
+    old_counts, words, counts = known_counts.astype(np.int64), seen.words, seen.counts.astype(np.int64)
     if known:
         rows = np.array([known.get(word, -1) for word in words], np.int64)
-        counts[rows[rows >= 0]] += totals[rows >= 0]
-        words, totals = [words[at] for at in np.flatnonzero(rows < 0).tolist()], totals[rows < 0]
-    marks = _fingerprints(words)
-    mine = theirs = np.zeros(0, np.intp)
-    if len(waiting.counts):
-        _, mine, theirs = np.intersect1d(marks, waiting.fingerprints, return_indices=True)
-    totals[mine] += waiting.counts[theirs]
+        old_counts[rows[rows >= 0]] += counts[rows >= 0]
+        words, counts = [words[at] for at in np.flatnonzero(rows < 0).tolist()], counts[rows < 0]
 
-    least = _threshold(totals, limits, len(known))
-    kept = totals >= least
-    if limits.trim_rule:
-        rulings = np.array(
-            [limits.trim_rule(word, count, least) for word, count in zip(words, totals.tolist(), strict=True)]
-        )
-        kept = (kept & (rulings != RULE_DISCARD)) | (rulings == RULE_KEEP)
+    fingerprints = _fingerprints(words)
+    met_again = np.zeros(0, np.intp)  # places in rare
+    if len(rare.counts):
+        _, places, met_again = np.intersect1d(fingerprints, rare.fingerprints, return_indices=True)
+        counts[places] += rare.counts[met_again]
+
+    least = _least_count(counts, limits, len(known))
+    kept = _kept(words, counts, least, limits.trim_rule)
     chosen = np.flatnonzero(kept)
     if by_count:  # among equals the later word comes first, as in gensim
-        chosen = chosen[np.argsort(totals[chosen], kind="stable")[::-1]]
+        chosen = chosen[np.argsort(counts[chosen], kind="stable")[::-1]]
 
-    marks = np.concatenate([np.delete(waiting.fingerprints, theirs), marks[~kept]])
-    tallies = np.concatenate(
-        [np.delete(waiting.counts, theirs), np.minimum(totals[~kept], 2**32 - 1).astype(np.uint32)]
+    rare_fingerprints = np.concatenate([np.delete(rare.fingerprints, met_again), fingerprints[~kept]])
+    rare_counts = np.concatenate([np.delete(rare.counts, met_again), np.minimum(counts[~kept], 2**32 - 1)])
+    order = np.argsort(rare_fingerprints)
+    return Selection(
+        new_words=[words[at] for at in chosen.tolist()],
+        counts=np.concatenate([old_counts, counts[chosen]]),
+        rare=RareCounts(rare_fingerprints[order], rare_counts[order].astype(np.uint32)),
+        min_count=least,
+        dropped=len(words) - len(chosen),
     )
-    order = np.argsort(marks)
-    new_words = [words[at] for at in chosen.tolist()]
-    still = Waiting(marks[order], tallies[order])
-    return Selection(new_words, np.concatenate([counts, totals[chosen]]), still, least, len(words) - len(chosen))

@@ -1,0 +1,170 @@
+"""One call of ``train``: lending a model's weights to the trainer, and going through the epochs."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from natmal._support.arrays import Array, aligned_zeros, padded
+from natmal._support.memory import return_freed_memory
+from natmal._support.progress import note, progress_bar
+from natmal.errors import TrainingError
+from natmal.kernels.records import Weights
+from natmal.training.corpus_reader import Pass
+from natmal.training.matrices import check_shape, lent
+from natmal.training.passes import Passes
+from natmal.training.plans import is_long_run
+from natmal.training.tables import NO_PATHS, Tables, are_plain, lookup_table, plain_bags
+from natmal.training.vector_trainer import Schedule, VectorTrainer
+from natmal.training.worker import Outcome
+from natmal.vectors.subword_store import SubwordStore
+from natmal.vectors.vector_model import TRAINING_SEED, VectorModel
+
+_ADDED_BY_HAND = "Words were added to wv directly. Call build_vocab(..., update=True) before training"
+
+
+def word_tables(model: VectorModel) -> Tables:
+    """The tables that depend on the model alone; ``lookup`` is still empty."""
+    words, settings = model.words, model.settings
+    tree = model.tree if settings.has_tree else None
+    if len(words.counts) != len(words) or (tree and len(tree.leaves) != len(words)):
+        raise TrainingError(_ADDED_BY_HAND)
+    bags = words.training_bags() if isinstance(words, SubwordStore) else plain_bags(words.locks())
+    paths = tree.paths if tree else NO_PATHS
+    alias = model.outputs.noise.alias(words.counts, settings.ns_exponent)
+    depth = int(np.diff(paths.starts).max(initial=0))
+    return Tables(np.zeros((0, 2), np.uint32), alias, bags, paths, depth, are_plain(bags))
+
+
+def tables_for(model: VectorModel, tables: Tables, data: Pass) -> Tables:
+    """``tables`` with the parts that depend on the corpus."""
+    words = model.words
+    lookup = lookup_table(data.corpus.words, words.key_to_index, words.counts, model.settings.sample)
+    if model.tags is None or data.tags is None:
+        return tables._replace(lookup=lookup)
+    rows = model.tag_rows(data.tags)
+    if rows.max(initial=-1) >= len(model.tags):
+        raise TrainingError("dv.key_to_index names rows that the model does not have")
+    if unknown := np.count_nonzero(rows < 0):
+        note(f"{unknown:,} tags are not in the model, and are not trained. build_vocab(..., update=True) adds them")
+    return tables._replace(lookup=lookup, documents=data.tags.table(rows, model.tags.locks()))
+
+
+def lend_weights(model: VectorModel, tables: Tables, any_width: bool, stack: ExitStack) -> Weights:
+    """The matrices as the kernels take them, until ``stack`` is closed."""
+    settings, words, outputs = model.settings, model.words, model.outputs
+    columns = words.vector_size
+
+    def borrow(owner: object, attribute: str, name: str, rows: int, used: object) -> Array:
+        if not used:
+            return aligned_zeros(0, padded(columns))
+        check_shape(getattr(owner, attribute), (rows, columns), name)
+        return stack.enter_context(lent(owner, attribute, any_width))
+
+    input_rows = len(words)
+    if isinstance(words, SubwordStore):
+        input_rows = max(len(words.weights), int(tables.bags.rows.max()) + 1)
+    return Weights(
+        inputs=borrow(words, "weights", "wv.vectors", input_rows, True),
+        outputs=borrow(outputs, "word_rows", "syn1neg", len(words), settings.has_outputs),
+        tree=borrow(outputs, "node_rows", "syn1", len(words), settings.has_tree),
+        documents=borrow(model.tags, "weights", "dv.vectors", len(model.tags or ()), model.tags is not None),
+    )
+
+
+class TrainingRun:
+    """Trains a model for its ``epochs``.
+
+    Args:
+        model: The model.
+        passes: The corpus.
+        workers: The number of threads.
+        announce: Called with the name of a callback's method, when the model is in a state to be looked at.
+    """
+
+    def __init__(self, model: VectorModel, passes: Passes[Pass], workers: int, announce: Callable[[str], None]) -> None:
+        self._model, self._passes, self._workers, self._tell = model, passes, workers, announce
+        self._words_trained = self._words_read = 0
+
+    def _weights_changed(self) -> None:
+        self._model.words.changed()
+        if self._model.tags is not None:
+            self._model.tags.changed()
+
+    def _announce(self, event: str) -> None:
+        self._weights_changed()
+        self._tell(event)
+
+    def _start(self, stack: ExitStack) -> VectorTrainer:
+        model, settings, data = self._model, self._model.settings, self._passes.latest
+        settings.check()
+        settings.vector_size = model.words.vector_size
+        model.outputs.provide(settings, len(model.words), settings.vector_size)
+        self._tables = word_tables(model)
+        # Padding every row for the kernels would take longer than a short text's training.
+        is_short = not settings.softmax and 4 * data.corpus.size * settings.epochs < len(model.words)
+        if not is_short:
+            return_freed_memory()
+        weights = lend_weights(model, self._tables, is_short, stack)
+        seed = settings.seed_for(TRAINING_SEED, model.statistics.train_count)
+        long_run = is_long_run(data.corpus.size * settings.epochs)
+        self._schedule = Schedule(settings.epochs, settings.alpha, settings.min_alpha, seed, shuffled=long_run)
+        objective = settings.objective(model.tags is not None, long_run)
+        trainer = VectorTrainer(weights, objective, self._schedule, self._workers, settings.deterministic)
+        trainer.use(data.corpus, tables_for(model, self._tables, data))
+        return trainer
+
+    def _record(self, epoch: int, outcome: Outcome) -> None:
+        statistics = self._model.statistics
+        statistics.history.append(outcome.mean_loss)
+        statistics.running_training_loss += outcome.loss
+        statistics.min_alpha_yet_reached = self._schedule.rate_after(epoch + 1)
+        self._words_trained += outcome.words
+        self._words_read += self._passes.latest.corpus.size
+
+    def _train_epochs(self, trainer: VectorTrainer, epochs: range, first_pass_is_fresh: bool) -> None:
+        model, passes = self._model, self._passes
+        # How much of a pass is compared must not depend on the clock, if the result is to be the same every time.
+        expected_seconds = math.inf if model.settings.deterministic else 0.0
+        with progress_bar("Training", len(epochs) * passes.latest.corpus.size, "words") as advance:
+            for epoch in epochs:
+                self._announce("on_epoch_begin")
+                if not (first_pass_is_fresh and epoch == epochs[0]) and passes.advance(expected_seconds):
+                    trainer.use(passes.latest.corpus, tables_for(model, self._tables, passes.latest))
+                started = time.perf_counter()
+                try:
+                    outcome = trainer.train_epoch(advance)
+                except TrainingError:
+                    model.diverged = True
+                    raise
+                expected_seconds = max(expected_seconds, (time.perf_counter() - started) * len(epochs))
+                self._record(epoch, outcome)
+                self._announce("on_epoch_end")
+
+    def run(self, first_pass_is_fresh: bool, checkpoint: Path | None, resume: bool) -> tuple[int, int]:
+        """Train, and return (words trained on, words read).
+
+        Args:
+            first_pass_is_fresh: Whether the pass at hand was read for the first epoch, and not for the vocabulary.
+            checkpoint: The folder that keeps the state of training.
+            resume: Whether to go on from that state.
+        """
+        settings, statistics = self._model.settings, self._model.statistics
+        statistics.running_training_loss = 0.0
+        self._announce("on_train_begin")
+        with ExitStack() as stack:
+            stack.callback(self._weights_changed)
+            trainer, earlier = self._start(stack), []
+            if checkpoint:  # a program that calls train several times resumes each call
+                earlier = trainer.keep_state_in(checkpoint / f"vectors{statistics.train_count}.checkpoint", resume)
+            for epoch, outcome in enumerate(earlier):
+                self._record(epoch, outcome)
+            self._train_epochs(trainer, range(len(earlier), self._schedule.epochs), first_pass_is_fresh)
+        if settings.epochs and not statistics.running_training_loss:
+            note("Nothing was trained: too few words of the vocabulary are left in each text after subsampling")
+        statistics.train_count += 1
+        self._announce("on_train_end")
+        return self._words_trained, self._words_read
