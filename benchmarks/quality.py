@@ -5,6 +5,7 @@ after changing a workload.
 """
 
 import json
+import logging
 import sys
 
 from common import WORK, row, table
@@ -53,4 +54,5 @@ def compare(names):
 
 
 if __name__ == "__main__":
+    logging.getLogger("natmal").setLevel(logging.ERROR)  # notes on settings that a mode does not use
     compare(sys.argv[1:] or WORKLOADS)

@@ -1,12 +1,11 @@
-"""Deterministic threads and a cluster, on wiki/en. Usage: python benchmarks/rounds.py [PART...]"""
+"""Deterministic threads on wiki/en, and a cluster. Usage: python benchmarks/rounds.py [PART...]"""
 
-import logging
+import time
 
-from common import corpus, main, row, table, timed, times
+from common import RAW, corpus, main, row, table, timed, times
 
 # isort: split
 import gensim
-import numpy as np
 from gensim.test.utils import datapath
 
 import natmal
@@ -49,17 +48,26 @@ def modes():
 
 
 def cluster():
+    """The parts of a run on the raw reviews, and the estimate that they give for machines like this one."""
     from distributed import Client, LocalCluster
 
-    rounds, logger = [], logging.getLogger("natmal")
-    logger.setLevel(logging.DEBUG)
-    logger.addFilter(lambda record: record.levelno > logging.DEBUG or rounds.append(record.args))
+    def seconds_to_read(client=None):
+        """(by the clock, of this process's own work)"""
+        started = time.process_time()
+        seconds, _ = timed(natmal.Word2Vec(tokenizer="mecab", client=client).scan_vocab, RAW["reviews"])
+        return seconds, time.process_time() - started
+
+    training = natmal.Word2Vec(corpus("reviews"), sg=1).total_train_time
+    alone, _ = seconds_to_read()
     local = {"host": "127.0.0.1", "dashboard_address": None, "worker_dashboard_address": None}
-    with LocalCluster(n_workers=4, threads_per_worker=1, **local) as workers, Client(workers) as client:
-        seconds, (_, model) = timed(trained, client=client)
-    size, spent, merging = np.median(rounds, axis=0)
-    table("Four workers", "Rounds", "MB in a round", "Round, ms", "Merge, ms", "Whole call, s", "Analogies")
-    row("Skip-gram", len(rounds), size / 1e6, 1000 * spent, 1000 * merging, seconds, analogies(model))
+    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as workers, Client(workers) as client:
+        spread, receiving = seconds_to_read(client)
+    table("The reviews, skip-gram, 5 epochs", "Reading, s", "Training, s", "Against no cluster")
+    row("No cluster", alone, training, "")
+    row("A local cluster of two workers", spread, training, times(spread + training, alone + training))
+    for machines in (8, 64):
+        reading = alone / machines + receiving
+        row(f"{machines} machines, estimated", reading, training, times(reading + training, alone + training))
 
 
 if __name__ == "__main__":

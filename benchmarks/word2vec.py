@@ -65,11 +65,11 @@ def epoch():
 
 
 def whole_call():
-    table("Skip-gram, whole call, 5 epochs", "natmal, s", "gensim, s", "Ratio")
-    for name, dim in (("reviews", 100), ("reviews", 300)):
-        options = {"corpus_file": corpus(name), "sg": 1, "vector_size": dim, "workers": WORKERS}
+    table("The reviews, whole call, 5 epochs", "Dimensions", "natmal, s", "gensim, s", "Ratio")
+    for mode, dim in (("Skip-gram", 100), ("Skip-gram", 300), ("CBOW", 100), ("CBOW", 200), ("CBOW", 300)):
+        options = {"corpus_file": corpus("reviews"), "vector_size": dim, "workers": WORKERS, **MODES[mode]}
         ours, theirs = (timed(library.models.Word2Vec, **options)[0] for library in (natmal, gensim))
-        row(f"{name}, {dim}", ours, theirs, times(theirs, ours))
+        row(mode, dim, ours, theirs, times(theirs, ours))
 
 
 def quality():

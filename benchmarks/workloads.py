@@ -55,7 +55,9 @@ def shopping(items, lengths, settings, repeats=False):
     rng = np.random.default_rng(0)
     rows = purchases(rng, items, lengths)
     split = len(rows) * 4 // 5
-    pairs = np.array([(row[at], other) for row in rows[split:] for at in range(len(row)) for other in row[at + 1 :][:5]])
+    pairs = np.array(
+        [(row[at], other) for row in rows[split:] for at in range(len(row)) for other in row[at + 1 :][:5]]
+    )
     if repeats:
         rows = [np.repeat(row, rng.geometric(0.35, len(row))) for row in rows]
     corpus = as_tokens(rows[:split])
