@@ -3,11 +3,14 @@
 import contextlib
 import uuid
 import weakref
-from collections.abc import Callable
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 from natmal.errors import ClusterError, import_extra
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 _WORKER_TIMEOUT = 60  # seconds for which a cluster may have no worker
 
 
@@ -31,19 +34,13 @@ class Cluster:
             self._client.wait_for_workers(1, _WORKER_TIMEOUT)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise ClusterError(f"The Dask cluster at {client} cannot be used: {error}") from error
-        # A worker's address for each of its threads.
-        self.places = [worker for worker, threads in sorted(self._client.nthreads().items()) for _ in range(threads)]
+        self.threads: int = sum(self._client.nthreads().values())
 
-    def submit(self, function: Callable[..., Any], *arguments: Any, place: str | None = None) -> Any:
-        """A future. Arguments that are futures reach the function as their results.
-
-        ``place`` is the worker to prefer.
-        """
-        where = {"workers": [place], "allow_other_workers": True} if place else {}
-        packed = [each if isinstance(each, self._dask.Future) else _Opaque(each) for each in arguments]
+    def submit(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """A future of the function's result."""
         # Large arguments are meant: a task that holds its own can be run again if a worker is lost.
         with import_extra("dask", "cluster").config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-            return self._client.submit(_call, function, *packed, key=f"natmal-{uuid.uuid4().hex}", **where)
+            return self._client.submit(_call, function, _Opaque(arguments), key=f"natmal-{uuid.uuid4().hex}")
 
     def result(self, future: Any) -> Any:
         """Wait for a future, for as long as the cluster has a worker."""
@@ -56,13 +53,23 @@ class Cluster:
             except (self._dask.KilledWorker, self._dask.client.FutureCancelledError) as error:
                 raise ClusterError(f"The cluster failed: {str(error).splitlines()[0]}") from error
 
+    def ordered_map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """``map`` on the workers. They run only a little ahead, so that unread results do not fill their memory."""
+        pending: deque[Any] = deque()
+        for item in items:
+            pending.append(self.submit(function, item))
+            if len(pending) > 2 * self.threads:
+                yield self.result(pending.popleft())
+        while pending:
+            yield self.result(pending.popleft())
+
 
 class _Opaque:
-    """An argument that Dask is not to look into: it would take tuples and lists for graphs."""
+    """Arguments that Dask is not to look into: it would take tuples and lists for graphs."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
 
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*(each.value if isinstance(each, _Opaque) else each for each in arguments))
+def _call(function: Callable[..., Result], arguments: _Opaque) -> Result:
+    return function(*arguments.value)

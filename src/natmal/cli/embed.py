@@ -8,9 +8,8 @@ from typer import Option
 
 import natmal
 from natmal.cli import options as shared
-from natmal.cli.opening import check_output, vectors_in
+from natmal.cli.opening import check_output
 from natmal.cli.printing import print_result
-from natmal.errors import InputError
 
 
 def embed(
@@ -24,24 +23,18 @@ def embed(
     prose: shared.Prose = False,
     header: shared.Header = None,
     device: shared.Device = "auto",
+    cluster: shared.Cluster = None,
     json: shared.Json = False,
 ) -> None:
     """Write a vector for each row, from word vectors or an index.
 
     Example: natmal embed vectors.natmal comments.csv -o comments.npy
     """
-    from natmal.documents.embedding_files import Embed, write_embeddings
+    from natmal._support.files import local_path
+    from natmal.documents.embedding_files import embedder, write_embeddings
 
     source = natmal.TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose, header=header)
     check_output(output, [*source.files, model])
-    loaded = natmal.load(model)
-    embed_texts: Embed
-    if isinstance(loaded, natmal.Documents):
-        if weighted:
-            raise InputError("--weighted is for word vectors. An index weighs words in its own way")
-        loaded.device = device
-        embed_texts = loaded.embed
-    else:
-        embed_texts = partial(vectors_in(loaded, model).embed, weighted=weighted)
-    rows, zero_rows = write_embeddings(embed_texts, source, output)
+    open_model = partial(embedder, local_path(model).resolve(), weighted, device)
+    rows, zero_rows = write_embeddings(open_model, source, output, cluster)
     print_result({"rows": rows, "rows_of_zeros": zero_rows, "output": str(output)}, json)

@@ -64,7 +64,7 @@ def predict(
         check_output(output, [*source.files, model])
     if cluster:
         settings = {"device": device, "workers": 1} | ({"beam": beam} if beam else {})
-        results = cluster_predictions(cluster, model, settings, source, options)
+        results = cluster_predictions(cluster, model, settings, source, options, task.takes_pairs)
     else:
         results = predictions(task, source, options, activations)
     with table_writer(output or sys.stdout.buffer, json) as writer:

@@ -44,6 +44,7 @@ def tokenize(
     prose: shared.Prose = False,
     header: shared.Header = None,
     workers: shared.Workers = -1,
+    cluster: shared.Cluster = None,
     json: Annotated[bool, Option("--json", help="Write each line as a JSON list.")] = False,
 ) -> None:
     """Write each text as a line of space-separated tokens.
@@ -64,4 +65,4 @@ def tokenize(
     if output:
         check_output(output, [*source.files, model, user_words])
     with writing(output or sys.stdout.buffer) as stream:
-        write_tokens(source, chosen, stream, workers, json)
+        write_tokens(source, chosen, stream, workers, json, cluster)

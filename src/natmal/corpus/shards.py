@@ -1,85 +1,85 @@
-"""Encoding a corpus on a Dask cluster: its workers read and tokenise, and send back 4 bytes for each token."""
+"""Work on a source's parts by a Dask cluster, whose workers read the files themselves."""
 
-import copy
 import itertools
-import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from natmal._support.arrays import Array
 from natmal._support.dask_cluster import Cluster
-from natmal._support.packed_words import PackedWords
 from natmal.corpus.encode import encode
 from natmal.corpus.encoded import Corpus
-from natmal.corpus.interner import Interner
-from natmal.corpus.numbering import number_blocks
-from natmal.errors import ArgumentError
+from natmal.errors import InputError
 from natmal.kernels.records import SENTENCE_END
+from natmal.readers.chunks import Chunk
+from natmal.readers.file_parts import FilePart, absolute_files, parts_of, with_files
 from natmal.readers.sources import TextSource
+from natmal.readers.table_layout.hints import Hints
 from natmal.text import Tokenizer, Whitespace
-from natmal.text.blocks import utf8
 
-Piece = tuple[TextSource, int, int]  # a file, of whose blocks it takes every n-th from the k-th: (file, k, n)
-
-
-def pieces_of(source: Any, workers: int) -> list[Piece]:
-    """The files in their order, each divided so that no piece is more than a worker's share."""
-    if not isinstance(source, TextSource) or source.is_stream:
-        raise ArgumentError("A cluster's workers read the text themselves. Give the path of files that they can read")
-    files = [Path(str(file)).resolve() for file in source.files]
-    total_size = max(sum(file.stat().st_size for file in files), 1)
-    pieces = []
-    for file in files:
-        count = max(math.ceil(workers * file.stat().st_size / total_size), 1)
-        alone = copy.copy(source)
-        alone.files = [file]
-        pieces += [(alone, number, count) for number in range(count)]
-    return pieces
+Result = TypeVar("Result")
 
 
-class _EncodedShard(NamedTuple):
-    """A piece's blocks of token numbers. It numbers its own ``words``, in the order first seen."""
+def map_parts(
+    cluster: Cluster, function: Callable[[TextSource], Result], source: TextSource, hints: Hints | None = None
+) -> Iterator[Result]:
+    """``function`` of each part of the source, in input order."""
+    parts = parts_of(source, cluster.threads, hints)
+    results = cluster.ordered_map(function, parts)
+    for part in parts:
+        try:
+            yield next(results)
+        except InputError:
+            if isinstance(part, FilePart):  # it does not know its lines' numbers, so meet the fault from the start
+                cluster.result(cluster.submit(function, with_files(source, absolute_files(part))))
+            raise
+
+
+def map_chunks(
+    client: Any,
+    function: Callable[[TextSource], Iterable[tuple[Chunk, Result]]],
+    source: TextSource,
+    hints: Hints | None = None,
+) -> Iterator[tuple[Chunk, Result]]:
+    """As ``function(source)``, for a function that gives each chunk of rows with a result for it."""
+    for results in map_parts(Cluster(client), partial(_without_inputs, function), source, hints):
+        for chunk, result in results:
+            yield chunk._replace(may_gain_columns=chunk.may_gain_columns or len(source.files) > 1), result
+
+
+def _without_inputs(
+    function: Callable[[TextSource], Iterable[tuple[Chunk, Result]]], part: TextSource
+) -> list[tuple[Chunk, Result]]:
+    """The rows hold the texts already, so they need not travel twice."""
+    return [(chunk._replace(inputs=[]), result) for chunk, result in function(part)]
+
+
+def trained_on_cluster(cluster: Cluster, tokenizer: Tokenizer, source: TextSource) -> Tokenizer:
+    """The tokenizer, after a worker has taught it from the source if it must learn."""
+    if not tokenizer.untrained:
+        return tokenizer
+    return cluster.result(cluster.submit(tokenizer.learn, with_files(source, absolute_files(source)), 1))
+
+
+class _Shard(NamedTuple):
+    """A part's tokens, at 4 bytes each. It numbers its own ``words``, in the order first seen."""
 
     words: Sequence[Any]
-    blocks: list[Array]
+    tokens: Array
 
 
-def _encode_piece(piece: Piece, tokenizer: Tokenizer) -> _EncodedShard:
-    source, first, step = piece
-    if not tokenizer.works_in_blocks:
-        corpus = encode(source, tokenizer, 1)
-        return _EncodedShard(corpus.words, [corpus.everything()])
-    words = Interner()
-    texts = itertools.islice(source.blocks(), first, None, step)
-    blocks = [block.copy() for block in number_blocks(map(utf8, texts), tokenizer, words, 1)]
-    return _EncodedShard(PackedWords(words.lines()), blocks)
+def _encode_part(tokenizer: Tokenizer, part: TextSource) -> _Shard:
+    corpus = encode(part, tokenizer, 1)
+    return _Shard(corpus.words, corpus.everything())
 
 
-def _renumbered(shard: _EncodedShard, numbers: dict[Any, int]) -> Iterator[Array]:
-    """The shard's blocks in the whole corpus's ``numbers``, which gain each word as its block is reached."""
-    words, known = iter(shard.words), 0
-    translation = np.empty(len(shard.words) + 1, np.int32)
-    translation[SENTENCE_END] = SENTENCE_END
-    for block in shard.blocks:
-        seen = max(known, int(block.max(initial=SENTENCE_END)) + 1)
-        translation[known:seen] = [numbers[word] for word in itertools.islice(words, seen - known)]
-        known = seen
-        yield translation[block]
-
-
-def _in_input_order(
-    cluster: Cluster, pieces: list[Piece], futures: list[Any], numbers: dict[Any, int]
-) -> Iterator[Array]:
-    """A file's pieces took its blocks in turn, so they give them back in turn."""
-    for at, (_, first, step) in enumerate(pieces):
-        if first == 0:
-            shards = [_renumbered(cluster.result(future), numbers) for future in futures[at : at + step]]
-            for turn in itertools.zip_longest(*shards):
-                yield from (block for block in turn if block is not None)
+def _renumbered(shard: _Shard, numbers: dict[Any, int]) -> Array:
+    """The shard's tokens in the whole corpus's ``numbers``, which gain its new words."""
+    translation = np.array([*map(numbers.__getitem__, shard.words), SENTENCE_END], np.int32)
+    return translation[shard.tokens]
 
 
 def encode_on_cluster(client: Any, source: Any, tokenizer: Tokenizer | None) -> Corpus:
@@ -93,16 +93,11 @@ def encode_on_cluster(client: Any, source: Any, tokenizer: Tokenizer | None) -> 
     Returns:
         An ordinary corpus, held by this process.
     """
-    cluster, tokenizer = Cluster(client), tokenizer or Whitespace()
-    # A user's tokenizer needs whole lines, and a block may end within one, so its files are not divided.
-    pieces = pieces_of(source, len(cluster.places) if tokenizer.works_in_blocks else 1)
-    if tokenizer.untrained:
-        whole = copy.copy(source)
-        whole.files = [file.files[0] for file, first, _ in pieces if first == 0]
-        tokenizer = cluster.result(cluster.submit(tokenizer.learn, whole, 1))
-    futures = [cluster.submit(_encode_piece, piece, tokenizer) for piece in pieces]
+    cluster = Cluster(client)
+    tokenizer = trained_on_cluster(cluster, tokenizer or Whitespace(), source)
     numbers: dict[Any, int] = defaultdict(itertools.count().__next__)
     corpus = Corpus()
-    corpus.fill(_in_input_order(cluster, pieces, futures, numbers))
-    corpus.words, corpus.tokenizer = list(numbers), tokenizer
+    corpus.fill(_renumbered(shard, numbers) for shard in map_parts(cluster, partial(_encode_part, tokenizer), source))
+    corpus.words = list(numbers)
+    corpus.tokenizer = tokenizer
     return corpus

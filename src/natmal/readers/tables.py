@@ -1,5 +1,6 @@
 """What a file is read as: prose, or a table whose rows come in batches."""
 
+import bisect
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -113,6 +114,7 @@ class Table:
     """
 
     may_gain_columns = False
+    lines_to_skip = 0  # rows up to this line serve only as the sample
 
     def __init__(
         self,
@@ -136,7 +138,11 @@ class Table:
 
     def batches(self) -> Iterator[Rows]:
         """All the rows, the sample's included. They can be gone through once."""
-        return itertools.chain(self._read, self._unread)
+        for rows in itertools.chain(self._read, self._unread):
+            if rows.lines[0] > self.lines_to_skip:
+                yield rows
+            elif rows.lines[-1] > self.lines_to_skip:
+                yield rows.part(slice(bisect.bisect_right(rows.lines, self.lines_to_skip), None))
 
     def rows(self, columns: Sequence[Column]) -> Iterator[Row]:
         """Each row's line, and its values in these columns."""

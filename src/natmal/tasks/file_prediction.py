@@ -1,21 +1,20 @@
 """Reading files for a trained task, and predicting for all their rows, here or on a cluster."""
 
 import itertools
-import operator
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
-from natmal._support.dask_cluster import Cluster
 from natmal._support.files import PathLike, local_path
-from natmal.corpus.shards import Piece, pieces_of
+from natmal.corpus.shards import map_chunks
 from natmal.formats.saving import load
 from natmal.readers.chunks import Chunk, chunks_of
 from natmal.readers.locations import Location
 from natmal.readers.sources import TextSource
 from natmal.tasks.protocol import Columns, TaskProtocol
 
-_ROWS_AT_A_TIME, _ROWS_ON_A_WORKER = 50_000, 5000
+_ROWS_AT_A_TIME = 50_000
 Prediction = tuple[Chunk, Columns]  # some rows, and the columns that are added to them
 Options = Mapping[str, object]
 
@@ -71,20 +70,14 @@ def predictions(
         yield chunk, task.predict_columns(chunk.inputs, **options)
 
 
-def _loaded(path: Path, settings: Options) -> TaskProtocol:
-    return load(path).set_params(**settings)
-
-
-def _predict_piece(task: TaskProtocol, piece: Piece, options: Options) -> list[Prediction]:
-    source, first, step = piece
-    chunks = itertools.islice(chunks_of(source, task.takes, task.takes_pairs, _ROWS_ON_A_WORKER), first, None, step)
-    return [(chunk._replace(inputs=[]), task.predict_columns(chunk.inputs, **options)) for chunk in chunks]
+def _predict_part(model: Path, settings: Options, options: Options, part: TextSource) -> Iterator[Prediction]:
+    return predictions(load(model).set_params(**settings), part, options)
 
 
 def cluster_predictions(
-    client: Any, model: PathLike, settings: Options, source: TextSource, options: Options
+    client: Any, model: PathLike, settings: Options, source: TextSource, options: Options, pairs: bool
 ) -> Iterator[Prediction]:
-    """As ``predictions``, on a cluster. Each worker opens the model, and reads its own pieces of the files.
+    """As ``predictions``, on a cluster. Each worker opens the model, and reads its own parts of the files.
 
     Args:
         client: A Dask client, or its scheduler's address.
@@ -92,22 +85,10 @@ def cluster_predictions(
         settings: For the task's ``set_params`` on each worker.
         source: Files that every worker can read.
         options: For the task's ``predict_columns``.
+        pairs: Whether the task takes pairs of texts.
 
     Returns:
         Chunks of rows in their order, each with the columns that the task adds.
     """
-    cluster = Cluster(client)
-    path = local_path(model).resolve()
-    workers = [(cluster.submit(_loaded, path, settings, place=place), place) for place in cluster.places]
-    pieces = pieces_of(source, len(workers))
-    running = [
-        cluster.submit(_predict_piece, task, piece, options, place=place)
-        for piece, (task, place) in zip(pieces, itertools.cycle(workers))
-    ]
-    counts = [cluster.submit(len, future) for future in running]
-    # A file's pieces stand together, and take its chunks in turns.
-    files = [(at, step) for at, (_, first, step) in enumerate(pieces) if first == 0]
-    for at, step in files:
-        for number in range(sum(map(cluster.result, counts[at : at + step]))):
-            chunk, added = cluster.result(cluster.submit(operator.getitem, running[at + number % step], number // step))
-            yield chunk._replace(may_gain_columns=chunk.may_gain_columns or len(files) > 1), added
+    predict_part = partial(_predict_part, local_path(model).resolve(), settings, options)
+    return map_chunks(client, predict_part, source, source.hints(table=pairs))

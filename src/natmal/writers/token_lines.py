@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import IO
 
 import numpy as np
@@ -50,13 +51,37 @@ def _as_json(block: bytes) -> bytes:
     return "".join(json.dumps(line.split(), ensure_ascii=False) + "\n" for line in lines).encode()
 
 
+def _cut_part(tokenizer: Tokenizer, part: TextSource) -> bytes:
+    return b"".join(_whole_lines(_cut(part, tokenizer, 1)))
+
+
+def _cut_on_cluster(client: object, source: TextSource, tokenizer: Tokenizer) -> Iterator[bytes]:
+    from natmal._support.dask_cluster import Cluster
+    from natmal.corpus.shards import map_parts, trained_on_cluster
+
+    cluster = Cluster(client)
+    return map_parts(cluster, partial(_cut_part, trained_on_cluster(cluster, tokenizer, source)), source)
+
+
 def write_tokens(
-    source: TextSource, tokenizer: Tokenizer, stream: IO[bytes], workers: int = -1, as_json: bool = False
+    source: TextSource,
+    tokenizer: Tokenizer,
+    stream: IO[bytes],
+    workers: int = -1,
+    as_json: bool = False,
+    client: object = None,
 ) -> None:
-    """Write a line for each text, empty ones included, so that lines stay beside their labels."""
+    """Write a line for each text, empty ones included, so that lines stay beside their labels.
+
+    With a Dask ``client``, or its scheduler's address, the cluster's workers read and cut the text.
+    """
+    if client is None:
+        blocks = _whole_lines(_cut(source, tokenizer, worker_count(workers)))
+    else:
+        blocks = _cut_on_cluster(client, source, tokenizer)
     texts = empty_texts = 0
     with progress_bar("Tokenising", None, "texts") as advance:
-        for block in _whole_lines(_cut(source, tokenizer, worker_count(workers))):
+        for block in blocks:
             stream.write(_as_json(block) if as_json else block)
             line_ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
             texts += len(line_ends)
