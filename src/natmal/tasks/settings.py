@@ -264,7 +264,7 @@ class ClassifierSettings(EncoderSettings, LabelSettings):
         (1, 4), "Shortest and longest n-grams of characters; 0 for none.", _LINEAR, Range
     )
     jamo_ngrams: Range | None = setting(
-        (4, 4), "Shortest and longest n-grams of jamo, the letters of Hangul; 0 for none.", _LINEAR, Range
+        (5, 6), "Shortest and longest n-grams of jamo, the letters of Hangul; 0 for none.", _LINEAR, Range
     )
     feature_weights: str = setting(
         "auto",

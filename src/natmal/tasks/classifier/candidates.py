@@ -44,9 +44,12 @@ def candidates_for(
     for used, (factor, weight) in itertools.product(block_sets, _PENALTIES_AND_DENSE_WEIGHTS):
         middle = penalties[(len(penalties) - 1) // 2]
         choices.append((factor * middle, _block_weights(used, block_count, weight)))
-    candidates = (
+    candidates = [
         Candidate(settings.regularisation or penalty, idf_power, bayes_power, weights) for penalty, weights in choices
-    )
+    ]
+    if labels.class_count == 2 and settings.feature_weights == "auto":
+        # Two classes share one column, which leaves lanes free for a model that trusts the log ratios more.
+        candidates.append(candidates[1]._replace(bayes_power=1.0))
     return list(dict.fromkeys(candidates))
 
 
