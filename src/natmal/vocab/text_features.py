@@ -18,7 +18,7 @@ from natmal.text.hangul import FINALS, INITIALS, VOWELS
 Range = tuple[int, int]  # shortest and longest
 Result = TypeVar("Result")
 _LONGEST_NGRAM = 16
-_CHARACTERS_AT_A_TIME = 1 << 16
+_CHARACTERS_AT_A_TIME = 1 << 15
 _JAMO = np.array([ord(letter) for letter in INITIALS + VOWELS + FINALS], np.uint32)
 _NO_CODES = np.zeros(0, np.uint32)
 

@@ -18,17 +18,17 @@ _MIXING_PENALTY = 100.0
 def probabilities_of(logits: Array, independent: bool) -> Array:
     """A softmax over the classes or, if the labels are ``independent``, a sigmoid of each."""
     if independent:
-        return 0.5 + 0.5 * np.tanh(0.5 * logits)
-    powers = np.exp(logits - logits.max(axis=1, keepdims=True))
-    powers /= powers.sum(axis=1, keepdims=True)
-    return powers
+        return 0.5 + 0.5 * np.tanh(0.5 * logits, dtype=np.float64)
+    powers = logits - logits.max(axis=1, keepdims=True)
+    np.exp(powers, out=powers)
+    return powers * (1 / powers.sum(axis=1, keepdims=True, dtype=np.float64))
 
 
 def _summed_loss(logits: Array, targets: Array, independent: bool) -> tuple[float, Array]:
     """Cross-entropy, and its gradient in the logits: for both links that is probabilities less targets."""
     if independent:
         normalisers = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))
-        probabilities = probabilities_of(logits, independent)
+        probabilities = 0.5 + 0.5 * np.tanh(0.5 * logits)
     else:
         logits = logits - logits.max(axis=1, keepdims=True)
         probabilities = np.exp(logits)
@@ -93,9 +93,12 @@ class Calibration(NamedTuple):
         return cls(shares, biases - shares @ centres)
 
     def logits(self, scores: Sequence[Array]) -> Array:
-        total = self.biases + self.shares[0] * scores[0]
-        for share, more in zip(self.shares[1:], scores[1:], strict=True):
+        """In the scores' own precision, which for float32 halves the time of all that follows."""
+        first_share, *other_shares = self.shares.tolist()
+        total = first_share * scores[0]
+        for share, more in zip(other_shares, scores[1:], strict=True):
             total += share * more
+        total += self.biases.astype(total.dtype)
         return total
 
 
