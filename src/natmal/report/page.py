@@ -3,12 +3,11 @@
 import base64
 import hashlib
 import html
-import json
 from dataclasses import dataclass
 from importlib import resources
 
 from natmal._support.files import Target, writing
-from natmal._support.json_values import plain
+from natmal._support.json_values import json_text
 from natmal.report.subjects import Content
 
 _SCRIPTS = (
@@ -66,7 +65,7 @@ class Page:
     def html(self) -> str:
         """The whole file. Users' words reach it only as JSON, and its script only ever shows them as text."""
         script = "\n".join(map(_asset, _SCRIPTS))
-        content = json.dumps(plain({"title": self.title, **self.content}), ensure_ascii=False, separators=(",", ":"))
+        content = json_text({"title": self.title, **self.content})
         page = _TEMPLATE.format(
             title=html.escape(self.title),
             style=_asset("page.css"),

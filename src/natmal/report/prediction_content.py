@@ -18,7 +18,7 @@ LONGEST_SHOWN = 3000  # characters of one text
 _MOST_ROWS, _MOST_CHARACTERS = 50_000, 5_000_000
 _MARKS_IN_A_ROW = 5
 # A row is explained by predicting it once for each of its words, and models differ in speed a thousandfold.
-_MARKING_SECONDS = 5.0
+_MARKING_SECONDS = 2.0
 _FIRST_MARKED, _MOST_MARKED_AT_A_TIME = 20, 1000
 
 Cell = tuple[int | None, int | None]  # the true class and the predicted one

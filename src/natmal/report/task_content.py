@@ -76,7 +76,7 @@ def _candidate_words(task: TaskProtocol, data: _Data | None) -> list[str]:
 def task_content(task: TaskProtocol, data: Any, table_options: Mapping[str, Any]) -> Content:
     """A task's facts and learning curves, and how it does on the data if there is any."""
     description = task.describe()
-    content = {
+    content: Content = {
         "facts": score_content.facts(description),
         "curves": score_content.curves(task.history_),
         "scores": score_content.validation_scores(description),
