@@ -17,6 +17,11 @@ PICTURE = (np.eye(4)[[2, 1]].T.repeat(4, axis=0).repeat(8, axis=1) * 255).astype
 
 
 def results(model):
+    if isinstance(model, natmal.Documents):
+        hits = model.search("배우의 연기", top=3)
+        return [*(float(hit.row) for hit in hits), *(hit.score for hit in hits)]
+    if isinstance(model, natmal.Doc2Vec):
+        return [*model.dv[0].tolist(), *model.wv.embed(["배우 연기"]).ravel().tolist()]
     if isinstance(model, natmal.Tagger):
         return model.predict(["민수 경기 수원 간다", "처음 보는 부산"])
     if isinstance(model, natmal.Seq2Seq):
