@@ -29,7 +29,8 @@ def topic_accuracy(documents, vectors, queries):
 @pytest.mark.parametrize("mode", MODES, ids=str)
 def test_trained_and_inferred_vectors_are_as_good_as_gensims(documents, mode):
     texts = [document.words for document in documents[:300]]
-    ours, theirs = Doc2Vec(documents, **SMALL, **mode), gensim.models.Doc2Vec(documents, **SMALL, **mode)
+    options = SMALL | mode | {"epochs": 30}  # while accuracy is still rising, seeds differ by 0.1 in both libraries
+    ours, theirs = Doc2Vec(documents, **options), gensim.models.Doc2Vec(documents, **options)
     inferred = ours.infer_vectors(texts), np.array([theirs.infer_vector(text) for text in texts])
     for our_queries, their_queries in ((ours.dv.vectors, theirs.dv.vectors), inferred):
         expected = topic_accuracy(documents, theirs.dv.vectors, their_queries)

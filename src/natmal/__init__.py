@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from natmal.documents.documents import Documents
     from natmal.errors import NatmalError
     from natmal.formats.saving import load
-    from natmal.models import FastText, KeyedVectors, Phrases, Word2Vec
+    from natmal.models import Doc2Vec, FastText, KeyedVectors, Phrases, Word2Vec
     from natmal.models.from_preset import train_vectors
     from natmal.readers.image_sets import read_images
     from natmal.readers.sources import TextSource
@@ -33,6 +33,7 @@ _MODULES = ("datasets", "fasttext", "models", "nn", "parsing", "scripts", "serve
 _HOMES = {
     "Classifier": "tasks.classifier.estimator",
     "Documents": "documents.documents",
+    "Doc2Vec": "models",
     "FastText": "models",
     "ImageClassifier": "tasks.images",
     "KeyedVectors": "models",
@@ -54,6 +55,7 @@ _HOMES = {
 
 __all__ = [
     "Classifier",
+    "Doc2Vec",
     "Documents",
     "FastText",
     "ImageClassifier",
