@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from natmal._support.arrays import aligned_zeros, padded, starts_of
 from natmal.kernels.records import CLIP_SCORE, SENTENCE_END, STALE_PAIRS, Bags, Tags, Weights
 from natmal.kernels.sampling import draw_negatives
+from natmal.training.lookup_tables import NO_PATHS, NO_TAGS, DocumentTable, Tables, plain_bags
 from natmal.training.plans import Objective, Shortcuts, Step, plan_tokens
-from natmal.training.tables import NO_PATHS, NO_TAGS, DocumentTable, Tables, plain_bags
 from natmal.training.worker import row_copies, train_on
 from natmal.vocab.distributions import alias_table
 from natmal.vocab.tree import Tree

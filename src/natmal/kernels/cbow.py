@@ -11,7 +11,7 @@ from natmal._support.arrays import Array
 from natmal.kernels.fetching import emit_prefetch, enqueue_path
 from natmal.kernels.jit import helper
 from natmal.kernels.pairs import list_path, score_pairs, thin_out, update_and_add, update_and_set
-from natmal.kernels.records import Block, Paths, Plan, Rows, Switch, Tags, Windows, Workspace
+from natmal.kernels.records import Paths, Plan, PositionRange, Rows, Switch, Tags, Windows, Workspace
 from natmal.kernels.simd import LANES, Emitter, Index, Matrix, Row, Variable, Vector, vectorised
 from natmal.kernels.softmax_loss import softmax_step
 
@@ -94,9 +94,10 @@ def _hand_back(
 
 
 @helper
-def _list_samples(block: Block, plan: Plan, space: Workspace) -> None:
+def _list_samples(block: PositionRange, plan: Plan, space: Workspace) -> None:
     """A position's targets are its word and its negatives. A negative that is the word itself has no weight."""
     starts, targets, labels = space.pairs.starts, space.pairs.targets, space.scores.labels
+    # Unsigned indexes and the while loop spare Numba's checks for negative ones, and LLVM's vectors for so few items.
     first_negative, sharers, start = plan.skipgram_draws, 0, 0
     for i in range(block.end - block.begin):
         word = space.word_at[np.uint64(block.begin + i)]
@@ -116,7 +117,7 @@ def _list_samples(block: Block, plan: Plan, space: Workspace) -> None:
 
 
 @helper
-def _list_paths(block: Block, tree: Rows, paths: Paths, space: Workspace) -> None:
+def _list_paths(block: PositionRange, tree: Rows, paths: Paths, space: Workspace) -> None:
     for i in range(block.end - block.begin):
         enqueue_path(block.end + i, tree, paths, space)
         list_path(i, space.word_at[block.begin + i], paths, space)
@@ -125,7 +126,7 @@ def _list_paths(block: Block, tree: Rows, paths: Paths, space: Workspace) -> Non
 
 
 @helper
-def _choose_tags(block: Block, turn: int, windows: Windows, tags: Tags, alone: bool, space: Workspace) -> bool:
+def _choose_tags(block: PositionRange, turn: int, windows: Windows, tags: Tags, alone: bool, space: Workspace) -> bool:
     """Put all of each position's tags in its bag or, if ``alone``, one at each turn. Return whether some are left."""
     left = False
     for i in range(block.end - block.begin):
@@ -139,7 +140,7 @@ def _choose_tags(block: Block, turn: int, windows: Windows, tags: Tags, alone: b
 
 @helper
 def train_cbow(
-    block: Block,
+    block: PositionRange,
     windows: Windows,
     matrices: tuple[Rows, Rows, Rows],
     documents: Array | None,

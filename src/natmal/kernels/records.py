@@ -91,8 +91,8 @@ class Plan(NamedTuple):
     last_rate: float
 
 
-class Block(NamedTuple):
-    """The positions from ``begin`` up to ``end``."""
+class PositionRange(NamedTuple):
+    """A block: the positions from ``begin`` up to ``end``, which are trained together."""
 
     begin: int
     end: int

@@ -9,7 +9,18 @@ from natmal.kernels.fetching import enqueue_path
 from natmal.kernels.jit import helper
 from natmal.kernels.logistic import logistic_steps
 from natmal.kernels.pairs import list_path, score_pairs, update_and_add, update_running
-from natmal.kernels.records import SCORE_LANES, STALE_PAIRS, TILE, Block, Paths, Plan, Rows, Switch, Windows, Workspace
+from natmal.kernels.records import (
+    SCORE_LANES,
+    STALE_PAIRS,
+    TILE,
+    Paths,
+    Plan,
+    PositionRange,
+    Rows,
+    Switch,
+    Windows,
+    Workspace,
+)
 from natmal.kernels.rows import copy_row, mix, spread
 from natmal.kernels.simd import LANES, Emitter, Index, Row, Variable, Vector, vectorised
 from natmal.kernels.softmax_loss import softmax_step
@@ -29,7 +40,7 @@ def _copy_around(emit: Emitter, out: Row, start: Index, values: Row, first: Inde
 
 @helper
 def _train_positives(
-    block: Block, windows: Windows, words: Rows, outputs: Rows, columns: int, space: Workspace
+    block: PositionRange, windows: Windows, words: Rows, outputs: Rows, columns: int, space: Workspace
 ) -> float:
     """The sides are swapped here: a word's output row stays in the registers, and its neighbours are the targets.
 
@@ -80,7 +91,7 @@ def _any_equal(emit: Emitter, words: Row, start: Index, stop: Index, negatives: 
 
 @helper
 def _spare_true_targets(
-    block: Block, windows: Windows, centres: tuple[int, int], negatives: Array, weight: float, labels: Array
+    block: PositionRange, windows: Windows, centres: tuple[int, int], negatives: Array, weight: float, labels: Array
 ) -> None:
     """Take a negative's weight away for each window, among those of ``centres``, whose own word it is."""
     for centre in range(*centres):
@@ -92,7 +103,9 @@ def _spare_true_targets(
 
 
 @helper
-def _train_negatives(block: Block, windows: Windows, words: Rows, outputs: Rows, plan: Plan, space: Workspace) -> float:
+def _train_negatives(
+    block: PositionRange, windows: Windows, words: Rows, outputs: Rows, plan: Plan, space: Workspace
+) -> float:
     """The negatives do not depend on the word to predict, so the whole block shares them in dense products."""
     rows, coverage = space.slot_at[block.begin : block.end], windows.coverage[block.begin : block.end]
     centres = max(block.begin - plan.reach, 0), min(block.end + plan.reach, len(windows.words))
@@ -111,7 +124,7 @@ def _train_negatives(block: Block, windows: Windows, words: Rows, outputs: Rows,
 
 @helper
 def _train_tree(
-    block: Block, windows: Windows, words: Rows, tree: Rows, paths: Paths, columns: int, space: Workspace
+    block: PositionRange, windows: Windows, words: Rows, tree: Rows, paths: Paths, columns: int, space: Workspace
 ) -> float:
     """A word's neighbours go down its path one after another, so that each sees the nodes as the last left them."""
     rows, starts, targets = space.pairs
@@ -137,7 +150,9 @@ def _train_tree(
 
 
 @helper
-def _train_softmax(block: Block, windows: Windows, words: Rows, outputs: Rows, columns: int, space: Workspace) -> float:
+def _train_softmax(
+    block: PositionRange, windows: Windows, words: Rows, outputs: Rows, columns: int, space: Workspace
+) -> float:
     """Here each word predicts its neighbours, so that one softmax serves them all."""
     starts, count = space.pairs.starts, block.end - block.begin
     for i in range(count):
@@ -155,7 +170,7 @@ def _train_softmax(block: Block, windows: Windows, words: Rows, outputs: Rows, c
 
 @helper
 def train_skipgram(
-    block: Block,
+    block: PositionRange,
     windows: Windows,
     matrices: tuple[Rows, Rows, Rows],
     paths: Paths,

@@ -13,7 +13,7 @@ from natmal._support.arrays import Array
 from natmal.kernels.cbow import train_cbow
 from natmal.kernels.fetching import enqueue_rows, prefetch_queued
 from natmal.kernels.jit import helper, kernel
-from natmal.kernels.records import Bags, Block, Paths, Plan, RowCopies, Switch, Tags, Windows, Workspace
+from natmal.kernels.records import Bags, Paths, Plan, PositionRange, RowCopies, Switch, Tags, Windows, Workspace
 from natmal.kernels.rows import copy_row, spread
 from natmal.kernels.skipgram import train_skipgram
 from natmal.kernels.window import admit, release
@@ -79,7 +79,7 @@ def train_batch(
                 admitted += 1
 
         rate = np.float32(plan.first_rate + rate_step * begin)
-        block = Block(begin, end, rate, negatives[blocks * plan.new_draws :])
+        block = PositionRange(begin, end, rate, negatives[blocks * plan.new_draws :])
         blocks += 1
         prefetch_queued(queue, len(queue))  # whatever the last block left
         if composed is None:

@@ -307,7 +307,10 @@ class Word2Vec(Saveable):
             raise ArgumentError("Give either sentences or corpus_file, not both or neither")
         if corpus_file is not None and not (is_path(corpus_file) or isinstance(corpus_file, TextSource)):
             raise ArgumentError(f"corpus_file is a path, not a {type(corpus_file).__name__}")
-        return sentences if corpus_file is None else corpus_file
+        corpus = sentences if corpus_file is None else corpus_file
+        if not (is_path(corpus) or isinstance(corpus, Iterable)):
+            raise ArgumentError(f"A corpus is a path or an iterable; got {type(corpus).__name__}")
+        return corpus
 
     def _read(self, corpus: Any, follow: bool = False, editable: bool = False) -> Passes[Pass]:
         passes = self._reader.read(corpus, self.tokenizer, worker_count(self.workers), follow, editable)

@@ -1,6 +1,6 @@
 """From what a user gives as a corpus to its encoded passes."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ from natmal._support.progress import note
 from natmal.corpus.cache import encode_cached
 from natmal.corpus.encode import encode
 from natmal.corpus.encoded import Corpus
-from natmal.errors import ArgumentError, InputError
+from natmal.errors import InputError
 from natmal.readers.line_sentences import LineSentence
 from natmal.readers.sources import TextSource
 from natmal.text import Tokenizer
@@ -77,8 +77,6 @@ class CorpusReader:
         if not self.tagged or isinstance(source, TextSource):
             corpus = self._encode_words(source, tokenizer, workers)
             return Pass(corpus, numbered_lines(corpus) if self.tagged else None)
-        if not isinstance(source, Iterable):
-            raise ArgumentError(f"A corpus is a path, or an iterable of TaggedDocument; got {type(source).__name__}")
         collector = TagCollector()
         corpus = self._encode_words(collector.words_of(source), tokenizer, workers)
         return Pass(corpus, collector.tags_of(corpus))
@@ -104,9 +102,9 @@ class CorpusReader:
             return encoded
 
         only_once = source.is_stream if isinstance(source, TextSource) else isinstance(source, Iterator)
-        has_rows = isinstance(source, Iterable) and not hasattr(source, "columns")  # the encoder refuses the rest
+        is_table = hasattr(source, "columns")  # which the encoder refuses
         passes: Passes[Pass]
-        if only_once or not follow or not has_rows or (_is_container(source) and not editable):
+        if only_once or not follow or is_table or (_is_container(source) and not editable):
             passes = OnePass(encode_pass(source))
         elif _is_on_disk(source):
             passes = FilePasses(source, encode_pass)

@@ -9,8 +9,8 @@ import numpy as np
 
 from natmal._support.arrays import Array, owners
 from natmal.kernels.records import Weights
+from natmal.training.lookup_tables import CERTAIN, Tables
 from natmal.training.plans import Objective
-from natmal.training.tables import CERTAIN, Tables
 
 
 def kept_counts(token_counts: Array, tables: Tables) -> Array:

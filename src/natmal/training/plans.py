@@ -9,7 +9,7 @@ import numpy as np
 from natmal._support.arrays import Array
 from natmal.corpus.encoded import Corpus
 from natmal.kernels.records import Plan, Tags, Windows
-from natmal.training.tables import NO_TAGS, Tables
+from natmal.training.lookup_tables import NO_TAGS, Tables
 
 _SKIPGRAM_BLOCK, _SOFTMAX_BLOCK = 12, 32  # positions
 # PV-DBOW learns sooner if each word meets the tag as the last one left it. Beside skip-gram it needs that less.

@@ -14,9 +14,9 @@ from natmal._support.arrays import Array, aligned_zeros, padded, spans
 from natmal._support.parallel import usable_cores
 from natmal.corpus.encoded import Corpus
 from natmal.kernels.records import OVERRUN, Bags, Paths, RowCopies, Weights
+from natmal.training.lookup_tables import Tables
 from natmal.training.merging import damping, kept_counts, update_frequencies
 from natmal.training.plans import Batch, Objective, Step, plan_step
-from natmal.training.tables import Tables
 from natmal.training.threads import run_batches
 from natmal.training.worker import Outcome, no_hot_rows, train_on
 

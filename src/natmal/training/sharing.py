@@ -9,9 +9,9 @@ import numpy as np
 from natmal._support.arrays import Array
 from natmal.corpus.encoded import Corpus
 from natmal.kernels.records import Weights
+from natmal.training.lookup_tables import Tables
 from natmal.training.merging import damping, update_frequencies
 from natmal.training.plans import Objective, Step, plan_step
-from natmal.training.tables import Tables
 from natmal.training.threads import run_batches
 from natmal.training.worker import MOST_HOT_ROWS, HotRows, Outcome, no_hot_rows, row_copies, train_on
 

@@ -11,7 +11,7 @@ from natmal._support.arrays import Array, owners, starts_of
 from natmal.corpus.encoded import Corpus
 from natmal.errors import RowError
 from natmal.kernels.records import SENTENCE_END, Tags
-from natmal.training.tables import DocumentTable
+from natmal.training.lookup_tables import DocumentTable
 
 _CHUNKS_AT_A_TIME = 256
 
@@ -104,5 +104,5 @@ class TagCollector:
         self._check()
         number_of: dict[Any, int] = defaultdict(itertools.count().__next__)
         numbers = np.fromiter(map(number_of.__getitem__, self._tags), np.int64, len(self._tags))
-        keys = [key if type(key) in (int, str) else str(key) if isinstance(key, str) else int(key) for key in number_of]
+        keys = [str(key) if isinstance(key, str) else int(key) for key in number_of]  # not NumPy's own types
         return CorpusTags(keys, numbers, np.array(self._starts), *_locate_documents(corpus))

@@ -13,11 +13,11 @@ from natmal.corpus.encoded import CHUNK, Corpus
 from natmal.errors import TrainingError
 from natmal.kernels.records import Weights
 from natmal.training.checkpoints import Checkpoint, Progress, digest
+from natmal.training.lookup_tables import Tables
 from natmal.training.matrices import fits_kernels
 from natmal.training.plans import Objective, Step
 from natmal.training.rounds import Rounds
 from natmal.training.sharing import SharedRows
-from natmal.training.tables import Tables
 from natmal.training.worker import Outcome
 
 CHECKPOINT_SECONDS = 300

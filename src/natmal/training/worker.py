@@ -21,8 +21,8 @@ from natmal.kernels.records import (
     WordCache,
     Workspace,
 )
+from natmal.training.lookup_tables import Tables
 from natmal.training.plans import Batch
-from natmal.training.tables import Tables
 
 MOST_HOT_ROWS = 1024
 HotRows = tuple[RowCopies, RowCopies, RowCopies]  # of the inputs, the outputs and the tree

@@ -14,10 +14,10 @@ from natmal._support.progress import note, progress_bar
 from natmal.errors import TrainingError
 from natmal.kernels.records import Weights
 from natmal.training.corpus_reader import Pass
+from natmal.training.lookup_tables import NO_PATHS, Tables, are_plain, lookup_table, plain_bags
 from natmal.training.matrices import check_shape, lent
 from natmal.training.passes import Passes
 from natmal.training.plans import is_long_run
-from natmal.training.tables import NO_PATHS, Tables, are_plain, lookup_table, plain_bags
 from natmal.training.vector_trainer import Schedule, VectorTrainer
 from natmal.training.worker import Outcome
 from natmal.vectors.subword_store import SubwordStore
