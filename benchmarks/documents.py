@@ -1,6 +1,6 @@
 """Topics, search, indexing and duplicates, beside scikit-learn, gensim, bm25s and datasketch.
 
-python benchmarks/documents.py [news intents search encoder scale growth duplicates]
+python benchmarks/documents.py [news intents clusters search encoder scale growth duplicates]
 
 It needs `pip install bm25s datasketch`; `encoder` downloads a model.
 """
@@ -38,49 +38,63 @@ def lda_labels(token_lists, count):
     return seconds, model.inference(bags)[0].argmax(axis=1)
 
 
-def compare_topics(name, texts, labels, token_lists):
-    """natmal's time is for the whole call from raw texts. The peers get their tokens free, and LDA its labelling."""
-    from sklearn.cluster import KMeans
-    from sklearn.decomposition import NMF, TruncatedSVD
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.metrics import normalized_mutual_info_score as nmi
-    from sklearn.preprocessing import normalize
+def nmi(labels, found):
+    from sklearn.metrics import normalized_mutual_info_score
 
+    return normalized_mutual_info_score(labels, found)
+
+
+def news_set():
+    """(name, texts, labels, the peers' tokens)"""
+    texts, labels = headlines(None)
+    return "news-topics", texts, labels, Mecab().nouns_batch(texts)
+
+
+def intents_set():
+    texts, labels = natmal.TextSource(DATA / "intents/train.csv", "text", "intent").labelled()
+    return "intents", texts, labels, [text.split() for text in texts]
+
+
+def beside_lda(name, texts, labels, token_lists):
+    """natmal's time is for the whole call from raw texts. LDA's is for its training alone."""
     warm_up()
     count = len(set(labels))
-    tfidf = TfidfVectorizer(analyzer=list, min_df=2, sublinear_tf=True).fit_transform(token_lists)
-
-    def nmf():
-        return NMF(count, init="nndsvd", random_state=1).fit_transform(tfidf).argmax(axis=1)
-
-    def lsa():
-        vectors = normalize(TruncatedSVD(max(100, 2 * count), random_state=1).fit_transform(tfidf))
-        return KMeans(count, n_init=3, random_state=1).fit_predict(vectors)
-
-    def own(count, seed=1):
-        return natmal.Documents(texts, seed=seed).topics(count).labels
-
-    results = {
-        "gensim's LDA, 5 passes": lda_labels(token_lists, count),
-        "NMF": timed(nmf),
-        "k-means on LSA": timed(lsa),
-    }
-    results |= {f"natmal, seed {seed}": timed(own, count, seed) for seed in (1, 2, 3)}
-    seconds, chosen = timed(own, None)
-    results[f"natmal, choosing {chosen.max() + 1} topics itself"] = seconds, chosen
-    table(f"{count} topics of {name}", "NMI", "Seconds", "As fast as LDA")
-    for method, (seconds, found) in results.items():
-        row(method, nmi(labels, found), seconds, times(results["gensim's LDA, 5 passes"][0], seconds))
+    table(f"{count} topics of {name}", "NMI", "Seconds")
+    seconds, topics = timed(lambda: natmal.Documents(texts).topics(count))
+    row("natmal", nmi(labels, topics.labels), seconds)
+    lda_seconds, found = lda_labels(token_lists, count)
+    row("gensim's LDA, 5 passes", nmi(labels, found), lda_seconds)
+    row("natmal is ahead by", "", times(lda_seconds, seconds))
 
 
 def news():
-    texts, labels = headlines(None)
-    compare_topics("news-topics", texts, labels, Mecab().nouns_batch(texts))
+    beside_lda(*news_set())
 
 
 def intents():
-    texts, labels = natmal.TextSource(DATA / "intents/train.csv", "text", "intent").labelled()
-    compare_topics("intents", texts, labels, [text.split() for text in texts])
+    beside_lda(*intents_set())
+
+
+def clusters():
+    from sklearn.cluster import KMeans
+    from sklearn.decomposition import NMF, TruncatedSVD
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.preprocessing import normalize
+
+    table("NMI", "NMF", "k-means on LSA", "natmal, seed 1", "2", "3", "natmal, choosing the count", "Its count")
+    for name, texts, labels, token_lists in (news_set(), intents_set()):
+        count = len(set(labels))
+        tfidf = TfidfVectorizer(analyzer=list, min_df=2, sublinear_tf=True).fit_transform(token_lists)
+        latent = normalize(TruncatedSVD(max(100, 2 * count), random_state=1).fit_transform(tfidf))
+        seeded = [natmal.Documents(texts, seed=seed) for seed in (1, 2, 3)]
+        chosen = seeded[0].topics()
+        labellings = [
+            NMF(count, init="nndsvd", random_state=1).fit_transform(tfidf).argmax(axis=1),
+            KMeans(count, n_init=3, random_state=1).fit_predict(latent),
+            *(documents.topics(count).labels for documents in seeded),
+            chosen.labels,
+        ]
+        row(name, *(nmi(labels, found) for found in labellings), len(chosen))
 
 
 def search_sets():
@@ -100,10 +114,10 @@ def search_sets():
     yield "chat", texts, keys, queries, wanted
 
 
-def first_by_tfidf(texts, queries):
+def first_by_tfidf(texts, queries, longest=3):
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    vectorizer = TfidfVectorizer(**CHARACTER_TFIDF)
+    vectorizer = TfidfVectorizer(**CHARACTER_TFIDF | {"ngram_range": (1, longest)})
     by_ngram, asked = vectorizer.fit_transform(texts).T.tocsr(), vectorizer.transform(queries)
     blocks = (asked[first : first + 1000] @ by_ngram for first in range(0, len(queries), 1000))
     return [best for block in blocks for best in block.toarray().argmax(axis=1)]
@@ -132,7 +146,12 @@ def compare_search(methods):
 
 
 def search():
-    compare_search({"TF-IDF cosine": first_by_tfidf, "bm25s on morphemes": first_by_bm25, "natmal": first_by_natmal})
+    peers = {
+        "TF-IDF cosine, 1 to 3 characters": first_by_tfidf,
+        "1 to 2 characters": lambda texts, queries: first_by_tfidf(texts, queries, longest=2),
+        "bm25s on morphemes": first_by_bm25,
+    }
+    compare_search(peers | {"natmal": first_by_natmal})
 
 
 def encoder():
@@ -260,4 +279,4 @@ def duplicates():
 
 
 if __name__ == "__main__":
-    main(news, intents, search, encoder, scale, growth, duplicates)
+    main(news, intents, clusters, search, encoder, scale, growth, duplicates)

@@ -65,6 +65,10 @@ CASES = {
     "fasttext": Case(lambda: natmal.FastText(token_lists(), min_n=1, **VECTORS), neighbours),
     "vectors": Case(lambda: natmal.Word2Vec(token_lists(), **VECTORS).wv, neighbours),
     "subword vectors": Case(lambda: natmal.FastText(token_lists(), min_n=1, **VECTORS).wv, neighbours),
+    "documents": Case(
+        lambda: natmal.Documents(reviews(60, 0)[0]),
+        lambda index: [index.search_batch(TEXTS, 1), index.embed(TEXTS), index.duplicates()],
+    ),
     "phrases": Case(lambda: Phrases(token_lists(), min_count=1, threshold=0.1), phrases),
     "frozen phrases": Case(lambda: Phrases(token_lists(), min_count=1, threshold=0.1).freeze(), phrases),
 }

@@ -226,9 +226,10 @@ class Documents(Saveable):
         query_vectors = space.embed(queries, self.device)
         weighted = space.weighted_for_search(query_vectors)
         perfect_scores = 1 + np.vecdot(weighted, query_vectors)
+        has_idle_threads = workers > 1 and len(queries) <= _QUERIES_AT_A_TIME
 
         def hits_of(at: int) -> list[Hit]:
-            rows, scores = _best(index.overlaps(features[at]), vectors, weighted[at], top)
+            rows, scores = _best(index.overlaps(features[at], has_idle_threads), vectors, weighted[at], top)
             scores = np.minimum(scores / perfect_scores[at], 1)
             return [Hit(row, self.texts[row], score) for row, score in zip(rows.tolist(), scores.tolist(), strict=True)]
 

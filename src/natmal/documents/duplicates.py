@@ -12,6 +12,7 @@ import numpy as np
 
 from natmal._support.arrays import Array, starts_of
 from natmal._support.parallel import ordered_map
+from natmal.readers.in_memory import taken
 
 _TEXTS_AT_A_TIME = 8192
 _HASHES_IN_A_KEY, _HASH_BITS = 4, 16
@@ -52,9 +53,9 @@ def _signatures(letters: Array, starts: Array, rng: np.random.Generator, workers
     return signatures
 
 
-def _leaders(forms: Sequence[str], similarity: float, workers: int) -> Array:
-    """For each of some distinct forms, the number of the first one in its group."""
-    from natmal.kernels.near_copies import BAND_WIDTH, EDIT, HASHES, join_partners, propose_partners
+def _grouped_once(forms: Sequence[str], similarity: float, workers: int) -> tuple[Array, Array]:
+    """For each of some distinct forms, the number of the first one in its group, and whether it is too far from it."""
+    from natmal.kernels.near_copies import BAND_WIDTH, EDIT, HASHES, join_partners, mark_strays, propose_partners
 
     letters = np.frombuffer("".join(forms).encode("utf-32-le", "surrogatepass"), np.uint32)
     starts = starts_of(np.fromiter(map(len, forms), np.int64, len(forms)))
@@ -74,6 +75,18 @@ def _leaders(forms: Sequence[str], similarity: float, workers: int) -> Array:
     for order, prefixes in ordered_map(sorted_by, rounds, workers):
         propose_partners(order, prefixes, signatures, starts, limits, leaders, partners)
         join_partners(partners, letters, starts, limits, leaders, band)
+    is_stray = np.empty(len(forms), bool)
+    mark_strays(letters, starts, limits, leaders, band, is_stray)
+    return leaders, is_stray
+
+
+def _leaders(forms: Sequence[str], similarity: float, workers: int) -> Array:
+    """For each form, the number of the first one in its group. Strays are grouped again, among themselves."""
+    leaders, waiting = np.arange(len(forms)), np.arange(len(forms))
+    while len(waiting):
+        found, is_stray = _grouped_once(taken(forms, waiting), similarity, workers)
+        leaders[waiting] = waiting[found]
+        waiting = waiting[is_stray]
     return leaders
 
 

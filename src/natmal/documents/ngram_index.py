@@ -13,12 +13,13 @@ from typing import Self
 import numpy as np
 
 from natmal._support.arrays import Array
-from natmal._support.parallel import ordered_map
+from natmal._support.parallel import in_parts, ordered_map
 from natmal.documents.text_terms import BUCKETS, blank_buckets, idf, places_in, term_batches
 from natmal.formats.container import Record
 from natmal.vocab.text_features import FeatureRows
 
 _TEXT_POWER = 0.28
+_TEXTS_WORTH_THREADS = 100_000
 
 
 @dataclasses.dataclass(eq=False)
@@ -54,7 +55,7 @@ class NgramIndex:
         by_ngram.sum_duplicates()  # two n-grams of a text may share a bucket
         rows, totals = by_ngram.indices.astype(np.int32, copy=False), np.zeros(len(texts), np.float32)
         index = cls(buckets, by_ngram.indptr.astype(np.int64), rows, totals)
-        add_postings(np.arange(len(buckets)), index._weights[:-1], index.starts, rows, totals)
+        add_postings(np.arange(len(buckets)), index._weights[:-1], index.starts, rows, 0, len(texts), totals)
         index.scales = np.where(totals > 0, totals, np.float32(1)) ** np.float32(-_TEXT_POWER)
         return index
 
@@ -71,16 +72,19 @@ class NgramIndex:
                 features.append(places_in(self.buckets, np.setdiff1d(own, blank_buckets())))
         return features
 
-    def overlaps(self, features: Array) -> Array:
+    def overlaps(self, features: Array, on_threads: bool) -> Array:
         """A query's overlap with every text."""
         from natmal.kernels.ranking import add_postings
 
         sums = np.zeros(len(self.scales), np.float32)
         known = features[features >= 0]
-        if len(known):
-            weights = self._weights[known] / self._weights[features].sum() ** np.float32(1 - _TEXT_POWER)
-            add_postings(known, weights, self.starts, self.rows, sums)
-            sums *= self.scales
+        weights = self._weights[known] / self._weights[features].sum() ** np.float32(1 - _TEXT_POWER)
+
+        def fill(part: slice) -> None:
+            add_postings(known, weights, self.starts, self.rows, part.start, part.stop, sums)
+            sums[part] *= self.scales[part]
+
+        in_parts(fill, 0, len(sums), on_threads and len(sums) >= _TEXTS_WORTH_THREADS)
         return sums
 
     def to_record(self) -> Record:

@@ -175,3 +175,11 @@ def join_partners(partners: Array, letters: Array, starts: Array, limits: Array,
             leaders[max(leader, other_leader)] = min(leader, other_leader)
     for text in range(len(leaders)):
         leaders[text] = leaders[leaders[text]]
+
+
+@kernel
+def mark_strays(letters: Array, starts: Array, limits: Array, leaders: Array, band: Array, is_stray: Array) -> None:
+    """Mark the texts that joining has left further than twice the limit from their group's first text."""
+    for text, leader in enumerate(leaders):
+        limit = 2 * max(limits[text], limits[leader])
+        is_stray[text] = leader != text and not _are_within(letters, starts, text, leader, limit, band)

@@ -7,12 +7,26 @@ from natmal.kernels.jit import helper, kernel
 from natmal.kernels.scan import scan_floats
 
 
+@helper
+def _first_at_least(rows: Array, start: int, stop: int, row: int) -> int:
+    while start < stop:
+        middle = (start + stop) // 2
+        if rows[middle] < row:
+            start = middle + 1
+        else:
+            stop = middle
+    return start
+
+
 @kernel
-def add_postings(features: Array, weights: Array, starts: Array, rows: Array, sums: Array) -> None:
-    """Add each feature's weight to the sums of the rows that have it."""
+def add_postings(
+    features: Array, weights: Array, starts: Array, rows: Array, first_row: int, stop_row: int, sums: Array
+) -> None:
+    """Add each feature's weight to the sums of those rows in ``[first_row, stop_row)`` that have it."""
     for at in range(len(features)):
-        weight = weights[at]
-        for posting in range(starts[features[at]], starts[features[at] + 1]):
+        weight, end = weights[at], starts[features[at] + 1]
+        start = _first_at_least(rows, starts[features[at]], end, first_row)
+        for posting in range(start, _first_at_least(rows, start, end, stop_row)):
             sums[np.uint32(rows[np.uint64(posting)])] += weight
 
 
