@@ -24,5 +24,3 @@ class Dual(NamedTuple):
     steps: Array  # one over the curvature; zero where a row is held out
     penalties: Array
     hinge: bool
-
-

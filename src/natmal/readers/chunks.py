@@ -11,7 +11,7 @@ from natmal.readers.decoding import line_batches
 from natmal.readers.image_sets import arrays_in, image_files
 from natmal.readers.labelled_rows import texts_in
 from natmal.readers.media import beside
-from natmal.readers.records import unnested
+from natmal.readers.nested_records import unnested
 from natmal.readers.sources import TextSource
 from natmal.readers.tables import GridRows, Prose, Rows, Table
 

@@ -10,7 +10,7 @@ from natmal.readers.cells import Cell
 from natmal.readers.column_names import TEXT_NAMES, is_usual_name, names_prose, plain_name
 from natmal.readers.decoding import numbered_batches
 from natmal.readers.grids import Grid, main_part
-from natmal.readers.records import DEEPEST_FIELD, Record, RecordRows, RecordTable, value_at
+from natmal.readers.nested_records import DEEPEST_FIELD, Record, RecordRows, RecordTable, value_at
 from natmal.readers.table_layout.hints import Hints
 from natmal.readers.tables import SAMPLE_ROWS, Table
 

@@ -12,7 +12,7 @@ from natmal.readers.column_names import plain_name
 from natmal.readers.label_rows import Label
 from natmal.readers.labels import TableLabels, labels_in, marked_names
 from natmal.readers.media import FRAME_SUFFIXES, as_paths
-from natmal.readers.records import unnested
+from natmal.readers.nested_records import unnested
 from natmal.readers.tables import Column, Rows, Table
 
 _TOTALS = ("total", "totals", "sum", "average", "합계", "총계", "평균")

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from natmal.errors import InputError
 from natmal.readers.cells import Cell
-from natmal.readers.records import Record, columns_of, value_at
+from natmal.readers.nested_records import Record, columns_of, value_at
 from natmal.readers.tables import Column, Table, distinct_names
 
 _BATCH_ROWS = 8192

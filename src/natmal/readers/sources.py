@@ -18,7 +18,7 @@ from natmal.readers.label_rows import Label
 from natmal.readers.labelled_rows import Labelled, LabelledRows, Places, texts_in
 from natmal.readers.locations import DATA_SUFFIXES, Location, expand, is_stray
 from natmal.readers.media import as_paths
-from natmal.readers.records import unnested
+from natmal.readers.nested_records import unnested
 from natmal.readers.table_layout.hints import Hints
 from natmal.readers.tables import Prose, Table
 

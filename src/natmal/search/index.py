@@ -154,7 +154,7 @@ class CosineIndex:
     def _candidates(self, queries: Array, count: int, start: int, stop: int) -> tuple[Array, Array]:
         """Pairs of (query, row) that may be among the best. A block's must beat the best of the blocks before."""
         step = max(_SCORES_AT_A_TIME // len(queries), count)
-        askers, rows, values = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32)
+        query_numbers, rows, values = np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32)
         buffer = np.empty(len(queries) * min(step, stop - start), np.float32)
         for first in range(start, stop, step):
             size = min(step, stop - first)
@@ -163,17 +163,19 @@ class CosineIndex:
             if first == start:
                 floors = _floor(scores, count) - np.float32(_ROUNDING)
             found = np.flatnonzero(scores >= floors[:, None])
-            askers = np.append(askers, found // size)
+            query_numbers = np.append(query_numbers, found // size)
             rows = np.append(rows, first + found % size)
             values = np.append(values, scores.ravel()[found])
 
-            order = np.argsort(askers * 4.0 - values)  # by query, and then by falling cosine
-            firsts = askers[order].searchsorted(np.arange(len(queries)))
+            order = np.argsort(query_numbers * 4.0 - values)  # by query, and then by falling cosine
+            firsts = query_numbers[order].searchsorted(np.arange(len(queries)))
             floors = values[order[firsts + count - 1]] - np.float32(_ROUNDING)
-            ranks = np.arange(len(order)) - firsts[askers[order]]
-            kept = order[(values[order] >= floors[askers[order]]) & (ranks < 2 * count + 100)]  # bounds a mass of ties
-            askers, rows, values = askers[kept], rows[kept], values[kept]
-        return askers, rows
+            ranks = np.arange(len(order)) - firsts[query_numbers[order]]
+            kept = order[
+                (values[order] >= floors[query_numbers[order]]) & (ranks < 2 * count + 100)
+            ]  # bounds a mass of ties
+            query_numbers, rows, values = query_numbers[kept], rows[kept], values[kept]
+        return query_numbers, rows
 
     def _bounds(self, count: int, start: int, stop: int | None) -> tuple[int, int, int]:
         start, stop, _ = slice(start, stop).indices(len(self._source))
@@ -207,10 +209,10 @@ class CosineIndex:
         step = max(1, min(_QUERIES_AT_A_TIME, _SCORES_AT_A_TIME // (count * queries.shape[1] + 1)))
         for at in range(0, len(queries), step):
             some = queries[at : at + step]
-            askers, rows = self._candidates(some, count, start, stop)
-            exact = _exact_cosines(self._vectors.take(rows, 0), some[askers])
-            order = np.lexsort((rows, -exact, askers))
-            firsts = askers[order].searchsorted(np.arange(len(some)))
+            query_numbers, rows = self._candidates(some, count, start, stop)
+            exact = _exact_cosines(self._vectors.take(rows, 0), some[query_numbers])
+            order = np.lexsort((rows, -exact, query_numbers))
+            firsts = query_numbers[order].searchsorted(np.arange(len(some)))
             chosen = order[firsts[:, None] + np.arange(count)]
             best[at : at + step], cosines[at : at + step] = rows[chosen], exact[chosen]
         return best, cosines

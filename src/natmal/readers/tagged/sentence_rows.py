@@ -80,10 +80,10 @@ def has_sentence_rows(table: Table) -> bool:
         are_lists = [isinstance(unpacked(cell), list | dict) for cell in table.sample(column)]
         if 2 * sum(are_lists) > len(are_lists):
             return True
-    several = [
+    list_columns = [
         each for each in table.columns if 2 * sum(n > 1 for n in _lengths(table, each)) >= len(table.sample(each)) > 0
     ]
-    return len(several) > 1 or bool(named_among(several, TAG_NAMES)) or several == table.columns[-1:]
+    return len(list_columns) > 1 or bool(named_among(list_columns, TAG_NAMES)) or list_columns == table.columns[-1:]
 
 
 def _chosen_columns(table: Table, choices: ColumnChoices) -> tuple[Column, Column, bool]:
@@ -103,8 +103,8 @@ def _chosen_columns(table: Table, choices: ColumnChoices) -> tuple[Column, Colum
     if token is None:
         free = [column for column in free if column != tag and not (are_spans and column.in_list)]
         names = [TEXT_NAMES, PROSE_NAMES] if are_spans else [TOKEN_NAMES, TEXT_NAMES]
-        several = [column for column in free if max(_lengths(table, column), default=0) > 1]
-        token = next(itertools.chain(*(named_among(free, each) for each in names), several, free), tag)
+        list_columns = [column for column in free if max(_lengths(table, column), default=0) > 1]
+        token = next(itertools.chain(*(named_among(free, each) for each in names), list_columns, free), tag)
     choices.record(table, "text_column", [token], "text" if are_spans else "token")
     choices.record(table, "label_column", [tag], "span" if are_spans else "tag")
     return token, tag, are_spans

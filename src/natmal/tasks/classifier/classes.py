@@ -14,6 +14,7 @@ from natmal.errors import InputError
 from natmal.readers.label_rows import Label, LabelRows
 from natmal.tasks.classifier.examples import Labels
 
+Order = bool | Sequence[Label]  # whether the labels are ratings, or the ratings from the lowest
 MOST_CLASSES = 20_000
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
@@ -74,7 +75,7 @@ def class_weights(choice: str | Mapping[Any, float] | None, labels: Labels, clas
     return np.array([choice.get(label, 1.0) for label in classes], np.float64)
 
 
-def rating_value(label: Label, ordered: bool | Sequence[Label]) -> float | None:
+def rating_value(label: Label, ordered: Order) -> float | None:
     """The label's place in the given order, or the one number in it, as in ``4`` and ``"4점"``."""
     if isinstance(ordered, Sequence):
         return float(ordered.index(label)) if label in ordered else None
@@ -84,7 +85,7 @@ def rating_value(label: Label, ordered: bool | Sequence[Label]) -> float | None:
     return float(numbers[0]) if len(numbers) == 1 else None
 
 
-def rating_values(ordered: bool | Sequence[Label], labels: Labels, classes: Sequence[Label]) -> Array | None:
+def rating_values(ordered: Order, labels: Labels, classes: Sequence[Label]) -> Array | None:
     """Each class as a number, or None if the classes have no order."""
     if not ordered:
         return None

@@ -12,13 +12,12 @@ from natmal._support.progress import note
 from natmal.encoders import WordAverages
 from natmal.errors import InputError, NotFittedError
 from natmal.formats.container import Record
-from natmal.metrics.classification import rating_scores
 from natmal.models.keyedvectors import KeyedVectors
 from natmal.readers.label_rows import Label
 from natmal.readers.sources import Labelled, TextSource
 from natmal.tasks.classifier.calibration import Calibration, probabilities_of
-from natmal.tasks.classifier.classes import rating_value, rating_values
-from natmal.tasks.classifier.examples import Examples, Labels, Texts
+from natmal.tasks.classifier.classes import Order, rating_values
+from natmal.tasks.classifier.examples import Examples, Texts
 from natmal.tasks.classifier.explanation import supporting_words
 from natmal.tasks.classifier.labeller import Labeller
 from natmal.tasks.classifier.linear_inputs import encoders_for, texts_to_label
@@ -231,7 +230,7 @@ class Classifier(Labeller, ClassifierSettings):
             return first.wv
         raise NotFittedError("This classifier has no word vectors")
 
-    def _checked(self, inputs: Any) -> Texts:
+    def _checked(self, inputs: Rows) -> Texts:
         return Texts.checked(inputs, self.takes == "frames", 2 if self.pairs_ else 1)
 
     def read_examples(self, source: TextSource, split: Split = "test") -> Labelled:
@@ -298,14 +297,9 @@ class Classifier(Labeller, ClassifierSettings):
         explained = supporting_words(self._checked(texts), self._logits, chosen_class, self._independent)
         return [words[:top] for words in explained]
 
-    def _rating_scores(self, names: list[Label], truth: Labels, predicted: Labels) -> dict[str, float]:
-        if self._rule.values is None:
-            return {}
-        values = [*self._rule.values, *(rating_value(name, self.ordered) for name in names[len(self.classes_) :])]
-        if None in values:
-            raise InputError(f"The label {names[values.index(None)]!r} is not one of this model's ratings")
-        ratings = np.array(values, np.float64)
-        return rating_scores(ratings[truth.numbers], ratings[predicted.numbers])
+    @property
+    def _rating_order(self) -> Order:
+        return self.ordered
 
     def describe(self) -> Summary:
         """Summarise the trained model.

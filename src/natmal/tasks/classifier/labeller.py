@@ -1,43 +1,30 @@
 """What the classifiers of text and of images share: from members' scores to probabilities, labels and reports."""
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from natmal._support.arrays import Array, highest, starts_of
-from natmal._support.progress import note
+from natmal._support.arrays import Array
 from natmal.errors import InputError, NotFittedError
 from natmal.formats.container import Record
-from natmal.metrics import classification
 from natmal.readers.label_rows import Label, label_rows
 from natmal.tasks.base import Task
 from natmal.tasks.classifier.calibration import Calibration, probabilities_of
-from natmal.tasks.classifier.classes import as_array, class_weights, classes_in, matching_classes
+from natmal.tasks.classifier.classes import Order, as_array, class_weights, classes_in
 from natmal.tasks.classifier.decisions import DecisionRule
 from natmal.tasks.classifier.examples import Examples, Labels, Texts
 from natmal.tasks.classifier.member import Member
+from natmal.tasks.classifier.predictions import Predictions, likeliest
+from natmal.tasks.classifier.reports import report, summary
 from natmal.tasks.classifier.splitting import are_distinct, hold_out
-from natmal.tasks.classifier.validation import summary
-from natmal.tasks.protocol import Columns, History
+from natmal.tasks.protocol import Columns, History, Rows, Summary
 from natmal.tasks.settings import LabelSettings
 from natmal.text import TokenizerLike
 
 _USUAL_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 3000
 _SCORES_AT_A_TIME = 1 << 22  # rows times classes
-
-
-class Predictions(NamedTuple):
-    labels: Labels
-    probabilities: Array  # of each label given, in the order of ``labels.numbers``
-
-
-def _decided(rule: DecisionRule, probabilities: Array) -> Predictions:
-    labels = rule.decide(probabilities)
-    rows = np.repeat(np.arange(labels.size), np.diff(labels.starts))
-    return Predictions(labels, probabilities[rows, labels.numbers])
 
 
 class Labeller(Task, LabelSettings):
@@ -53,7 +40,7 @@ class Labeller(Task, LabelSettings):
     prediction_options: ClassVar[tuple[str, ...]] = ("top", "min_probability")
     _rows_at_a_time = 100_000
 
-    def _checked(self, inputs: Any) -> Texts:
+    def _checked(self, inputs: Rows) -> Texts:
         raise NotImplementedError
 
     def __sklearn_tags__(self) -> Any:
@@ -69,7 +56,7 @@ class Labeller(Task, LabelSettings):
     # Training
 
     def _examples(
-        self, inputs: Texts, labels: Any, multilabel: bool | None = None
+        self, inputs: Texts, labels: Rows, multilabel: bool | None = None
     ) -> tuple[list[Label], Examples, Array]:
         """The classes, the examples that have labels, and whether each input is one of those."""
         given = label_rows(labels, inputs.size)
@@ -109,7 +96,7 @@ class Labeller(Task, LabelSettings):
 
     def _rule_and_scores(
         self, training: Labels, held_out: Examples, logits: Array, ratings: Array | None
-    ) -> tuple[DecisionRule, dict[str, Any]]:
+    ) -> tuple[DecisionRule, Summary]:
         """Choose a decision rule from held-out logits, and score it on them."""
         probabilities = probabilities_of(logits, self._independent)
         weights = class_weights(self.class_weight, training, self.classes_.tolist())
@@ -123,7 +110,7 @@ class Labeller(Task, LabelSettings):
         self, training: Labels, held_out: Examples, logits: Array, method: str, ratings: Array | None
     ) -> None:
         self._rule, scores = self._rule_and_scores(training, held_out, logits, ratings)
-        self.validation_: dict[str, Any] = {"method": method, **scores} if scores else {}
+        self.validation_: Summary = {"method": method, **scores} if scores else {}
 
     def _compare(self, name: str, training: Labels, held_out: Examples, logits: Array, ratings: Array | None) -> None:
         """Add to the validation scores those of another model, on the same rows."""
@@ -161,7 +148,7 @@ class Labeller(Task, LabelSettings):
     def _logits(self, inputs: Texts) -> Array:
         return self._calibration.logits([member.scores(inputs, self) for member in self._members])
 
-    def _probability_chunks(self, inputs: Any) -> Iterator[Array]:
+    def _probability_chunks(self, inputs: Rows) -> Iterator[Array]:
         """The probabilities of some rows at a time, so that memory does not grow with rows times classes."""
         self._fitted()
         checked = self._checked(inputs)
@@ -171,18 +158,10 @@ class Labeller(Task, LabelSettings):
         for start in range(0, checked.size, step):
             yield probabilities_of(self._logits(checked.between(start, start + step)), self._independent)
 
-    def _predictions(self, inputs: Any) -> Predictions:
-        parts = [_decided(self._rule, chunk) for chunk in self._probability_chunks(inputs)]
-        starts = starts_of(np.concatenate([np.diff(part.labels.starts) for part in parts]))
-        numbers = np.concatenate([part.labels.numbers for part in parts])
-        labels = parts[0].labels._replace(starts=starts, numbers=numbers)
-        return Predictions(labels, np.concatenate([part.probabilities for part in parts]))
+    def _predictions(self, inputs: Rows) -> Predictions:
+        return Predictions.joined([Predictions.of(chunk, self._rule) for chunk in self._probability_chunks(inputs)])
 
-    def _named(self, labels: Labels) -> Any:
-        names = self.classes_[labels.numbers]
-        return _by_row(names.tolist(), labels.starts) if self.multi_label_ else names
-
-    def predict(self, texts: Any) -> Any:
+    def predict(self, texts: Rows) -> Any:
         """Give each input its label.
 
         That is the likeliest one, unless ``class_weight`` or ``ordered`` was set. In multilabel data each label has
@@ -200,9 +179,9 @@ class Labeller(Task, LabelSettings):
             >>> classifier.predict(["연기가 정말 훌륭했다"]).tolist()
             ['긍정']
         """
-        return self._named(self._predictions(texts).labels)
+        return self._predictions(texts).named(self.classes_)
 
-    def predict_proba(self, texts: Any) -> Array:
+    def predict_proba(self, texts: Rows) -> Array:
         """Give the calibrated probability of each class. Class weights do not change it.
 
         Args:
@@ -229,7 +208,7 @@ class Labeller(Task, LabelSettings):
             What ``predict`` gives for the same inputs.
         """
         self._fitted()
-        return self._named(self._rule.decide(np.asarray(probabilities)))
+        return Predictions.of(np.asarray(probabilities), self._rule).named(self.classes_)
 
     def _prediction_columns(
         self, inputs: list[Any], top: int | None = None, min_probability: float | None = None
@@ -242,50 +221,16 @@ class Labeller(Task, LabelSettings):
         if top:
             columns["top"] = []
         for probabilities in self._probability_chunks(inputs):
-            names, values = self._label_cells(_decided(self._rule, probabilities), min_probability or 0)
+            names, values = Predictions.of(probabilities, self._rule).cells(self.classes_, min_probability or 0)
             columns["predicted"] += names
             columns["probability"] += values
             if top:
-                columns["top"] += [self._likeliest(row, top) for row in probabilities]
+                columns["top"] += [likeliest(row, self.classes_, top) for row in probabilities]
         return columns
-
-    def _label_cells(self, predictions: Predictions, least: float) -> tuple[list[Any], list[Any]]:
-        """An unsure label is left out. A single label's probability stays, to show why."""
-        labels, probabilities = predictions
-        sure = probabilities >= least
-        if self.multi_label_:
-            starts = starts_of(sure)[labels.starts]
-            names = self.classes_[labels.numbers[sure]].tolist()
-            return _by_row(names, starts), _by_row(probabilities[sure].round(4).tolist(), starts)
-        names = self.classes_[labels.numbers].astype(object)
-        names[~sure] = None
-        return names.tolist(), probabilities.round(4).tolist()
-
-    def _likeliest(self, probabilities: Array, count: int) -> list[dict[str, Any]]:
-        best = highest(probabilities, count)
-        pairs = zip(self.classes_[best].tolist(), probabilities[best].round(4).tolist(), strict=True)
-        return [{"label": label, "probability": probability} for label, probability in pairs]
 
     # Scoring
 
-    def _true_labels(self, labels: Any, count: int) -> tuple[list[Label], Labels, Array]:
-        """The classes and any new labels after them, the labelled rows' labels, and those rows' numbers."""
-        given = label_rows(labels, count).rows
-        labelled = np.flatnonzero([row is not None for row in given])
-        rows = [row for row in given if row is not None]
-        if not rows or (not self.multi_label_ and any(len(row) != 1 for row in rows)):
-            raise InputError("Give at least one labelled row, and for this model exactly one label on each")
-        if len(rows) < count:
-            note(f"{count - len(rows):,} row(s) have no label, and are not scored")
-        names = self.classes_.tolist()
-        matches = matching_classes({label for row in rows for label in row}, names)
-        rows = [list(dict.fromkeys(matches.get(label, label) for label in row)) for row in rows]
-        unseen = sorted({label for row in rows for label in row} - set(names), key=str)
-        if unseen:
-            note(f"{len(unseen)} label(s) were never seen in training, and count as errors: {unseen[:10]}")
-        return names + unseen, Labels.numbered(rows, names + unseen, self.multi_label_), labelled
-
-    def evaluate(self, texts: Any, labels: Any) -> dict[str, Any]:
+    def evaluate(self, texts: Rows, labels: Rows) -> Summary:
         """Score the model on labelled inputs. A label that training never saw counts as an error.
 
         Args:
@@ -304,9 +249,9 @@ class Labeller(Task, LabelSettings):
             >>> classifier.evaluate(texts[150:], labels[150:])["rows"]
             34
         """
-        return self._evaluated(self._predictions(texts), labels)
+        return report(self._predictions(texts), labels, self.classes_.tolist(), self._rating_order)
 
-    def evaluate_probabilities(self, probabilities: Array, labels: Any) -> dict[str, Any]:
+    def evaluate_probabilities(self, probabilities: Array, labels: Rows) -> Summary:
         """Score predictions that have already been made.
 
         Args:
@@ -317,30 +262,14 @@ class Labeller(Task, LabelSettings):
             What ``evaluate`` gives for the same inputs.
         """
         self._fitted()
-        return self._evaluated(_decided(self._rule, np.asarray(probabilities)), labels)
+        predictions = Predictions.of(np.asarray(probabilities), self._rule)
+        return report(predictions, labels, self.classes_.tolist(), self._rating_order)
 
-    def _evaluated(self, predictions: Predictions, labels: Any) -> dict[str, Any]:
-        predicted, confidence = predictions
-        names, truth, labelled = self._true_labels(labels, predicted.size)
-        predicted = predicted.take(labelled)
-        counts = classification.tally(truth, predicted, len(names))
-        result = {"rows": truth.size, "accuracy": float(counts.right.mean()), "macro_f1": counts.macro_f1}
-        table = {"classes": classification.class_table(counts, names)}
-        if self.multi_label_:
-            return result | {"micro_f1": counts.micro_f1} | table
-        return {
-            **result,
-            **self._rating_scores(names, truth, predicted),
-            "calibration_error": classification.calibration_error(confidence[labelled], counts.right),
-            **table,
-            "min_probability": classification.accuracy_by_coverage(confidence[labelled], counts.right),
-            "confusion": classification.confusion_table(truth.numbers, predicted.numbers, names),
-        }
+    @property
+    def _rating_order(self) -> Order:
+        return False
 
-    def _rating_scores(self, names: list[Label], truth: Labels, predicted: Labels) -> dict[str, float]:
-        return {}
-
-    def score(self, texts: Any, labels: Any) -> float:
+    def score(self, texts: Rows, labels: Rows) -> float:
         """Give the accuracy. A multilabel row is right only if all of its labels are.
 
         Args:
@@ -352,7 +281,7 @@ class Labeller(Task, LabelSettings):
         """
         return self.evaluate(texts, labels)["accuracy"]
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> Summary:
         """Summarise the trained model.
 
         Returns:
@@ -397,8 +326,3 @@ class Labeller(Task, LabelSettings):
         self._set_model(classes, multilabel, members, Calibration(shares, biases))
         self._restore_shared(record, tokenizer)
         return self
-
-
-def _by_row(values: list[Any], starts: Array) -> list[list[Any]]:
-    bounds = starts.tolist()
-    return [values[start:stop] for start, stop in itertools.pairwise(bounds)]
