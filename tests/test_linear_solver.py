@@ -114,6 +114,6 @@ def test_calibration_is_as_likely_as_a_plain_search_finds(models, classes, multi
 
     stacked = np.stack(scores, axis=-1)
     best = minimize(lambda logs: loss(stacked @ np.exp(logs)), np.zeros(models), bounds=[(-12, 12)] * models)
-    calibration = Calibration.fit(scores, Labels(np.arange(count + 1), numbers, classes, multilabel))
+    calibration = Calibration.fit(scores, Labels(np.arange(count + 1), numbers, classes, multilabel), count)
     # The prior against shares of zero costs at most one nat.
     assert loss(calibration.logits(scores)) <= best.fun + 1 + 0.01 * count

@@ -50,7 +50,7 @@ class Calibration(NamedTuple):
         return cls(np.full(models, 1 / models), np.zeros(class_count))
 
     @classmethod
-    def fit(cls, scores: Sequence[Array], labels: Labels, free_biases: bool = False) -> Self:
+    def fit(cls, scores: Sequence[Array], labels: Labels, distinct_rows: int, free_biases: bool = False) -> Self:
         """Find the shares, all positive, and the biases that make held-out labels likeliest.
 
         For one model this is temperature scaling, and for several it is stacking. The targets are softened as Platt
@@ -59,9 +59,10 @@ class Calibration(NamedTuple):
         """
         from scipy.optimize import minimize
 
-        models, rows, independent = len(scores), labels.size, labels.multilabel
+        models, rows, independent = len(scores), distinct_rows, labels.multilabel
         if rows < FEWEST_ROWS:
             return cls.even(models, labels.class_count)
+        row_weight = distinct_rows / labels.size  # copies keep their share of the data, but add no evidence
         prior = 0.5 if independent else 1 / labels.class_count
         targets = ((labels.indicators() * rows + prior) / (rows + 1)).astype(np.float32)
         bias_penalty = _LABEL_BIAS_PENALTY if independent or free_biases else _BIAS_PENALTY
@@ -71,7 +72,7 @@ class Calibration(NamedTuple):
         centres = stacked.mean(axis=1) if independent else np.zeros((models, labels.class_count), np.float32)
         stacked = (stacked - centres[:, None]).reshape(models, -1)
         share_units = 1 / np.maximum(stacked.std(axis=1), 1e-6) / np.sqrt(rows)
-        bias_units = 1 / np.sqrt(labels.class_sizes / 4 + bias_penalty)
+        bias_units = 1 / np.sqrt(row_weight * labels.class_sizes / 4 + bias_penalty)
         units = np.concatenate([share_units, bias_units]).astype(np.float64)
         penalties = np.concatenate([np.full(models, _SHARE_PENALTY), np.full(labels.class_count, bias_penalty)])
 
@@ -80,11 +81,11 @@ class Calibration(NamedTuple):
             shares, biases = np.split(values.astype(np.float32), [models])
             logits = (shares @ stacked).reshape(targets.shape) + biases
             loss, grad = _summed_loss(logits, targets, independent)
-            slopes = np.concatenate([stacked @ grad.ravel(), grad.sum(axis=0)]) + penalties * values
+            slopes = row_weight * np.concatenate([stacked @ grad.ravel(), grad.sum(axis=0)]) + penalties * values
             # A prior against shares of zero: where a few rows show no signal, the model still ranks the classes.
             total_share = values[:models].sum() + 1e-9
             slopes[:models] -= 1 / total_share
-            return loss + penalties @ values**2 / 2 - np.log(total_share), slopes * units
+            return row_weight * loss + penalties @ values**2 / 2 - np.log(total_share), slopes * units
 
         start = np.concatenate([np.full(models, np.sqrt(rows) / models), np.zeros(labels.class_count)])
         bounds = [(1e-3, None)] * models + [(None, None)] * labels.class_count
@@ -102,7 +103,7 @@ class Calibration(NamedTuple):
         return total
 
 
-def label_mixing(logits: Array, labels: Labels) -> tuple[Array, Array]:
+def label_mixing(logits: Array, labels: Labels, distinct_rows: int) -> tuple[Array, Array]:
     """Let each label of multilabel data borrow from the logits of the others, since labels go together.
 
     It gives a matrix and biases, such that ``logits @ matrix + biases`` makes the held-out labels likeliest.
@@ -110,6 +111,7 @@ def label_mixing(logits: Array, labels: Labels) -> tuple[Array, Array]:
     from scipy.optimize import minimize
 
     count = labels.class_count
+    penalty = _MIXING_PENALTY * labels.size / distinct_rows
     targets = labels.indicators().astype(np.float32)
     centres = logits.mean(axis=0)
     centred = (logits - centres).astype(np.float32)
@@ -117,8 +119,8 @@ def label_mixing(logits: Array, labels: Labels) -> tuple[Array, Array]:
     def objective(flat: Array) -> tuple[float, Array]:
         change = flat.reshape(count, count).astype(np.float32)
         loss, grad = _summed_loss(logits + centred @ change, targets, independent=True)
-        slopes = centred.T @ grad + _MIXING_PENALTY * change
-        return loss + _MIXING_PENALTY * float(flat @ flat) / 2, slopes.ravel().astype(np.float64)
+        slopes = centred.T @ grad + penalty * change
+        return loss + penalty * float(flat @ flat) / 2, slopes.ravel().astype(np.float64)
 
     found = minimize(objective, np.zeros(count * count), jac=True, method="L-BFGS-B", options={"ftol": 1e-4})
     change = found.x.reshape(count, count)

@@ -40,10 +40,15 @@ class DecisionRule:
 
     @classmethod
     def fit(
-        cls, probabilities: Array, training: Labels, class_weights: Array | None = None, values: Array | None = None
+        cls,
+        probabilities: Array,
+        distinct_rows: int,
+        training: Labels,
+        class_weights: Array | None = None,
+        values: Array | None = None,
     ) -> Self:
         """``probabilities`` are those of held-out rows. ``values`` are given for ordered classes."""
-        enough = len(probabilities) >= FEWEST_ROWS
+        enough = distinct_rows >= FEWEST_ROWS
         if training.multilabel:
             thresholds = _f1_thresholds(probabilities) if enough else np.full(training.class_count, 0.5)
             always_labelled = bool(np.diff(training.starts).all())

@@ -18,7 +18,7 @@ from natmal.tasks.classifier.examples import Examples, Labels, Texts
 from natmal.tasks.classifier.member import Member
 from natmal.tasks.classifier.predictions import Predictions, likeliest
 from natmal.tasks.classifier.reports import report, summary
-from natmal.tasks.classifier.splitting import are_distinct, hold_out
+from natmal.tasks.classifier.splitting import distinct_count, hold_out
 from natmal.tasks.protocol import Columns, History, Rows, Summary
 from natmal.tasks.settings import LabelSettings
 from natmal.text import TokenizerLike
@@ -89,8 +89,7 @@ class Labeller(Task, LabelSettings):
             scores = [member.scores(held_out.texts, self) for member in members]
         else:
             scores = [np.zeros((0, len(classes)))] * len(members)
-        distinct = np.flatnonzero(are_distinct(held_out))
-        calibration = Calibration.fit([each[distinct] for each in scores], held_out.labels.take(distinct))
+        calibration = Calibration.fit(scores, held_out.labels, distinct_count(held_out.texts))
         self._set_model(classes, training.multilabel, members, calibration)
         self._validate(training, held_out, calibration.logits(scores), "hold-out", ratings)
 
@@ -100,11 +99,11 @@ class Labeller(Task, LabelSettings):
         """Choose a decision rule from held-out logits, and score it on them."""
         probabilities = probabilities_of(logits, self._independent)
         weights = class_weights(self.class_weight, training, self.classes_.tolist())
-        distinct = are_distinct(held_out)
-        rule = DecisionRule.fit(probabilities[distinct], training, weights, ratings)
+        distinct_rows = distinct_count(held_out.texts)
+        rule = DecisionRule.fit(probabilities, distinct_rows, training, weights, ratings)
         if not held_out.size:
             return rule, {}
-        return rule, summary(held_out.labels, rule.decide(probabilities), int(distinct.sum()), ratings)
+        return rule, summary(held_out.labels, rule.decide(probabilities), distinct_rows, ratings)
 
     def _validate(
         self, training: Labels, held_out: Examples, logits: Array, method: str, ratings: Array | None

@@ -117,9 +117,9 @@ class LinearTraining:
             trials += self._student_trials(teacher, folds)
         stack = Stack.fit(_using_only(self._predicting, trials), folds)
         member, logits = self._member(stack), stack.held_out_logits
-        usable, labels = folds.evidence
-        if labels.multilabel and labels.size >= FEWEST_ROWS and labels.class_count <= _MOST_MIXED_LABELS:
-            mixing, shifts = label_mixing(logits[usable], labels)
+        usable, labels, distinct_rows = folds.evidence
+        if labels.multilabel and distinct_rows >= FEWEST_ROWS and labels.class_count <= _MOST_MIXED_LABELS:
+            mixing, shifts = label_mixing(logits[usable], labels, distinct_rows)
             logits = logits @ mixing + shifts
             member.outputs = np.ascontiguousarray(mixing.T)
             member.biases = (member.biases @ mixing + shifts).astype(np.float32)

@@ -34,7 +34,7 @@ def pseudo_labelled_folds(teacher: Stack, folds: Folds, ratings: Array | None) -
     result = {}
     for fold, scores in training_set.scores(candidates, dict.fromkeys(labelled, unlabelled)).items():
         probabilities = probabilities_of(teacher.calibration.logits(list(scores)), folds.labels.multilabel)
-        guessed = DecisionRule.fit(probabilities, folds.labels, values=ratings).decide(probabilities)
+        guessed = DecisionRule.fit(probabilities, len(unlabelled), folds.labels, values=ratings).decide(probabilities)
         if guessed.multilabel or ratings is not None:
             trusted = np.ones(guessed.size, bool)
         else:

@@ -25,15 +25,9 @@ def copy_groups(texts: Texts) -> Array:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
 
 
-def are_distinct(examples: Examples, groups: Array | None = None) -> Array:
-    """Whether each example is the first with its text and its label. Further copies are no further evidence."""
-    labels = examples.labels
-    keys = copy_groups(examples.texts) if groups is None else groups
-    if not labels.multilabel:
-        keys = keys * labels.class_count + labels.numbers
-    distinct = np.zeros(labels.size, bool)
-    distinct[np.unique(keys, return_index=True)[1]] = True
-    return distinct
+def distinct_count(texts: Texts) -> int:
+    """Copies of a text are no further evidence, so this counts them once."""
+    return len(np.unique(copy_groups(texts)))
 
 
 def _rarest_classes(labels: Labels) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from natmal._support.arrays import Array
 from natmal.tasks.classifier.calibration import FEWEST_ROWS, Calibration
 from natmal.tasks.classifier.examples import Examples, Labels
-from natmal.tasks.classifier.splitting import are_distinct, assign_folds, copy_groups
+from natmal.tasks.classifier.splitting import assign_folds, copy_groups
 from natmal.tasks.classifier.training_set import NO_FOLD, Fold, TrainingSet
 from natmal.training.linear_solver import Candidate
 
@@ -25,7 +25,8 @@ class Folds(NamedTuple):
 
     rows: dict[int, Array]  # of each fold that is tried
     labels: Labels  # of all rows
-    informative: Array  # whether a row is no copy, and its class is still there to learn when it is held out
+    groups: Array  # copies of a text share a number
+    informative: Array  # whether a row's class is still there to learn when the row is held out
 
     @classmethod
     def of(cls, examples: Examples, share: float | None, seed: int, every_row: bool = False) -> Self:
@@ -38,27 +39,27 @@ class Folds(NamedTuple):
             count = max(round(1 / share), 2) if share else 0
         groups = copy_groups(examples.texts)
         if not count or not groups.any():
-            return cls({}, labels, np.zeros(labels.size, bool))
+            return cls({}, labels, groups, np.zeros(labels.size, bool))
         fold_of = assign_folds(labels, groups, count, seed)
         enough = labels.size if every_row else min(_ENOUGH_HELD_OUT, _ENOUGH_SCORES // labels.class_count)
         tried = min(math.ceil(enough * count / labels.size), int(fold_of.max()) + 1)
         rows = {fold: np.flatnonzero(fold_of == fold) for fold in range(tried)}
-        distinct = are_distinct(examples, groups)
         if labels.multilabel:
-            return cls(rows, labels, distinct)
+            return cls(rows, labels, groups, np.ones(labels.size, bool))
         classes_in_folds = np.unique(labels.numbers.astype(np.int64) * count + fold_of) // count
         folds_with_class = np.bincount(classes_in_folds, minlength=labels.class_count)
-        return cls(rows, labels, distinct & (folds_with_class[labels.numbers] > 1))
+        return cls(rows, labels, groups, folds_with_class[labels.numbers] > 1)
 
     @property
     def held_out(self) -> Array:
         return np.concatenate([np.zeros(0, np.int64), *self.rows.values()])
 
     @property
-    def evidence(self) -> tuple[Array, Labels]:
-        """The informative rows' places among the held-out ones, and their labels."""
+    def evidence(self) -> tuple[Array, Labels, int]:
+        """The informative rows' places among the held-out ones, their labels, and how many of them are distinct."""
         places = np.flatnonzero(self.informative[self.held_out])
-        return places, self.labels.take(self.held_out[places])
+        rows = self.held_out[places]
+        return places, self.labels.take(rows), len(np.unique(self.groups[rows]))
 
     def training(self) -> dict[int, Fold]:
         """What is left to learn from without each fold, and with none held out."""
@@ -91,16 +92,16 @@ class Stack(NamedTuple):
     @classmethod
     def fit(cls, trials: Sequence[Trial], folds: Folds) -> Self:
         """Find the trials' shares, drop the trials that hardly count, and find the shares of the rest again."""
-        usable, labels = folds.evidence
-        if labels.size < FEWEST_ROWS:
+        usable, labels, distinct_rows = folds.evidence
+        if distinct_rows < FEWEST_ROWS:
             return cls._without_evidence(trials, labels.class_count)
         scores = [trial.scores[usable] for trial in trials]
         free_biases = not trials[0].training_set.coding.hinge
-        calibration = Calibration.fit(scores, labels, free_biases)
+        calibration = Calibration.fit(scores, labels, distinct_rows, free_biases)
         parts = calibration.shares * [each.std(axis=0).mean() for each in scores]
         kept = np.flatnonzero(parts >= min(_LEAST_PART * parts.sum(), parts.max())).tolist()
         if len(kept) < len(trials):
-            calibration = Calibration.fit([scores[at] for at in kept], labels, free_biases)
+            calibration = Calibration.fit([scores[at] for at in kept], labels, distinct_rows, free_biases)
         return cls([trials[at] for at in kept], calibration)
 
     @classmethod
