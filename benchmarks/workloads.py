@@ -69,6 +69,12 @@ def baskets():
     return shopping(2000, lengths, {"vector_size": 64, "window": 10, "sample": 0, "ns_exponent": 0, "epochs": 5})
 
 
+def many_baskets():
+    """Large enough for natmal to take the shortcuts of a long run."""
+    lengths = 2 + np.random.default_rng(1).poisson(3, 125_000)
+    return shopping(8000, lengths, {"vector_size": 64, "window": 10, "sample": 0, "ns_exponent": 0, "epochs": 9})
+
+
 def histories():
     """Long rows, as of the films that each user liked."""
     lengths = 20 + np.random.default_rng(1).geometric(1 / 60, 1200)
@@ -144,4 +150,5 @@ def club():
     return Workload(lambda: corpus, settings, lambda wv: link_auc(wv, np.triu(linked), linked))
 
 
-WORKLOADS = {each.__name__: each for each in (baskets, histories, clicks, catalogue, communities, fresh_walks, club)}
+_MAKERS = baskets, many_baskets, histories, clicks, catalogue, communities, fresh_walks, club
+WORKLOADS = {maker.__name__: maker for maker in _MAKERS}

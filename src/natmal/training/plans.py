@@ -21,10 +21,10 @@ _LONG_RUN = 4_000_000  # tokens over all epochs, which take about half a second
 
 
 class Shortcuts(NamedTuple):
-    """Ways to save time that keep the expected update, and add noise to it. The defaults are for a short run."""
+    """Ways to save time that keep the expected update, and add noise to it. The defaults take none."""
 
     draw_weight: float = 1.0  # skip-gram draws this many times fewer negatives, and weighs each as much more
-    cbow_block: int = 4  # CBOW's positions that are trained from the same old values
+    cbow_block: int = 1  # CBOW's positions that are trained from the same old values
     sharing: int = 1  # CBOW's adjacent positions that have the same negatives
     reuse: int = 1  # CBOW's blocks in which a negative serves, while its row is in the cache
     least_gradient: float = 0.0  # CBOW rounds a smaller one to this or to zero
