@@ -17,11 +17,11 @@ _LONGEST_KEYWORD = 30
 _WORTH_OF_ONE_SYLLABLE = 0.35  # it is often a piece of a word that the dictionary lacks
 _TOKENIZER = Mecab(tags=True, dictionary_forms=True, keep=CONTENT_TAGS)
 
-# Verbs and nouns that mostly serve the grammar, and what is left of English contractions.
+# Verbs and nouns that mostly serve the grammar, and what is left of English contractions and of links.
 _FUNCTION_WORDS = {
     *("하다", "되다", "있다", "없다", "같다", "않다", "위하다", "대하다", "통하다", "따르다", "의하다", "관하다"),
     *("이렇다", "그렇다", "저렇다", "어떻다", "이러다", "그러다", "어쩌다", "때", "거", "건", "게", "듯"),
-    *("don", "doesn", "didn", "isn", "aren", "wasn", "ll", "ve", "does", "did"),
+    *("don", "doesn", "didn", "isn", "aren", "wasn", "ll", "ve", "does", "did", "http", "https", "www", "com"),
 }
 
 
@@ -45,6 +45,8 @@ def _content_words(texts: Sequence[str], workers: int) -> Tokenised:
 def _worth(word: str, stop_words: Collection[str]) -> float:
     """What a word's score is multiplied by."""
     if word in _FUNCTION_WORDS or word in stop_words or len(word) > _LONGEST_KEYWORD:
+        return 0
+    if "ㄱ" <= word[0] <= "ㅣ":
         return 0
     if len(word) == 1 and "가" <= word <= "힣":
         return _WORTH_OF_ONE_SYLLABLE
