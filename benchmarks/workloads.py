@@ -70,7 +70,7 @@ def baskets():
 
 
 def many_baskets():
-    """Large enough for natmal to take the shortcuts of a long run."""
+    """A long run, in which each item is still met only about a thousand times."""
     lengths = 2 + np.random.default_rng(1).poisson(3, 125_000)
     return shopping(8000, lengths, {"vector_size": 64, "window": 10, "sample": 0, "ns_exponent": 0, "epochs": 9})
 

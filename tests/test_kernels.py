@@ -13,7 +13,7 @@ from natmal._support.arrays import aligned_zeros, padded, starts_of
 from natmal.kernels.records import CLIP_SCORE, SENTENCE_END, STALE_PAIRS, Bags, Tags, Weights
 from natmal.kernels.sampling import draw_negatives
 from natmal.training.lookup_tables import NO_PATHS, NO_TAGS, DocumentTable, Tables, plain_bags
-from natmal.training.plans import Objective, Shortcuts, Step, plan_tokens
+from natmal.training.plans import Objective, Shortcuts, Step, is_long_run, plan_tokens
 from natmal.training.worker import row_copies, train_on
 from natmal.vocab.distributions import alias_table
 from natmal.vocab.tree import Tree
@@ -298,3 +298,11 @@ def test_the_tree_is_gensims_own_where_counts_are_equal(counts):
     starts, _, turns = Tree.huffman(theirs.wv.expandos["count"], "gensim").paths
     for row in range(len(counts)):
         assert (turns[starts[row] : starts[row + 1]] > 0).tolist() == theirs.wv.get_vecattr(row, "code").tolist()
+
+
+@pytest.mark.parametrize(
+    ("counts", "sample", "expected"),
+    [([1000] * 10, 1e-3, False), ([100] * 10**4, 1e-3, True), ([100] * 10**4, 0, False), ([10**5] * 10, 0, True)],
+)
+def test_which_runs_take_shortcuts(counts, sample, expected):
+    assert is_long_run(sum(counts), np.array(counts), 5, sample) == expected

@@ -18,6 +18,7 @@ _WORDS_FOR_A_POSITION = 16  # in a smaller vocabulary a block holds the same wor
 _SAFE_RATE = 0.05  # the highest at which usual blocks and weights are stable, if no word is repeated
 _REPEAT_SAMPLE = 1200  # positions in which repeats are counted
 _LONG_RUN = 4_000_000  # tokens over all epochs, which take about half a second
+_MANY_MEETINGS = 10_000  # with one word, over all epochs
 
 
 class Shortcuts(NamedTuple):
@@ -34,9 +35,19 @@ class Shortcuts(NamedTuple):
 LONG_RUN_SHORTCUTS = Shortcuts(draw_weight=2.5, cbow_block=12, sharing=2, reuse=3, least_gradient=0.2)
 
 
-def is_long_run(tokens: int) -> bool:
-    """A long run averages noise out. A short one does not, and has no time to gain, so it keeps close to word2vec."""
-    return tokens >= _LONG_RUN
+def is_long_run(corpus_size: int, counts: Array, epochs: int, sample: float) -> bool:
+    """A long run averages noise out. A short one does not, and has no time to gain, so it keeps close to word2vec.
+
+    Without subsampling, as for baskets and walks, what counts is how often the middle token's word is met. Many items
+    that are each met a thousand times lose up to 6% to the shortcuts, however large their corpus is.
+    """
+    if corpus_size * epochs < _LONG_RUN:
+        return False
+    if sample:
+        return True
+    rising = np.sort(counts)
+    middle = np.cumsum(rising).searchsorted(rising.sum() / 2)
+    return len(rising) > 0 and int(rising[middle]) * epochs >= _MANY_MEETINGS
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ class TrainingRun:
             return_freed_memory()
         weights = lend_weights(model, self._tables, is_short, stack)
         seed = settings.seed_for(TRAINING_SEED, model.statistics.train_count)
-        long_run = is_long_run(data.corpus.size * settings.epochs)
+        long_run = is_long_run(data.corpus.size, model.words.counts, settings.epochs, settings.sample)
         self._schedule = Schedule(settings.epochs, settings.alpha, settings.min_alpha, seed, shuffled=long_run)
         objective = settings.objective(model.tags is not None, long_run)
         trainer = VectorTrainer(weights, objective, self._schedule, self._workers, settings.deterministic)

@@ -142,7 +142,7 @@ class VectorModel:
         wide = _WIDE_START / np.sqrt(words.vector_size)
         if isinstance(words, SubwordStore) and words.layout.ngrams.bucket:
             return np.full(len(counts), wide)
-        if not is_long_run(int(words.counts.sum()) * self.settings.epochs):
+        if not is_long_run(int(words.counts.sum()), words.counts, self.settings.epochs, self.settings.sample):
             return np.full(len(counts), 1 / words.vector_size)
         return np.maximum(wide * np.sqrt(np.clip(counts / _FREQUENT, 0, 1)), 1 / words.vector_size)
 
