@@ -228,6 +228,7 @@ def test_with_bounds_checks_and_another_vector_width(python):
 import runpy, numpy as np, unittest.mock
 with unittest.mock.patch("numba.core.codegen.get_host_cpu_features", return_value={features!r}):
     import natmal.kernels.simd
+natmal.kernels.simd._STRIP_VECTORS = 2  # a check on every load of the widest strips would take minutes to compile
 Case = runpy.run_path({__file__!r})["Case"]
 for model, loss, ngrams in (("dbow+words", "both", False), ("skipgram", "softmax", True)):
     for dim, window in ((7, 1), (100, 15), (233, 5), (20, 40)):
