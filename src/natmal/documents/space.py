@@ -22,7 +22,8 @@ _FEW_TEXTS = 3000  # up to here, n-grams add to what word vectors can learn
 _FEWEST_TOKENS, _FEWEST_TOKENS_BESIDE_AN_ENCODER = 1000, 20_000
 
 # What an encoder's cosine counts for in a search, where the overlap of n-grams counts for one.
-_PRETRAINED_WEIGHT, _OTHER_WEIGHT = 0.6, 0.07
+# A higher weight for a pretrained encoder helps on formal sentences, and does harm on colloquial Korean.
+_PRETRAINED_WEIGHT, _OTHER_WEIGHT = 0.15, 0.07
 
 
 def choose_encoders(
