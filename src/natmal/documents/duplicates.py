@@ -1,4 +1,4 @@
-"""Groups of near copies, in time that grows with the texts' total length.
+"""Groups of near copies, without comparing all pairs.
 
 Texts with the same letters are joined first. The others are sorted many times over by different parts of their MinHash
 signatures, which brings alike texts side by side, and an edit distance has the last word on each such pair.
