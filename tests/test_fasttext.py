@@ -199,3 +199,11 @@ def test_compression(topics, kind, tmp_path):
     words = model.wv.index_to_key[:100] + (["t3w0zz"] if kind is FastText else [])
     assert len(pruned) == 100
     np.testing.assert_allclose(pruned[words], model.wv[words], atol=0.03)
+
+
+def test_words_that_repeat_one_letter_do_not_blow_up(topics):
+    laughs = ["ㅋ" * length for length in range(1, 140, 3)]
+    sentences = [[*sentence, laughs[at % len(laughs)]] for at, sentence in enumerate(topics[:2000])]
+    model = FastText(sentences, sg=1, vector_size=16, window=15, alpha=0.05, min_n=1, max_n=4, epochs=2, workers=1)
+    lengths = np.linalg.norm(model.wv[model.wv.index_to_key], axis=1)
+    assert lengths.max() < 10 * np.median(lengths)
