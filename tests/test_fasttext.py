@@ -201,9 +201,8 @@ def test_compression(topics, kind, tmp_path):
     np.testing.assert_allclose(pruned[words], model.wv[words], atol=0.03)
 
 
-def test_words_that_repeat_one_letter_do_not_blow_up(topics):
-    laughs = ["ㅋ" * length for length in range(1, 140, 3)]
-    sentences = [[*sentence, laughs[at % len(laughs)]] for at, sentence in enumerate(topics[:2000])]
-    model = FastText(sentences, sg=1, vector_size=16, window=15, alpha=0.05, min_n=1, max_n=4, epochs=2, workers=1)
-    lengths = np.linalg.norm(model.wv[model.wv.index_to_key], axis=1)
-    assert lengths.max() < 10 * np.median(lengths)
+def test_rare_words_that_share_ngrams_do_not_diverge_in_a_wide_window(shared):
+    texts = natmal.TextSource(shared / "reviews/train.tsv", "document").labelled().texts[:30_000]
+    settings = {"vector_size": 64, "window": 15, "alpha": 0.05, "min_count": 1, "min_n": 1, "max_n": 4}
+    model = FastText(texts, tokenizer="whitespace", sg=1, epochs=2, workers=1, **settings)
+    assert model.history[1] < model.history[0] < 4

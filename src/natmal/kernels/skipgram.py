@@ -40,11 +40,13 @@ def _copy_around(emit: Emitter, out: Row, start: Index, values: Row, first: Inde
 
 @helper
 def _train_positives(
-    block: PositionRange, windows: Windows, words: Rows, outputs: Rows, columns: int, space: Workspace
+    block: PositionRange, windows: Windows, words: Rows, outputs: Rows, columns: int, space: Workspace, composed: Switch
 ) -> float:
     """The sides are swapped here: a word's output row stays in the registers, and its neighbours are the targets.
 
     As in word2vec, each neighbour meets that row as the earlier ones have left it, which draws them together.
+    Words that are composed of n-grams meet the row as it was. What they have in common is the same shared rows, and
+    drawing them together would lengthen those without end.
     """
     rows, starts, targets = space.pairs
     for pair in range(2 * STALE_PAIRS):
@@ -64,9 +66,11 @@ def _train_positives(
             else:
                 position, done = position + 1, 0
         loss += score_pairs(outputs, words, examples, columns, block.rate, space)
-        update_running(
-            space.scores.values, outputs, outputs, rows[:examples], starts, words, targets, columns, space.queue
-        )
+        steps, centres = space.scores.values, rows[:examples]
+        if composed is None:
+            update_running(steps, outputs, outputs, centres, starts, words, targets, columns, space.queue)
+        else:
+            update_and_add(steps, outputs, outputs, centres, starts, words, targets, columns, space.queue)
     return loss
 
 
@@ -176,6 +180,7 @@ def train_skipgram(
     paths: Paths,
     plan: Plan,
     space: Workspace,
+    composed: Switch,
     sampled: Switch,
     hierarchical: Switch,
     softmax: Switch,
@@ -184,7 +189,7 @@ def train_skipgram(
     words, outputs, tree = matrices
     loss, predictions = 0.0, 0
     if sampled is not None:
-        loss += _train_positives(block, windows, words, outputs, plan.vector_size, space)
+        loss += _train_positives(block, windows, words, outputs, plan.vector_size, space, composed)
         loss += _train_negatives(block, windows, words, outputs, plan, space)
     if hierarchical is not None:
         loss += _train_tree(block, windows, words, tree, paths, plan.vector_size, space)

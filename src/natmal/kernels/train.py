@@ -89,7 +89,9 @@ def train_batch(
             enqueue_rows(queue, matrices[1], block.negatives, plan.block_draws, plan.block_draws + plan.new_draws)
 
         if skipgram is not None:
-            block_loss, block_predictions = train_skipgram(block, windows, matrices, paths, plan, space, *losses)
+            block_loss, block_predictions = train_skipgram(
+                block, windows, matrices, paths, plan, space, composed, *losses
+            )
             loss, predictions = loss + block_loss, predictions + block_predictions
         if cbow is not None:
             block_loss, block_predictions = train_cbow(

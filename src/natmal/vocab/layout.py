@@ -11,22 +11,6 @@ from natmal.errors import InputError
 from natmal.kernels.records import Bags
 from natmal.vocab.subwords import Ngrams
 
-_LARGEST_GAIN = 2.0  # beyond twice its step, a word overshoots by more than it had to go
-
-
-def _damping_of_repeats(starts: Array, rows: Array, sizes: Array) -> Array:
-    """A factor for each entry's updates, which is one except in words that repeat an n-gram many times.
-
-    A row that stands k times in a bag gets each change k times, and counts k times in the mean. So ㅋㅋㅋ...ㅋ
-    would move some ninety times as far as it should, and training would diverge.
-    """
-    words = owners(starts)
-    entries = np.sort(words.astype(np.int64) << 32 | rows)
-    repeated, further_copies = np.unique(entries[1:][entries[1:] == entries[:-1]], return_counts=True)
-    excess = np.bincount(repeated >> 32, further_copies * (further_copies + 1), len(sizes))  # k² - k
-    gains = 1 + excess / sizes
-    return np.minimum(_LARGEST_GAIN / gains, 1).astype(np.float32)[words]
-
 
 class Layout:
     """Which row of the input table each bucket uses. The first ``words`` rows are the words' own.
@@ -109,9 +93,7 @@ class Layout:
 
         _, weights = interleaved((own_starts, own_weights), (ngram_starts, ngram_weights))
         starts, rows = interleaved((own_starts, own_rows.astype(np.int32)), (ngram_starts, rows[separate]))
-        if update_scales is None:
-            return Bags(starts, rows, weights, weights, sizes)
-        return Bags(starts, rows, weights, update_scales[rows] * _damping_of_repeats(starts, rows, sizes), sizes)
+        return Bags(starts, rows, weights, weights if update_scales is None else update_scales[rows], sizes)
 
     def extended(self, words: Sequence[object]) -> tuple[Self, Array]:
         """The layout for a vocabulary that starts with the present one, and each row's old row or -1."""
