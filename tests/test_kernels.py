@@ -240,7 +240,8 @@ try:
 except IndexError:
     print("caught")
 """
-    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": "cache"}
+    # Optimising the checked code would take minutes.
+    environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": "cache", "NUMBA_OPT": "0"}
     assert python("-c", program, env=environment).stdout == "caught\n"
 
 

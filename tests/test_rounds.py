@@ -247,21 +247,15 @@ def test_a_full_disk_leaves_the_earlier_file(cli, sample_file, write, tmp_path, 
 
 
 @pytest.mark.parametrize("how", ["kill", "terminate"])
-def test_no_worker_process_outlives_the_command(tmp_path, reviews, write, how):
-    write("raw.txt", "\n".join(reviews * 400))
-    with started(
-        tmp_path, "-m", "natmal", "train", "vectors", "raw.txt", "-o", "m", "--tokenizer", "mecab", "--workers", 2
-    ) as process:
-        workers = wait_until(lambda: len(found := psutil.Process(process.pid).children()) == 2 and found)
+def test_a_stopped_command_leaves_no_process_and_no_file(tmp_path, reviews, write, how):
+    write("raw.txt", "\n".join(reviews * 2000))
+    options = "-o", "m", "--tokenizer", "mecab", "--workers", 2, "--epochs", 100_000
+    with started(tmp_path, "-m", "natmal", "train", "vectors", "raw.txt", *options) as process:
+        command = psutil.Process(process.pid)
+        wait_until(lambda: command.cpu_times().user > 3)
+        assert not command.children()
         getattr(process, how)()
-
-    def ended(worker):
-        try:
-            return worker.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    wait_until(lambda: all(map(ended, workers)))
+    assert process.returncode != 0
     assert sorted(each.name for each in tmp_path.rglob("*")) == ["raw.txt", "temporary"]
 
 
