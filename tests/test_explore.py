@@ -72,7 +72,9 @@ class Visitor:
         return self.browser.find_elements("css selector", selector)[at]
 
     def texts(self, selector):
-        return self.run("return [...document.querySelectorAll(arguments[0])].map((each) => each.textContent)", selector)
+        # The driver cannot carry a lone surrogate, which one of the model's words is.
+        script = "return [...document.querySelectorAll(arguments[0])].map((each) => each.textContent.toWellFormed())"
+        return self.run(script, selector)
 
     def text(self, selector):
         return " ".join(self.texts(selector))

@@ -345,7 +345,7 @@ def test_a_language_model_starts_a_classifier(tmp_path):
 def test_bad_frames_are_named(rows, message):
     with pytest.raises(NatmalError, match=message):
         Classifier("gru").fit(rows, [0, 1])
-    with pytest.raises(NatmalError, match="linear model takes neither"):
+    with pytest.raises(NatmalError, match="linear model does not take frames"):
         Classifier().fit(rows[:1] * 2, [0, 1])
 
 

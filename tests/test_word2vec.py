@@ -315,8 +315,8 @@ def test_kernels_compile_once_even_if_the_install_is_read_only(python, tmp_path)
     program = """
 from natmal.vocab.tree import Tree; import numpy, sys
 Tree.huffman(numpy.array([2, 1]))
-from natmal.kernels.huffman import link_nodes
-print(len(link_nodes.stats.cache_hits), "scipy.linalg" in sys.modules)"""
+from natmal.kernels.huffman import link_from_queues
+print(len(link_from_queues.stats.cache_hits), "scipy.linalg" in sys.modules)"""
     environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | {
         "XDG_CACHE_HOME": str(tmp_path / "home")
     }

@@ -9,10 +9,15 @@ SAMPLE_FILE = Path(__file__).parent / "data" / "sample_reviews.tsv"
 
 
 def load(name: str, split: str = "train") -> Labelled:
-    """``texts, labels = load("nsmc")``. Files are downloaded once, verified and cached.
+    """Read a public data set. Its files are downloaded once, verified and cached.
 
-    ``nsmc`` is the Naver sentiment movie corpus (Lucy Park; CC0), with the splits train and test.
-    ``kornli`` is KorNLI (Kakao Brain; CC BY-SA 4.0), with train, dev and test; its texts are pairs.
+    Args:
+        name: ``nsmc`` is the Naver sentiment movie corpus (Lucy Park; CC0). ``kornli`` is KorNLI (Kakao Brain;
+            CC BY-SA 4.0), whose texts are pairs.
+        split: ``train`` or ``test``, or for ``kornli`` also ``dev``.
+
+    Returns:
+        ``(texts, labels)``
     """
     return TextSource(fetch(name if ":" in name else f"{name}:{split}")).labelled()
 

@@ -56,7 +56,8 @@ class Facebook:
             return logits
         # A label's log probability is the sum of those of the turns on its path.
         starts, nodes, turns = Tree.huffman(self.label_counts).paths
-        turn_losses = np.logaddexp(0, -logits[:, nodes] * turns[: len(nodes)])
+        steps = slice(starts[-1])  # the arrays are padded for the kernels
+        turn_losses = np.logaddexp(0, -logits[:, nodes[steps]] * turns[steps])
         return -np.add.reduceat(turn_losses, starts[:-1], axis=1)
 
     def to_record(self) -> Record:
