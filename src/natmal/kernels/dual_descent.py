@@ -13,13 +13,13 @@ A row of a weight table holds a feature's eight weights and then its eight squar
 
 import numpy as np
 
-from natmal._support.arrays import Array
+from natmal._support.arrays import CACHE_LINE_FLOATS, Array
 from natmal.kernels.jit import helper, kernel
 from natmal.kernels.linear_records import LANES, Design, Dual
 from natmal.kernels.simd import Emitter, Index, Matrix, Row, Variable, Vector, vectorised
 
 WEIGHTS, SCALES = 0, LANES  # where they start in a table's row
-_LOOK_AHEAD = 12  # features; their rows are fetched while earlier ones are added
+_LOOK_AHEAD = 32  # features; their rows are fetched while earlier ones are added
 _TINY = np.float32(1e-20)
 _SAFE_MARGIN = np.float32(1.05)  # an example beyond this in every lane is left out of the following passes
 
@@ -31,6 +31,8 @@ def _sum_sparse(
     """``out = table[features[start:stop], column : column + LANES].sum(axis=0)``"""
     # Two sums, so that each addition need not wait for the one before.
     even, odd = Variable(emit.zeros(LANES)), Variable(emit.zeros(LANES))
+    for at in emit.loop(start, (start + _LOOK_AHEAD).at_most(stop)):
+        table[features.index(at)].prefetch(column)
     paired = start + (stop - start).round_down(2)
     for at in emit.loop(start, paired, 2):
         for total, place in ((even, at), (odd, at + 1)):
@@ -77,8 +79,15 @@ def _update_dense(emit: Emitter, table: Matrix, changes: Row, dense: Matrix, exa
 def _add_to_rows(emit: Emitter, table: Matrix, values: Row, features: Row, start: Index, stop: Index) -> None:
     addend = values.load(0, 2 * LANES)
     for at in emit.loop(start, stop):
+        table[features.index((at + _LOOK_AHEAD).at_most(features.length - 1))].prefetch(0)
         row = table[features.index(at)]
         row.store(0, row.load(0, 2 * LANES) + addend)
+
+
+@vectorised()
+def _prefetch_example(emit: Emitter, features: Row, start: Index, stop: Index) -> None:
+    for at in emit.loop(start, stop, CACHE_LINE_FLOATS):
+        features.prefetch(at, write=False)
 
 
 @helper
@@ -132,7 +141,9 @@ def descend(design: Design, table: Array, dense_table: Array, dual: Dual, order:
     """
     scores, changes, gains, losses = scratch[0], scratch[1], scratch[2], scratch[3]
     kept = 0
-    for example in order:
+    for place, example in enumerate(order):
+        coming = order[min(place + 1, len(order) - 1)]
+        _prefetch_example(design.features, design.starts[coming], design.starts[coming + 1])
         _score(design, table, dense_table, example, scores)
         moved = matters = False
         for lane in range(LANES):

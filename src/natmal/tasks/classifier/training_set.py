@@ -105,6 +105,7 @@ class TrainingSet:
         frequencies = hasher.document_frequencies(learned)
         learned_rows = sum(len(batch.norms) for batch in learned)
         buckets = np.flatnonzero(frequencies >= (1 if learned_rows < _KEEPS_SINGLE_NGRAMS_UNDER else 2))
+        buckets = buckets[np.argsort(-frequencies[buckets], kind="stable")]  # the busy rows then share cache pages
         frequencies, number_of = frequencies[buckets], frequencies
         number_of.fill(-1)
         number_of[buckets] = np.arange(len(buckets), dtype=np.int32)
