@@ -257,7 +257,7 @@ trained = time.perf_counter()
 classifier.predict(texts)
 print(trained - start, time.perf_counter() - trained)"""
     table("Rows", "Classes", "Training, s", "Predicting them, s", "Peak MB")
-    for rows, classes in ((15_000, 10), (150_000, 10), (20_000, 500), (20_000, 5000)):
+    for rows, classes in ((15_000, 10), (150_000, 10), (10_000, 500), (10_000, 5000)):
         _, megabytes, output = process(program.format(rows=rows, classes=classes))
         row(f"{rows:,}", f"{classes:,}", *map(float, output.split()), megabytes)
 

@@ -1,8 +1,9 @@
 """Deterministic threads on wiki/en, and a cluster. Usage: python benchmarks/rounds.py [PART...]"""
 
+import lzma
 import time
 
-from common import RAW, corpus, main, row, table, timed, times
+from common import RAW, WORK, corpus, main, row, table, timed, times
 
 # isort: split
 import gensim
@@ -51,10 +52,13 @@ def cluster():
     """The parts of a run on the raw reviews, and the estimate that they give for machines like this one."""
     from distributed import Client, LocalCluster
 
+    raw = WORK / "reviews-raw.txt"  # a compressed file would go whole to one worker
+    raw.write_bytes(lzma.decompress(RAW["reviews"].read_bytes()))
+
     def seconds_to_read(client=None):
         """(by the clock, of this process's own work)"""
         started = time.process_time()
-        seconds, _ = timed(natmal.Word2Vec(tokenizer="mecab", client=client).scan_vocab, RAW["reviews"])
+        seconds, _ = timed(natmal.Word2Vec(tokenizer="mecab", client=client).scan_vocab, raw)
         return seconds, time.process_time() - started
 
     training = natmal.Word2Vec(corpus("reviews"), sg=1).total_train_time

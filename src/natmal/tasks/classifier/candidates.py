@@ -14,6 +14,7 @@ _MANY_CLASSES = 32  # one class against so many others has too few rows for its 
 # Stacking blends neighbouring penalties, so a coarse grid is enough.
 _PENALTIES = (0.25, 1.0, 4.0)
 _PENALTIES_FOR_MANY_CLASSES = (0.2, 1.0)
+_MOST_CLASSES_TO_SEARCH, _PENALTY_FOR_VERY_MANY_CLASSES = 256, (0.4,)  # a second one would double a long run
 _PENALTIES_FOR_NOISY_TARGETS = (1.0, 4.0, 16.0)  # ratings, and labels that are judged one by one
 _PENALTIES_AND_DENSE_WEIGHTS = ((0.5, 0.2), (2.0, 0.15), (2.0, 0.6))
 _STUDENT_DENSE_WEIGHT = 0.1
@@ -35,6 +36,8 @@ def candidates_for(
     penalties: Sequence[float] = _PENALTIES
     if labels.multilabel or settings.ordered:
         penalties = _PENALTIES_FOR_NOISY_TARGETS
+    elif labels.class_count > _MOST_CLASSES_TO_SEARCH:
+        penalties = _PENALTY_FOR_VERY_MANY_CLASSES
     elif _has_many_classes(labels):
         penalties = _PENALTIES_FOR_MANY_CLASSES
     if _has_many_classes(labels) and settings.feature_weights == "auto":
