@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -79,8 +78,3 @@ def helper(function: Function) -> Function:
     """A piece of a kernel, inlined into its callers. It is not for calling from Python."""
     wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True} if _USES_PRIVATE_HOOKS else {}
     return cast(Function, numba.njit(forceinline=True, **wrappers, **_OPTIONS)(function))
-
-
-def also_in_kernels(function: Callable[..., Any]) -> None:
-    """Let kernels call a function that stays plain Python for everyone else."""
-    register_jitable(forceinline=True, **_NO_RUNTIME)(function)
