@@ -6,11 +6,13 @@ import signal
 import subprocess
 import sys
 import threading
-import types
+from unittest import mock
 
 import gensim
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import natmal
 from natmal import FastText, KeyedVectors, Word2Vec
@@ -39,8 +41,9 @@ def again(model, sentences, epochs=2, **options):
 def test_every_mode_learns_and_its_loss_does_not_depend_on_workers(topics, kind, mode):
     one, four = (kind(topics, workers=workers, epochs=4, **SMALL, **mode) for workers in (1, 4))
     assert min(topic_purity(one.wv), topic_purity(four.wv)) > 0.95
-    # At a high rate a word's earlier neighbours flatter the later ones' loss, so a settled loss rises a little again.
-    assert len(one.history) == 4 and 0 < min(one.history[1:]) < one.history[0]
+    # A high rate flatters the loss, in gensim too, so only epochs at one rate can be compared.
+    steady = kind(topics, workers=1, epochs=4, min_alpha=one.alpha, **SMALL, **mode)
+    assert len(one.history) == 4 and 0 < steady.history[-1] < steady.history[0]
     np.testing.assert_allclose(four.history, one.history, rtol=0.05)
 
 
@@ -451,18 +454,47 @@ def test_a_corpus_that_a_callback_changes(topics, write, in_a_file):
     assert model.train(store(), total_examples=30, epochs=3, callbacks=[Shortener()]) == (expected, expected)
 
 
-def test_an_unchanging_corpus_is_encoded_once_and_a_slow_one_is_not_read_again(topics, monkeypatch):
-    class Slow:
-        def __iter__(self):
-            for row in topics:
-                read.append(row)
-                yield row
+class Passes:
+    def __init__(self, *passes):
+        self.passes = iter(passes)
 
-    read = []
-    monkeypatch.setattr("natmal.training.passes.time", types.SimpleNamespace(perf_counter=lambda: len(read) / 100))
-    model = Word2Vec(Slow(), workers=1, **SMALL)
-    assert len(read) < 1.2 * len(topics)
-    assert np.array_equal(model.wv.vectors, Word2Vec(topics, workers=1, **SMALL).wv.vectors)
+    def __iter__(self):
+        return iter(next(self.passes))
+
+
+def test_an_unchanging_corpus_is_cut_into_tokens_once(topics):
+    def split(text):
+        cut.append(text)
+        return text.split()
+
+    cut, texts = [], [" ".join(row) for row in topics]
+    model = Word2Vec(Passes(*[texts] * 4), tokenizer=split, epochs=3, workers=1, **SMALL)
+    assert cut == texts
+    assert np.array_equal(model.wv.vectors, Word2Vec(topics, epochs=3, workers=1, **SMALL).wv.vectors)
+
+
+@given(st.integers(0, 100), st.integers(0, 100), st.booleans(), st.booleans())
+def test_a_pass_that_differs_anywhere_is_trained_on_whole(topics, kept, added, raw, tagged):
+    def rows(sentences):
+        texts = [" ".join(words) if raw else words for words in sentences]
+        return [TaggedDocument(text, [len(text) % 3, "all"]) for text in texts] if tagged else texts
+
+    def trained(corpus, callbacks=()):
+        model = (Doc2Vec if tagged else Word2Vec)(tokenizer="whitespace" if raw else None, workers=1, **SMALL)
+        model.build_vocab(rows(first))
+        model.train(corpus, total_examples=1, epochs=2, callbacks=callbacks)
+        return model.wv.vectors.tobytes(), tagged and model.dv.vectors.tobytes()
+
+    class Replacer(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            replaced[:] = rows(second)
+
+    first = [*topics[:5], [], *topics[6:96]]
+    second = first[: kept + 1] + topics[100 : 100 + added]
+    replaced = rows(first)
+    with mock.patch("natmal.training.passes._ROWS_IN_A_DIGEST", 1000):  # so that no row of the first is reused
+        expected = trained(replaced, [Replacer()])
+    assert trained(Passes(rows(first), rows(second))) == expected
 
 
 def test_an_iterable_that_can_be_read_only_once_serves_every_epoch(topics):

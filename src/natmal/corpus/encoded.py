@@ -5,7 +5,7 @@ import tempfile
 import threading
 import weakref
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -105,6 +105,18 @@ class Corpus:
     def everything(self) -> Array:
         """All token numbers and sentence ends."""
         return self._read(self.cuts[:1], self.cuts[-1:])[:-1]
+
+    def token_lists(self) -> Iterator[list[Any]]:
+        """The sentences, as words again."""
+        words = list(self.words)
+        sentence: list[Any] = []
+        for chunk in np.arange(self.extent.chunks)[:, None]:
+            for number in self.read(chunk)[:-1].tolist():
+                if number == SENTENCE_END:
+                    yield sentence
+                    sentence = []
+                else:
+                    sentence.append(words[number])
 
     def read(self, chunks: Array) -> Array:
         """The tokens of some chunks, each closed with SENTENCE_END."""

@@ -36,7 +36,7 @@ class TokenListNumberer:
         tokens: list[Any] = []
         first_row = 0
         for row, sentence in enumerate(sentences):
-            if type(sentence) is not list:
+            if type(sentence) not in (list, tuple):
                 _check_sentence(sentence, row)
             tokens.extend(sentence)
             tokens.append(_END)

@@ -1,6 +1,7 @@
 """From what a user gives as a corpus to its encoded passes."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -14,12 +15,30 @@ from natmal.readers.line_sentences import LineSentence
 from natmal.readers.sources import TextSource
 from natmal.text import Tokenizer
 from natmal.training.passes import FilePasses, IterablePasses, OnePass, Passes, copy_of_row
-from natmal.training.tagged_corpus import CorpusTags, TagCollector, copy_of_document, numbered_lines
+from natmal.training.tagged_corpus import CorpusTags, Document, TagCollector, copy_of_document, numbered_lines
 
 
 class Pass(NamedTuple):
     corpus: Corpus
     tags: CorpusTags | None
+
+
+def _resumed(earlier: Pass, count: int, rest: Iterable[Any]) -> Iterator[Any]:
+    """The first ``count`` rows of an earlier pass, and then ``rest``.
+
+    Those rows were not kept, so they come back as tokens. Raw texts among the rest are cut to match.
+    """
+    tokenizer = earlier.corpus.tokenizer
+
+    def as_tokens(row: Any) -> Any:
+        if isinstance(row, Document):
+            return row._replace(words=as_tokens(row.words))
+        return tokenizer(row) if tokenizer and isinstance(row, str) else row
+
+    rows: Iterator[Any] = earlier.corpus.token_lists()
+    if earlier.tags is not None:
+        rows = map(Document, rows, earlier.tags.tag_lists())
+    return itertools.chain(itertools.islice(rows, count), map(as_tokens, rest))
 
 
 def _as_source(given: Any, tokenizer: Tokenizer | None) -> Any:
@@ -109,7 +128,7 @@ class CorpusReader:
         elif _is_on_disk(source):
             passes = FilePasses(source, encode_pass)
         else:
-            passes = IterablePasses(source, encode_pass, copy_of_document if self.tagged else copy_of_row)
+            passes = IterablePasses(source, encode_pass, _resumed, copy_of_document if self.tagged else copy_of_row)
         self._used_up = (given, passes.latest) if only_once else None
 
         corpus = passes.latest.corpus

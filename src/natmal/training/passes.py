@@ -1,12 +1,10 @@
 """Following a corpus that may change from one pass to the next, such as one that draws new random walks.
 
-Reading a pass in Python can take far longer than training on it. So a corpus is encoded once, and each later pass is
-only compared with that one, for a share of the run's time. One that has differed is encoded anew for every epoch.
+Encoding a pass can take longer than training on it. So a corpus is encoded once, and each later pass is only compared
+with that one. One that has differed is encoded anew for every epoch.
 """
 
 import itertools
-import math
-import time
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, Protocol, TypeVar
@@ -16,20 +14,14 @@ from natmal.readers.sources import TextSource
 
 Encoded = TypeVar("Encoded")
 
-_SHARE_FOR_COMPARING = 0.15  # of the time that reading and training take
-_LEAST_SECONDS = 0.02  # for each comparison, which covers all of a small corpus
-_ROWS_IN_A_DIGEST = 16
-_MOST_HELD_ROWS = 200_000
+_ROWS_IN_A_DIGEST = 32
 
 
 class Passes(Protocol[Encoded]):
     latest: Encoded
 
-    def advance(self, training_seconds: float) -> bool:
-        """Go on to the next pass, and tell whether ``latest`` has changed.
-
-        ``training_seconds`` is how long all the epochs are expected to take. With infinity, passes are compared whole.
-        """
+    def advance(self) -> bool:
+        """Go on to the next pass, and tell whether ``latest`` has changed."""
 
 
 class OnePass(Generic[Encoded]):
@@ -38,7 +30,7 @@ class OnePass(Generic[Encoded]):
     def __init__(self, encoded: Encoded) -> None:
         self.latest = encoded
 
-    def advance(self, training_seconds: float) -> bool:
+    def advance(self) -> bool:
         return False
 
 
@@ -57,7 +49,7 @@ class FilePasses(Generic[Encoded]):
             return None
         return [(state.st_size, state.st_mtime_ns) for state in states]
 
-    def advance(self, training_seconds: float) -> bool:
+    def advance(self) -> bool:
         stamps = self._present_stamps()
         if stamps is None or stamps == self._stamps:  # text that has been read may be deleted
             return False
@@ -66,75 +58,68 @@ class FilePasses(Generic[Encoded]):
 
 
 def copy_of_row(row: Any) -> Any:
-    """A row that stays as it is, whatever its source does next. What is no sentence is left for the encoder to name."""
-    if type(row) is list:
-        return row.copy()
-    return list(row) if isinstance(row, Iterable) and not isinstance(row, str | bytes) else row
+    """A hashable copy. What is no sentence is left for the encoder to name."""
+    if type(row) is list or (isinstance(row, Iterable) and not isinstance(row, str | bytes)):
+        return tuple(row)
+    return row
 
 
-def _digest(rows: list[Any]) -> int:
+def _digest(rows: tuple[Any, ...]) -> int:
     try:
-        return hash(tuple([tuple(row) if type(row) is list else row for row in rows]))
+        return hash(rows)
     except TypeError:  # the encoder refuses such tokens
         return 0
 
 
 class IterablePasses(Generic[Encoded]):
-    """Any iterable that can be started again."""
+    """Any iterable that can be started again.
+
+    Args:
+        source: The rows.
+        encode: Encodes rows.
+        resume: Gives a pass's rows from an encoded pass, the number of rows that they begin with alike, and the rest.
+        copy_row: Gives a hashable copy of a row, which its source may go on to change.
+    """
 
     def __init__(
-        self, source: Iterable[Any], encode: Callable[[Any], Encoded], copy_row: Callable[[Any], Any] = copy_of_row
+        self,
+        source: Iterable[Any],
+        encode: Callable[[Iterable[Any]], Encoded],
+        resume: Callable[[Encoded, int, Iterable[Any]], Iterable[Any]],
+        copy_row: Callable[[Any], Any],
     ) -> None:
-        self._source, self._encode, self._copy_row = source, encode, copy_row
+        self._source, self._encode, self._resume, self._copy_row = source, encode, resume, copy_row
         self._digests = array("q")
         self._has_changed = False
-        self._comparing_seconds = self._opening_seconds = 0.0
-        started = time.perf_counter()
-        self.latest = encode(self._first_pass())
-        self._reading_seconds = time.perf_counter() - started
+        self.latest = encode(itertools.chain.from_iterable(self._first_pass()))
 
-    def _groups(self) -> Iterator[list[Any]]:
+    def _groups(self) -> Iterator[tuple[Any, ...]]:
         rows = map(self._copy_row, self._source)
-        while group := list(itertools.islice(rows, _ROWS_IN_A_DIGEST)):
+        while group := tuple(itertools.islice(rows, _ROWS_IN_A_DIGEST)):
             yield group
 
-    def _first_pass(self) -> Iterator[Any]:
+    def _first_pass(self) -> Iterator[tuple[Any, ...]]:
         for group in self._groups():
             self._digests.append(_digest(group))
-            yield from group
+            yield group
 
-    def _differing_pass(self, seconds: float) -> Iterable[list[Any]] | None:
-        """The next pass, unless it is the first one again for as far as it can be read in that time."""
-        started = time.perf_counter()
-        groups = self._groups()
-        first = next(groups, None)
-        self._opening_seconds = time.perf_counter() - started
-        if first is None:  # it can be read only once after all
-            return None
-        if self._has_changed:
-            return itertools.chain([first], groups)
-        held: list[list[Any]] | None = []
-        for group, digest in itertools.zip_longest(itertools.chain([first], groups), self._digests):
+    def _differing_rows(self, groups: Iterator[tuple[Any, ...]]) -> Iterable[Any] | None:
+        """A pass's rows, unless it is the first pass again."""
+        for number, (group, digest) in enumerate(itertools.zip_longest(groups, self._digests)):
             if group is None or _digest(group) != digest:
-                return self._groups() if held is None else itertools.chain(held, [group or []], groups)
-            if time.perf_counter() - started > seconds:
-                break
-            if held is not None and len(held) * _ROWS_IN_A_DIGEST < _MOST_HELD_ROWS:
-                held.append(group)
-            else:
-                held = None
+                rest = itertools.chain(group or (), itertools.chain.from_iterable(groups))
+                return self._resume(self.latest, number * _ROWS_IN_A_DIGEST, rest) if number else rest
         return None
 
-    def advance(self, training_seconds: float) -> bool:
-        allowance = _SHARE_FOR_COMPARING * (self._reading_seconds + training_seconds) - self._comparing_seconds
-        seconds = math.inf if self._has_changed else max(allowance, _LEAST_SECONDS)
-        if self._opening_seconds > max(seconds, _SHARE_FOR_COMPARING * self._reading_seconds):
+    def advance(self) -> bool:
+        groups = self._groups()
+        first = next(groups, None)
+        if first is None:  # it can be read only once after all
             return False
-        started = time.perf_counter()
-        groups = self._differing_pass(seconds)
-        self._comparing_seconds += time.perf_counter() - started
-        if groups is None:
+        groups = itertools.chain([first], groups)
+        rows = itertools.chain.from_iterable(groups) if self._has_changed else self._differing_rows(groups)
+        if rows is None:
             return False
         self._has_changed = True
-        self.latest = self._encode(itertools.chain.from_iterable(groups))
+        self.latest = self._encode(rows)
         return True

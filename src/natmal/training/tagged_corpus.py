@@ -38,6 +38,10 @@ class CorpusTags(NamedTuple):
     lengths: Array  # of the documents, in tokens
     first_in_chunk: Array  # the document in which each of the corpus's chunks starts, and then their number
 
+    def tag_lists(self) -> Iterator[list[Any]]:
+        for start, end in itertools.pairwise(self.starts):
+            yield [self.keys[number] for number in self.numbers[start:end]]
+
     def document_counts(self) -> Array:
         return np.bincount(self.numbers, minlength=len(self.keys))
 

@@ -1,7 +1,5 @@
 """One call of ``train``: lending a model's weights to the trainer, and going through the epochs."""
 
-import math
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -127,20 +125,16 @@ class TrainingRun:
 
     def _train_epochs(self, trainer: VectorTrainer, epochs: range, first_pass_is_fresh: bool) -> None:
         model, passes = self._model, self._passes
-        # How much of a pass is compared must not depend on the clock, if the result is to be the same every time.
-        expected_seconds = math.inf if model.settings.deterministic else 0.0
         with progress_bar("Training", len(epochs) * passes.latest.corpus.size, "words") as advance:
             for epoch in epochs:
                 self._announce("on_epoch_begin")
-                if not (first_pass_is_fresh and epoch == epochs[0]) and passes.advance(expected_seconds):
+                if not (first_pass_is_fresh and epoch == epochs[0]) and passes.advance():
                     trainer.use(passes.latest.corpus, tables_for(model, self._tables, passes.latest))
-                started = time.perf_counter()
                 try:
                     outcome = trainer.train_epoch(advance)
                 except TrainingError:
                     model.diverged = True
                     raise
-                expected_seconds = max(expected_seconds, (time.perf_counter() - started) * len(epochs))
                 self._record(epoch, outcome)
                 self._announce("on_epoch_end")
 
