@@ -9,6 +9,7 @@ from common import DATA, WORK, headlines, main, natmal_command, row, table, time
 
 # isort: split
 import numpy as np
+import pandas as pd
 
 import natmal
 
@@ -35,6 +36,19 @@ BASE = {
     "eval c all.jsonl": "accuracy peer.c all.jsonl",
     "explore c all.jsonl -o page.html": None,
 }
+# sheet.xlsx has a label on every tenth row, and long.jsonl has twenty headlines in each text.
+SHEETS = [
+    "topics sheet.xlsx -o topics.xlsx",
+    "topics long.jsonl",
+    "index sheet.xlsx -o index",
+    "search index 대통령",
+    "embed index all.jsonl -o embeddings.npy",
+    "duplicates sheet.xlsx -o groups.csv",
+    "duplicates long.jsonl -o groups.csv",
+    "explore index -o page.html",
+    "train classifier sheet.xlsx -o partly --suspects suspects.xlsx",
+    "predict partly sheet.xlsx -o labelled.xlsx",
+]
 NETWORKS = [
     "train classifier few.jsonl -o n --model lstm --epochs 1",
     "predict n all.jsonl",
@@ -69,6 +83,9 @@ def write_data(count, few):
     (texts, labels), (tokens, tags) = headlines(count), natmal.read_tagged(DATA / "tagging/klue-ner.tsv")
     pictures, digits = natmal.read_images(DATA / "digits/mnist.npz")
     write("all.jsonl", text=texts, label=labels)
+    write("long.jsonl", text=[" ".join(texts[at : at + 20]) for at in range(0, count, 4)])
+    some_labels = [label if row % 10 == 0 else None for row, label in enumerate(labels)]
+    pd.DataFrame({"text": texts, "label": some_labels}).to_excel(FOLDER / "sheet.xlsx", index=False)
     write("few.jsonl", text=texts[:few], label=labels[:few])
     write("tags.jsonl", tokens=tokens[:few], tags=tags[:few])
     write("pairs.jsonl", source=texts[:few], target=[text[:12] for text in texts[:few]])
@@ -94,9 +111,13 @@ def base():
     measure(BASE)
 
 
+def sheets():
+    measure(dict.fromkeys(SHEETS))
+
+
 def networks():
     measure(dict.fromkeys(NETWORKS))
 
 
 if __name__ == "__main__":
-    main(base, networks)
+    main(base, sheets, networks)

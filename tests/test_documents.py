@@ -233,6 +233,16 @@ def test_planted_copies_are_found_among_texts_that_share_their_words(reviews):
     assert groups == [[row, len(originals) + row] for row in range(500)]
 
 
+@pytest.mark.parametrize("edits", [1, 8, 9, 33, 100, 101])
+def test_a_long_text_is_a_copy_up_to_its_limit(edits):
+    rng = random.Random(edits)
+    letters = [chr(0x4E00 + rng.randrange(3000)) for _ in range(1000)]
+    edited = letters.copy()
+    for at in rng.sample(range(1000), edits):
+        edited[at] = "x"
+    assert Documents(["".join(letters), "".join(edited)]).duplicates() == ([[0, 1]] if edits <= 100 else [])
+
+
 def test_similarity_sets_the_limit_and_small_steps_make_no_chain():
     steps = ["x" * done + "abcdefghijklmnop"[done:] for done in range(13)]
     assert Documents(steps).duplicates(similarity=1) == []

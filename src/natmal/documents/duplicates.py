@@ -53,6 +53,13 @@ def _signatures(letters: Array, starts: Array, rng: np.random.Generator, workers
     return signatures
 
 
+def _pairs(partners: Array) -> tuple[Array, Array]:
+    """The texts that have a partner, and a number for each such pair, which is the same from either side."""
+    texts = np.flatnonzero(partners >= 0)
+    others = partners[texts]
+    return texts, np.minimum(texts, others) * len(partners) + np.maximum(texts, others)
+
+
 def _grouped_once(forms: Sequence[str], similarity: float, workers: int) -> tuple[Array, Array]:
     """For each of some distinct forms, the number of the first one in its group, and whether it is too far from it."""
     from natmal.kernels.near_copies import BAND_WIDTH, EDIT, HASHES, join_partners, mark_strays, propose_partners
@@ -72,9 +79,13 @@ def _grouped_once(forms: Sequence[str], similarity: float, workers: int) -> tupl
     rounds = np.concatenate([rng.permutation(HASHES) for _ in range(_DEALS)]).reshape(-1, _HASHES_IN_A_KEY)
     leaders, partners = np.arange(len(forms)), np.empty(len(forms), np.int64)
     band = np.empty((3, BAND_WIDTH), np.int64)
+    too_far = np.zeros(0, np.int64)  # most rounds would propose these pairs again
     for order, prefixes in ordered_map(sorted_by, rounds, workers):
         propose_partners(order, prefixes, signatures, starts, limits, leaders, partners)
+        texts, pairs = _pairs(partners)
+        partners[texts[np.isin(pairs, too_far, assume_unique=True)]] = -1
         join_partners(partners, letters, starts, limits, leaders, band)
+        too_far = np.concatenate([too_far, _pairs(partners)[1]])
     is_stray = np.empty(len(forms), bool)
     mark_strays(letters, starts, limits, leaders, band, is_stray)
     return leaders, is_stray

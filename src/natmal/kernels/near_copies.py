@@ -16,6 +16,7 @@ BAND_WIDTH = 2 * EDIT * MOST_EDITS + 3
 _SLIP = 1  # one jamo, in a syllable or on its own as in ㅋㅋ
 _CHANGE_OF_MEANING = 3 * EDIT
 _FAR = 1 << 20
+_FIRST_LIMIT = 16
 _NEIGHBOURS = 6
 _SHINGLE_WEIGHT = 4  # a syllable or ideograph weighs two, and a letter of an alphabet one
 _FIRST_IDEOGRAPH = 0x2E80
@@ -120,8 +121,15 @@ def _length(starts: Array, text: int) -> int:
 
 @helper
 def _are_within(letters: Array, starts: Array, text: int, other: int, limit: int, band: Array) -> bool:
-    one = letters[starts[text] : starts[text + 1]]
-    return is_within(one, letters[starts[other] : starts[other + 1]], min(limit, EDIT * MOST_EDITS), band)
+    """The time grows with the limit, and copies of a long text are mostly far closer than theirs. So it starts low."""
+    one, two = letters[starts[text] : starts[text + 1]], letters[starts[other] : starts[other + 1]]
+    limit = min(limit, EDIT * MOST_EDITS)
+    trial = min(limit, _FIRST_LIMIT)
+    while not is_within(one, two, trial, band):
+        if trial == limit:
+            return False
+        trial = min(4 * trial, limit)
+    return True
 
 
 @helper
@@ -162,6 +170,7 @@ def join_partners(partners: Array, letters: Array, starts: Array, limits: Array,
     """Join the groups of partners that are near copies. Afterwards ``leaders`` has the first text of each one's group.
 
     The groups' first texts must be within twice the limit too, or small steps would chain unlike texts together.
+    Only the partners that proved too far apart are left in ``partners``.
     """
     for text in range(len(partners)):
         other = partners[text]
@@ -169,9 +178,10 @@ def join_partners(partners: Array, letters: Array, starts: Array, limits: Array,
             continue
         leader, other_leader = _leader(leaders, text), _leader(leaders, other)
         limit = max(limits[text], limits[other])
-        if leader == other_leader or not _are_within(letters, starts, text, other, limit, band):
+        if leader != other_leader and not _are_within(letters, starts, text, other, limit, band):
             continue
-        if _are_within(letters, starts, leader, other_leader, 2 * limit, band):
+        partners[text] = -1
+        if leader != other_leader and _are_within(letters, starts, leader, other_leader, 2 * limit, band):
             leaders[max(leader, other_leader)] = min(leader, other_leader)
     for text in range(len(leaders)):
         leaders[text] = leaders[leaders[text]]
