@@ -38,6 +38,15 @@ def test_trained_and_inferred_vectors_are_as_good_as_gensims(documents, mode):
         assert np.linalg.norm(our_queries) == pytest.approx(np.linalg.norm(their_queries), rel=0.1)
 
 
+@pytest.mark.parametrize("mode", MODES[1:3], ids=str)
+def test_half_trained_vectors_are_as_good_as_gensims_over_seeds(documents, mode):
+    def mean_accuracy(kind):
+        trained = (kind(documents, seed=seed, **SMALL | mode).dv.vectors for seed in range(1, 9))
+        return np.mean([topic_accuracy(documents, vectors, vectors) for vectors in trained])
+
+    assert mean_accuracy(Doc2Vec) > mean_accuracy(gensim.models.Doc2Vec) - 0.04
+
+
 @pytest.mark.parametrize("mode", [{"dm": 1}, {"dm": 0, "hs": 1}], ids=str)
 def test_a_gensim_model_opens_and_infers_as_gensim_does(documents, tmp_path, mode):
     named = [TaggedDocument(words, [number, words[0][:2]]) for words, (number,) in documents]

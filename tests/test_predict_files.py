@@ -58,6 +58,7 @@ def test_a_model_keeps_its_label_separator(write, tmp_path):
     run("train", "classifier", path, "-o", tmp_path / "m", "--label-separator", "/")
     scores = json.loads(run("eval", tmp_path / "m", path, "--json"))["classes"]
     assert {label: row["rows"] for label, row in scores.items()} == {"비": 40, "눈": 40}
+    assert [row["f1"] for row in scores.values()] == [1, 1]
 
 
 def test_suspects_have_their_file_and_line(write, tmp_path):
