@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from natmal import NatmalError
 from natmal.metrics.entities import entities, report
 from natmal.nn import CRF, Block, Embedding, ImageEncoder
-from natmal.nn.convolutions import layers_of
-from natmal.nn.generator import END, UNKNOWN, GeneratorShape, SequenceGenerator
-from natmal.nn.image_network import warped
+from natmal.nn.batches import Feed, Sequences
+from natmal.nn.convolutions import as_images, layers_of
+from natmal.nn.generator import END, UNKNOWN, GeneratorShape, SequenceGenerator, TeacherForcing
+from natmal.nn.image_network import _augmented, warped
 from natmal.nn.softmax import softmax_loss
 from natmal.nn.token_search import beam_search
 
@@ -159,3 +160,22 @@ def test_warping_repeats_the_border_as_pytorch_does(size):
     grid = torch.nn.functional.affine_grid(transforms, images.shape, align_corners=False)
     expected = torch.nn.functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
     torch.testing.assert_close(warped(images, transforms), expected)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_augmented_images_keep_the_layout_that_convolves_fastest(channels):
+    images = as_images(torch.zeros(4, 8, 8, channels, dtype=torch.uint8))
+    assert ImageEncoder(channels, [Block(8)])(_augmented(images)).is_contiguous(memory_format=torch.channels_last)
+
+
+@pytest.mark.parametrize("source_scale", [1, 3])
+def test_batches_of_pairs_hold_every_pair_once_with_little_padding(source_scale):
+    rng = np.random.default_rng(0)
+    shared = rng.integers(3, 30, 3000)
+    sides = [scale * (shared + rng.integers(0, 4, 3000)) for scale in (source_scale, 1)]
+    sources, targets = (Sequences.of([np.ones(length, np.int64) for length in side]) for side in sides)
+    shape = GeneratorShape(4, 0.0, "lstm", 1, True, "tanh", 0, tokens=5, vector_size=4, attention=True, conditions=0)
+    batches = TeacherForcing(SequenceGenerator(Embedding(5, 4), shape), Feed(sources), targets, 32).batches(rng)
+    assert sorted(np.concatenate(batches)) == list(range(3000))
+    for lengths in sides:
+        assert sum(len(batch) * lengths[batch].max() for batch in batches) < 1.15 * lengths.sum()

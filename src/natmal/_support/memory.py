@@ -1,12 +1,22 @@
-"""How much memory is free, and giving some back."""
+"""How much memory is free, and when freed memory goes back to the system."""
 
 import ctypes
+import platform
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 from natmal.errors import TrainingError
 
 _CONTROL_GROUP = Path("/sys/fs/cgroup")
+
+# The parameters of mallopt(3). Setting any stops glibc from raising its thresholds as large blocks are freed, so
+# "usual" is where that would have left them.
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_MMAP_MAX = -1, -3, -4
+_KEEPING = {_M_TRIM_THRESHOLD: 1 << 30, _M_MMAP_MAX: 0}
+_USUAL = {_M_TRIM_THRESHOLD: 1 << 26, _M_MMAP_THRESHOLD: 1 << 25, _M_MMAP_MAX: 1 << 16}
 
 
 def _free_memory() -> int:
@@ -29,7 +39,32 @@ def check_memory(size: int, what: str, advice: str = "Lower the vector size or r
         raise TrainingError(f"{what} needs {size / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free. {advice}")
 
 
+@cache
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if sys.platform == "linux" and platform.libc_ver()[0] == "glibc" else None
+
+
 def return_freed_memory() -> None:
     """glibc keeps what reading freed, tens of megabytes, while the matrices get new pages."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    if glibc := _glibc():
+        glibc.malloc_trim(0)
+
+
+def _set_allocator(parameters: dict[int, int]) -> None:
+    if glibc := _glibc():
+        for parameter, value in parameters.items():
+            glibc.mallopt(parameter, value)
+
+
+@contextmanager
+def keeping_freed_memory() -> Iterator[None]:
+    """For a loop that frees large blocks and asks for them again.
+
+    glibc would hand each back to the system, and faulting its pages in again takes up to a fifth of a network's step.
+    """
+    _set_allocator(_KEEPING)
+    try:
+        yield
+    finally:
+        _set_allocator(_USUAL)
+        return_freed_memory()

@@ -10,6 +10,7 @@ from torch import Tensor
 from natmal._support.arrays import Array, spans, starts_of
 
 MOST_STEPS = 1 << 14  # in a batch, padding included; a longer example is a batch alone
+BLUR = 6  # steps; batches of exactly one length would each teach that every sequence ends there
 _PREDICTION_SIZE = 256
 _PREDICTION_STEPS = 1 << 12  # a batch's hidden states then stay in the processor's cache
 
@@ -37,13 +38,12 @@ def by_length(
     return [batches[number] for number in rng.permutation(len(batches))]
 
 
-def by_steps(lengths: Array, size: int, rng: np.random.Generator, most_steps: int = MOST_STEPS) -> list[Array]:
-    """Batches that each hold as many steps as ``size`` usual examples, so that every step weighs the same.
-
-    The lengths are blurred, because batches of exactly one length would each teach that every sequence ends there.
-    """
+def by_steps(
+    lengths: Array, size: int, rng: np.random.Generator, most_steps: int = MOST_STEPS, blur: int = BLUR
+) -> list[Array]:
+    """Batches that each hold as many steps as ``size`` usual examples, so that every step weighs the same."""
     steps = min(int(size * lengths.mean()), most_steps)
-    return by_length(lengths, 4 * size, rng, steps, blur=6)
+    return by_length(lengths, 4 * size, rng, steps, blur)
 
 
 def for_prediction(lengths: Array) -> list[Array]:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from natmal._support.arrays import Array
-from natmal.nn.batches import Feed, Sequences, by_length, by_steps
+from natmal.nn.batches import BLUR, Feed, Sequences, by_length, by_steps
 from natmal.nn.encoders import Pooling, State
 from natmal.nn.input_layers import Embedding, InputLayer, drop_channels, drop_steps, padding_of
 from natmal.nn.network import Network, RecurrentShape
@@ -18,6 +18,7 @@ from natmal.nn.softmax import softmax_loss
 END, UNKNOWN = 0, 1  # END also stands before a text's first token
 _VALIDATION_BATCH = 128
 _MOST_STEPS = 1 << 12  # in a batch; each step takes a logit for every token of the vocabulary
+_SOURCE_STEPS_FOR_ONE = 4  # at most, since they take no logits
 
 
 @dataclass(frozen=True)
@@ -132,10 +133,16 @@ class TeacherForcing:
     measure: str = "loss"
 
     def batches(self, rng: np.random.Generator | None) -> list[Array]:
-        lengths = self.targets.lengths + self.feed.sequences.lengths // 4  # a source's step costs far less
+        targets, sources = self.targets.lengths, self.feed.sequences.lengths
+        if isinstance(self.network.embedding, Embedding):
+            # Sorting by the longer side leaves the least padding on both, and the targets' lengths still vary.
+            scale = max(targets.mean() / sources.mean(), 1 / _SOURCE_STEPS_FOR_ONE)
+            lengths, blur = np.maximum(targets, scale * sources), 0
+        else:
+            lengths, blur = targets + sources // _SOURCE_STEPS_FOR_ONE, BLUR
         if rng is None:
             return by_length(lengths, _VALIDATION_BATCH, most_steps=_MOST_STEPS)
-        return by_steps(lengths, self.batch_size, rng, _MOST_STEPS)
+        return by_steps(lengths, self.batch_size, rng, _MOST_STEPS, blur)
 
     def loss(self, batch: Array) -> tuple[Tensor, float]:
         network = self.network

@@ -54,8 +54,8 @@ def _augmented(images: Tensor) -> Tensor:
     limits = torch.tensor([_MOST_DISTORTION, _MOST_DISTORTION, _MOST_SHIFT], device=device)
     noise = (2 * torch.rand(len(images), 2, 3, device=device) - 1) * limits
     moved = warped(images, torch.eye(2, 3, device=device) + noise)
-    # The channels go last in memory again. contiguous(memory_format=...) would leave one channel as it is.
-    return moved.permute(0, 2, 3, 1).contiguous().permute(0, 3, 1, 2)
+    # The channels go last in memory again. contiguous() would leave one channel's strides, which say otherwise.
+    return moved.clone(memory_format=torch.channels_last)
 
 
 class ImageNetwork(Network):

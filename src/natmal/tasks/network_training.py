@@ -8,6 +8,7 @@ import numpy as np
 
 from natmal._support.arrays import Array
 from natmal._support.files import local_path
+from natmal._support.memory import keeping_freed_memory
 from natmal._support.parallel import worker_count
 from natmal.nn.auxiliary_loss import NextWordLoss, with_auxiliary
 from natmal.nn.devices import choose_device, one_thread_on_accelerators, uses_bfloat16
@@ -95,7 +96,7 @@ def train(
     small_and_varied = budget.varied_shapes and settings.hidden_size <= _SMALL_NETWORK
     # CUDA can train on one thread while another predicts. MPS cannot.
     turn = one_thread_on_accelerators() if device.type == "mps" else contextlib.nullcontext()
-    with turn, using_threads(workers):
+    with turn, using_threads(workers), keeping_freed_memory():
         trainer = Trainer(
             with_auxiliary(network, auxiliary).to(device),
             device,

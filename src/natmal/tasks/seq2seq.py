@@ -32,6 +32,7 @@ from natmal.text.reversible import ready
 
 LONGEST_TARGET = 4096  # tokens
 _BUDGET = Budget(steps=4000, fewest_epochs=6, most_epochs=60, largest_batch=64, varied_shapes=True)
+_FOR_AN_LSTM_OF_WORDS = _BUDGET._replace(rate_factor=1.5)  # a higher rate sets back frames, images and a plain RNN
 _LABEL_SMOOTHING = 0.1
 _FRAME_STRIDE = 2
 _OFTEN_SEEN = 300  # times that a token is seen on average, from which less dropout is needed
@@ -91,7 +92,8 @@ class Seq2Seq(NetworkTask, Seq2SeqSettings):
             network_input, rows, feed = self._learn_input(rows, training, unlabelled)
             network = SequenceGenerator(network_input.layer, shape)
 
-        objective = TeacherForcing(network, feed, encoded, _BUDGET.batch_size(self, len(training)), _LABEL_SMOOTHING)
+        budget = _FOR_AN_LSTM_OF_WORDS if self.model == "lstm" and isinstance(network_input, WordInput) else _BUDGET
+        objective = TeacherForcing(network, feed, encoded, budget.batch_size(self, len(training)), _LABEL_SMOOTHING)
         validation = None
         if len(held_out):
             held_out_feed = network_input.feed(taken(rows, held_out), self._workers)
@@ -99,7 +101,7 @@ class Seq2Seq(NetworkTask, Seq2SeqSettings):
             validation = TeacherForcing(network, held_out_feed, held_out_targets, measure="errors")
         data = feed.sequences.starts, feed.sequences.steps, encoded.starts, encoded.steps
         self._history = train(
-            network, self, _BUDGET, objective, validation, rows=len(training), name=self.kind, data=data
+            network, self, budget, objective, validation, rows=len(training), name=self.kind, data=data
         )
         self._input = network_input
         self._vocabulary = vocabulary
