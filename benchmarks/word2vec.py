@@ -72,6 +72,30 @@ def whole_call():
         row(mode, dim, ours, theirs, times(theirs, ours))
 
 
+class Again:
+    """An iterable that natmal knows nothing about, and so must read in each epoch."""
+
+    def __init__(self, rows):
+        self.rows = rows
+
+    def __iter__(self):
+        return iter(self.rows())
+
+
+def iterables():
+    def split_lines():
+        with Path(corpus("reviews")).open(encoding="utf-8") as lines:
+            yield from map(str.split, lines)
+
+    rows = list(split_lines())
+    table("The reviews, skip-gram, whole call", "Seconds", "Against a list")
+    as_list = timed(natmal.Word2Vec, rows, sg=1)[0]
+    row("A list", as_list, "")
+    for name, source in (("An iterable over that list", lambda: rows), ("One that splits a file's lines", split_lines)):
+        seconds = timed(natmal.Word2Vec, Again(source), sg=1)[0]
+        row(name, seconds, f"{seconds / as_list - 1:+.0%}")
+
+
 def quality():
     table("Analogies on wiki/en, 128 dimensions, 3 epochs", "natmal", "gensim")
     for mode, settings in MODES.items():
@@ -173,4 +197,4 @@ print(m.corpus_total_words / m.total_train_time / 1e6)"""
 if __name__ == "__main__":
     for sg, loss in itertools.product((0, 1), ("ns", "hs", "softmax")):  # compiles, if need be
         natmal.Word2Vec([["가", "나"]] * 9, sg=sg, loss=loss)
-    main(epoch, whole_call, quality, softmax, unusual, memory, compilation, avx2)
+    main(epoch, whole_call, iterables, quality, softmax, unusual, memory, compilation, avx2)
