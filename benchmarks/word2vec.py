@@ -66,7 +66,7 @@ def epoch():
 
 def whole_call():
     table("The reviews, whole call, 5 epochs", "Dimensions", "natmal, s", "gensim, s", "Ratio")
-    for mode, dim in (("Skip-gram", 100), ("Skip-gram", 300), ("CBOW", 100), ("CBOW", 200), ("CBOW", 300)):
+    for mode, dim in (("CBOW", 100), ("CBOW", 200), ("CBOW", 300)):
         options = {"corpus_file": corpus("reviews"), "vector_size": dim, "workers": WORKERS, **MODES[mode]}
         ours, theirs = (timed(library.models.Word2Vec, **options)[0] for library in (natmal, gensim))
         row(mode, dim, ours, theirs, times(theirs, ours))
