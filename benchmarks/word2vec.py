@@ -65,11 +65,11 @@ def epoch():
 
 
 def whole_call():
-    table("The reviews, whole call, 5 epochs", "Dimensions", "natmal, s", "gensim, s", "Ratio")
-    for mode, dim in (("CBOW", 100), ("CBOW", 200), ("CBOW", 300)):
-        options = {"corpus_file": corpus("reviews"), "vector_size": dim, "workers": WORKERS, **MODES[mode]}
+    table("CBOW on the reviews, whole call, 5 epochs: dimensions", "natmal, s", "gensim, s", "Ratio")
+    for dim in (100, 200, 300):
+        options = {"corpus_file": corpus("reviews"), "vector_size": dim, "workers": WORKERS, **MODES["CBOW"]}
         ours, theirs = (timed(library.models.Word2Vec, **options)[0] for library in (natmal, gensim))
-        row(mode, dim, ours, theirs, times(theirs, ours))
+        row(dim, ours, theirs, times(theirs, ours))
 
 
 class Again:
