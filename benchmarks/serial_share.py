@@ -1,9 +1,13 @@
 """How much of each command's work more cores cannot share. Usage: python benchmarks/serial_share.py [JOB...]
 
-A profiling timer interrupts whichever thread is using the processor, and the handler notes whether that thread holds
-the GIL, is the main thread, or is a worker that runs freely. The first two are serial. The timer counts processor
-time, so the shares need neither many cores nor an idle machine. They leave out what threads lose to each other in the
-caches and at barriers, which threads.py shows. Each job first runs on a sample, so start-up is not counted. Linux only.
+Each job runs on the threads that it would start on 16 cores. A profiling timer interrupts whichever thread is using the
+processor, and the handler notes whether that thread holds the GIL, whether it is the main thread, and how many threads
+are ready to run. Time is serial if it is under the GIL, on the main thread, or on a worker while no other thread is
+ready, as behind a lock. The rest is taken to be shared among the threads that were ready.
+
+The timer counts processor time, so the shares need neither many cores nor an idle machine. They leave out what threads
+lose to each other in the caches, which threads.py shows. Each job first runs on a sample, so start-up is not counted.
+Linux only.
 """
 
 import contextlib
@@ -11,50 +15,75 @@ import ctypes
 import io
 import logging
 import lzma
+import multiprocessing
+import os
 import signal
 import sys
 import tempfile
 import time
+from pathlib import Path
+from unittest import mock
 
 from common import DATA, RAW, WORK, corpus, row, table
 
 # isort: split
 import numba
+import numpy as np
 
+import natmal
 from natmal.cli.commands import app
 
 INTERVAL = 0.002  # seconds of processor time between samples
-WORKERS = 2
-HOLDS_GIL, ON_MAIN_THREAD, FREE = range(3)
+WATCH_INTERVAL = 0.005  # seconds between counts of the ready threads
+CORES = 16
+HOLDS_GIL, ON_MAIN_THREAD = CORES + 1, CORES + 2  # any other sample is a number of ready threads
 
 
 def c_function(name, result, *arguments):
     return ctypes.CFUNCTYPE(result, *arguments)((name, ctypes.CDLL(None)))
 
 
-def sample_handler(descriptor):
+def is_ready(thread):
+    try:
+        return (thread / "stat").read_bytes().rpartition(b")")[2].startswith(b" R")
+    except OSError:  # it has ended
+        return False
+
+
+def count_ready_threads(process, ready):
+    while True:
+        count = sum(map(is_ready, Path(f"/proc/{process}/task").iterdir()))
+        ready.value = min(max(count, 1), CORES)
+        time.sleep(WATCH_INTERVAL)
+
+
+def sample_handler(descriptor, ready):
     """A signal handler that appends the interrupted thread's state to a file. Python's own would wait for the GIL."""
     holds_gil = c_function("PyGILState_Check", ctypes.c_int)
     this_thread = c_function("pthread_self", ctypes.c_size_t)
     write = c_function("write", ctypes.c_ssize_t, ctypes.c_int, ctypes.c_size_t, ctypes.c_size_t)
-    states = ctypes.create_string_buffer(bytes([HOLDS_GIL, ON_MAIN_THREAD, FREE]))
-    main_thread, address = this_thread(), ctypes.addressof(states)
+    states = ctypes.c_byte(HOLDS_GIL), ctypes.c_byte(ON_MAIN_THREAD), ready
+    with_gil, on_main_thread, on_worker = map(ctypes.addressof, states)
+    main_thread = this_thread()
 
     @numba.cfunc("void(intc)")
     def handler(_):
-        state = HOLDS_GIL if holds_gil() else ON_MAIN_THREAD if this_thread() == main_thread else FREE
-        write(descriptor, address + state, 1)
+        state = with_gil if holds_gil() else on_main_thread if this_thread() == main_thread else on_worker
+        write(descriptor, state, 1)
 
     handler.states = states  # keeps them alive
     return handler
 
 
 def profile(work):
-    """(processor seconds, the share under the GIL, the share on the main thread without it)"""
+    """(processor seconds, the share of the samples that are in each state)"""
     install = c_function("signal", ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
+    ready = multiprocessing.RawValue(ctypes.c_byte, 1)
+    watcher = multiprocessing.get_context("fork").Process(target=count_ready_threads, args=(os.getpid(), ready))
     with tempfile.TemporaryFile(buffering=0) as log:
-        handler = sample_handler(log.fileno())
+        handler = sample_handler(log.fileno(), ready)
         install(signal.SIGPROF, handler.address)
+        watcher.start()
         started = time.process_time()
         signal.setitimer(signal.ITIMER_PROF, INTERVAL, INTERVAL)
         try:
@@ -62,10 +91,17 @@ def profile(work):
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.signal(signal.SIGPROF, signal.SIG_IGN)
+            watcher.terminate()
         seconds = time.process_time() - started
         log.seek(0)
-        samples = log.read()
-    return seconds, samples.count(HOLDS_GIL) / len(samples), samples.count(ON_MAIN_THREAD) / len(samples)
+        samples = np.frombuffer(log.read(), np.uint8)
+    return seconds, np.bincount(samples, minlength=ON_MAIN_THREAD + 1) / len(samples)
+
+
+def time_on(cores, shares):
+    """As a share of one core's time, if nothing else runs beside the serial parts."""
+    shared = sum(shares[ready] / min(ready, cores) for ready in range(1, CORES + 1))
+    return shares[HOLDS_GIL] + shares[ON_MAIN_THREAD] + shared
 
 
 def raw_reviews():
@@ -76,45 +112,59 @@ def raw_reviews():
 
 
 def first_lines(path):
-    sample = WORK / f"first-lines{path.suffix}"
-    with path.open("rb") as file:
-        sample.write_bytes(b"".join(file.readlines(1 << 20)))
+    sample = WORK / "first-lines" / path.name
+    sample.parent.mkdir(exist_ok=True)
+    opener = lzma.open if path.suffix == ".xz" else open
+    with opener(path, "rb") as file, opener(sample, "wb") as output:
+        output.writelines(file.readlines(1 << 20))
     return sample
 
 
 def english():
-    return WORK / corpus("wiki/en")
+    return Path(corpus("wiki/en"))
+
+
+def command(words):
+    def run(data):
+        with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+            app([*words.split(), str(data), "-o", f"{folder}/out", "--workers", str(CORES)], standalone_mode=False)
+
+    return run
+
+
+def from_python(data):
+    natmal.Word2Vec(corpus_file=str(data), sg=1, vector_size=128, epochs=3, workers=CORES)
 
 
 ON_ENGLISH = "train vectors --tokenizer whitespace --dim 128 --epochs 3"
 JOBS = {
-    "vectors": ("train vectors", raw_reviews),
-    "skipgram": (ON_ENGLISH, english),
-    "cbow": (f"{ON_ENGLISH} --cbow", english),
-    "deterministic": (f"{ON_ENGLISH} --deterministic", english),
-    "subwords": ("train vectors --model fasttext --epochs 3", raw_reviews),
-    "tokenize": ("tokenize", raw_reviews),
-    "index": ("index", raw_reviews),
-    "classifier": ("train classifier", lambda: DATA / "reviews/train.tsv"),
+    "vectors": (command("train vectors"), raw_reviews),
+    "compressed": (command("train vectors"), lambda: RAW["reviews"]),
+    "skipgram": (command(ON_ENGLISH), english),
+    "cbow": (command(f"{ON_ENGLISH} --cbow"), english),
+    "deterministic": (command(f"{ON_ENGLISH} --deterministic"), english),
+    "subwords": (command(f"{ON_ENGLISH} --model fasttext"), english),
+    "korean": (command("train vectors --model fasttext --epochs 3"), raw_reviews),
+    "Word2Vec": (from_python, english),
+    "tokenize": (command("tokenize"), raw_reviews),
+    "index": (command("index"), raw_reviews),
+    "classifier": (command("train classifier"), lambda: DATA / "reviews/train.tsv"),
 }
 
 
-def run(command, data):
-    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-        app([*command.split(), str(data), "-o", f"{folder}/out", "--workers", str(WORKERS)], standalone_mode=False)
-
-
 def measure(names):
-    table("Job", "Processor seconds", "Under the GIL", "On the main thread", "Serial", "Best gain from 16 cores")
+    kinds = "Under the GIL", "On the main thread", "On a lone worker", "Serial"
+    table("Job", "Processor seconds", *kinds, f"Expected gain from 2 cores to {CORES}")
     for name in names:
-        command, data = JOBS[name][0], JOBS[name][1]()
-        run(command, first_lines(data))
-        seconds, under_gil, on_main_thread = profile(lambda command=command, data=data: run(command, data))
-        serial = under_gil + on_main_thread
-        amdahl = 1 / (serial + (1 - serial) / 16)
-        row(name, seconds, f"{under_gil:.1%}", f"{on_main_thread:.1%}", f"{serial:.1%}", f"{amdahl:.1f}x")
+        run, data = JOBS[name][0], JOBS[name][1]()
+        run(first_lines(data))
+        seconds, shares = profile(lambda run=run, data=data: run(data))
+        serial = shares[[HOLDS_GIL, ON_MAIN_THREAD, 1]]
+        gain = time_on(2, shares) / time_on(CORES, shares)
+        row(name, seconds, *(f"{share:.1%}" for share in (*serial, serial.sum())), f"{gain:.1f}x")
 
 
 if __name__ == "__main__":
     logging.getLogger("natmal").setLevel(logging.ERROR)
-    measure(sys.argv[1:] or JOBS)
+    with mock.patch("os.sched_getaffinity", return_value=set(range(CORES))):
+        measure(sys.argv[1:] or JOBS)
