@@ -21,6 +21,7 @@ from natmal.cli import (
     train_vectors,
     words,
 )
+from natmal.cli.option_groups import with_groups_expanded
 
 app = typer.Typer(
     help="Word vectors and text models from raw text, Korean first. Start with: natmal demo",
@@ -28,9 +29,17 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for trainer in (train_tasks.classifier, train_tasks.tagger, train_tasks.seq2seq, train_tasks.lm, train_tasks.images):
-    train_vectors.app.command()(trainer)
-app.add_typer(train_vectors.app, name="train")
+train = typer.Typer(help="Train a model and save it to one file.", no_args_is_help=True)
+for trainer in (
+    train_vectors.vectors,
+    train_tasks.classifier,
+    train_tasks.tagger,
+    train_tasks.seq2seq,
+    train_tasks.lm,
+    train_tasks.images,
+):
+    train.command()(with_groups_expanded(trainer))
+app.add_typer(train, name="train")
 for command in (
     demo.demo,
     label.label,
@@ -52,8 +61,8 @@ for command in (
     words.words,
     serve.serve,
 ):
-    app.command()(command)
-app.command("eval")(inspect.evaluate)
+    app.command()(with_groups_expanded(command))
+app.command("eval")(with_groups_expanded(inspect.evaluate))
 
 
 def _show_version(wanted: bool) -> None:

@@ -9,6 +9,7 @@ from typer import Option
 from natmal.cli import options as shared
 from natmal.cli.opening import check_output, vectors_in, vectors_of
 from natmal.cli.printing import print_result
+from natmal.cli.reading_options import Encoding
 from natmal.errors import InputError
 
 
@@ -58,7 +59,7 @@ def export(
     test: Annotated[
         str | None, Option("--eval", metavar="DATA", help="With --texts, score both classifiers on this labelled file.")
     ] = None,
-    encoding: shared.Encoding = None,
+    encoding: Encoding = None,
     json: shared.Json = False,
 ) -> None:
     """Write a model's vectors, or a classifier for fastText, for another program.

@@ -9,6 +9,7 @@ from typer import Argument
 from natmal.cli import options as shared
 from natmal.cli.printing import print_json, print_table
 from natmal.cli.query import show_similar
+from natmal.cli.reading_options import Encoding, TextColumn
 from natmal.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ _SHOWN = 4
 
 def demo(
     data: Annotated[str | None, Argument(metavar="DATA", help="Your own text, in place of the sample.")] = None,
-    text_column: shared.TextColumn = None,
-    encoding: shared.Encoding = None,
+    text_column: TextColumn = None,
+    encoding: Encoding = None,
     json: shared.Json = False,
 ) -> None:
     """Train on a small sample of Korean reviews and show what was learned. It works offline.

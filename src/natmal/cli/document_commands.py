@@ -1,5 +1,6 @@
 """``natmal index``, ``search`` and ``duplicates``"""
 
+import dataclasses
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -9,13 +10,14 @@ from typer import Argument, Option
 import natmal
 from natmal.cli import document_input as documents_in
 from natmal.cli import options as shared
+from natmal.cli.document_input import VectorOptions
 from natmal.cli.opening import check_output, file_size
 from natmal.cli.printing import print_json, print_result, print_table
-from natmal.cli.tokenizer_options import DEFAULTS, TokenizerOptions, with_tokenizer_options
+from natmal.cli.reading_options import ReadingTexts
+from natmal.cli.tokenizer_options import TokenizerOptions
 from natmal.errors import InputError
 
 
-@with_tokenizer_options
 def index(
     output: shared.Output,
     data: Annotated[
@@ -36,17 +38,10 @@ def index(
     remove: Annotated[
         list[str] | None, Option(metavar="ID", help="Remove this row from the index that -o names. Repeat it for more.")
     ] = None,
-    vectors: documents_in.Vectors = None,
-    encoder: documents_in.Encoder = None,
-    query_prompt: documents_in.QueryPrompt = None,
-    document_prompt: documents_in.DocumentPrompt = None,
-    seed: documents_in.Seed = None,
-    tokenizing: TokenizerOptions = DEFAULTS,
-    text_column: shared.TextColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    prose: shared.Prose = False,
-    header: shared.Header = None,
+    *,
+    embedding: VectorOptions,
+    tokenizing: TokenizerOptions,
+    reading: ReadingTexts,
     device: shared.Device = "auto",
     workers: shared.Workers = -1,
     json: shared.Json = False,
@@ -59,24 +54,14 @@ def index(
         raise InputError("Name the texts to index")
     if data and remove and not update:
         raise InputError("--remove changes an index that exists. To add rows to it as well, give --update")
-    cutter = tokenizing.make()
     settings = {
         "keep": keep or None,
         "id_column": id_column,
-        "vectors": vectors,
-        "encoder": encoder,
-        "query_prompt": query_prompt,
-        "document_prompt": document_prompt,
-        "seed": seed,
-        "tokenizer": cutter,
+        **dataclasses.asdict(embedding),
+        "tokenizer": tokenizing.make(),
     }
-
-    def source(layout: dict[str, object] | None = None) -> "natmal.TextSource":
-        options = {"encoding": encoding, "sheet": sheet, "prose": prose, "header": header, "trained_layout": layout}
-        opened = natmal.TextSource(data or [], text_column, **options)  # type: ignore[arg-type]
-        check_output(output, [*opened.files, vectors, tokenizing.user_words])
-        return opened
-
+    source = reading.open(data or [])
+    check_output(output, [*source.files, embedding.vectors, tokenizing.user_words])
     if update or remove:
         documents_in.refuse_settings(settings, f"{output} keeps those that it was made with")
         documents = natmal.Documents.load(output)
@@ -84,9 +69,9 @@ def index(
         if remove:
             documents.remove(remove)
         if data:
-            documents.add(source(documents.sheet.layout))
+            documents.add(dataclasses.replace(source, trained_layout=documents.sheet.layout))
     else:
-        documents = documents_in.open_documents(documents_in.source_or_model(source()), workers, device, **settings)
+        documents = documents_in.open_documents(documents_in.source_or_model(source), workers, device, **settings)
     documents.save(output)
     print_result(documents.describe() | {"output": str(output), "bytes": file_size(output)}, json)
 
@@ -120,30 +105,25 @@ def search(
         print("No text has anything in common with the query", file=sys.stderr)
 
 
-@with_tokenizer_options
 def duplicates(
     data: documents_in.DataOrIndex,
     output: documents_in.Table = None,
     similarity: Annotated[
         float, Option(min=0.7, max=1, help="The share of letters that copies have in common; 1 allows no typo.")
     ] = 0.9,
-    tokenizing: TokenizerOptions = DEFAULTS,
-    text_column: shared.TextColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    prose: shared.Prose = False,
-    header: shared.Header = None,
+    *,
+    tokenizing: TokenizerOptions,
+    reading: ReadingTexts,
     workers: shared.Workers = -1,
-    json: Annotated[bool, Option("--json", help="Write JSON Lines.")] = False,
+    json: shared.JsonLines = False,
 ) -> None:
     """Write the rows with a group column, which near copies share. Keep one row of each group to drop the repeats.
 
     Example: natmal duplicates comments.csv -o grouped.csv
     """
-    source = natmal.TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose, header=header)
+    source = reading.open(data)
     documents_in.check_table(output, [*source.files, tokenizing.user_words])
-    cutter = tokenizing.make()
-    documents = documents_in.open_documents(documents_in.source_or_model(source), workers, tokenizer=cutter)
+    documents = documents_in.open_documents(documents_in.source_or_model(source), workers, tokenizer=tokenizing.make())
     groups = documents.duplicates(similarity)
     first_rows = list(range(len(documents)))
     for group in groups:

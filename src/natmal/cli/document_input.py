@@ -1,7 +1,9 @@
 """The options that the commands on documents share, and the opening of their texts."""
 
+import dataclasses
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +11,7 @@ from typer import Argument, Option
 
 import natmal
 from natmal.cli.opening import check_output
+from natmal.cli.options import read_words
 from natmal.errors import InputError, WrongModelError
 
 if TYPE_CHECKING:
@@ -16,7 +19,8 @@ if TYPE_CHECKING:
     from natmal.formats.saving import Saveable
     from natmal.writers.workbook_output import AddSheets
 
-_VECTORS, _COMPARING = "Vectors", "Comparing"
+_vector_option = partial(Option, rich_help_panel="Vectors")
+_comparing_option = partial(Option, rich_help_panel="Comparing")
 
 DataOrIndex = Annotated[
     list[str],
@@ -25,48 +29,49 @@ DataOrIndex = Annotated[
 Table = Annotated[
     Path | None, Option("--output", "-o", help="A .csv, .tsv, .jsonl, .json, .xlsx or .parquet file for the rows.")
 ]
-Seed = Annotated[int | None, Option(help="Seed of the random choices.", show_default="1")]
 
-Vectors = Annotated[
-    Path | None, Option(help="Word vectors to use, in place of learning them from the texts.", rich_help_panel=_VECTORS)
-]
-Encoder = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="A pretrained sentence encoder to use as well: a hub name, or a folder.",
-        rich_help_panel=_VECTORS,
-    ),
-]
-QueryPrompt = Annotated[
-    str | None,
-    Option(
-        help="What the encoder puts before each query, in place of its own prompt: 'query: ' for E5.",
-        rich_help_panel=_VECTORS,
-    ),
-]
-DocumentPrompt = Annotated[
-    str | None,
-    Option(
-        help="What the encoder puts before each text, in place of its own prompt: 'passage: ' for E5.",
-        rich_help_panel=_VECTORS,
-    ),
-]
 
-By = Annotated[str | None, Option(metavar="COLUMN", help="Compare this column's groups.", rich_help_panel=_COMPARING)]
-Date = Annotated[
-    str | None, Option(metavar="COLUMN", help="Follow the texts over this column's dates.", rich_help_panel=_COMPARING)
-]
-Period = Annotated[
-    str | None,
-    Option(help="day, week, month, quarter or year.", show_default="to suit the span", rich_help_panel=_COMPARING),
-]
-DateOrder = Annotated[
-    str | None, Option(help="ymd, mdy or dmy, for dates such as 03/05/24.", rich_help_panel=_COMPARING)
-]
-StopWords = Annotated[
-    Path | None, Option(help="A file of words to leave out of the keywords, one on each line, in dictionary form.")
-]
+@dataclasses.dataclass(frozen=True)
+class VectorOptions:
+    """Where the texts' vectors come from. Each field is an option, and an argument of ``Documents``."""
+
+    vectors: Annotated[
+        Path | None, _vector_option(help="Word vectors to use, in place of learning them from the texts.")
+    ] = None
+    encoder: Annotated[
+        str | None,
+        _vector_option(metavar="NAME", help="A pretrained sentence encoder to use as well: a hub name, or a folder."),
+    ] = None
+    query_prompt: Annotated[
+        str | None,
+        _vector_option(help="What the encoder puts before each query, in place of its own prompt: 'query: ' for E5."),
+    ] = None
+    document_prompt: Annotated[
+        str | None,
+        _vector_option(help="What the encoder puts before each text, in place of its own prompt: 'passage: ' for E5."),
+    ] = None
+    seed: Annotated[int | None, Option(help="Seed of the random choices.", show_default="1")] = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Comparison:
+    """The groups and periods by which keywords and topics are compared. Each field is an option."""
+
+    by: Annotated[str | None, _comparing_option(metavar="COLUMN", help="Compare this column's groups.")] = None
+    date: Annotated[
+        str | None, _comparing_option(metavar="COLUMN", help="Follow the texts over this column's dates.")
+    ] = None
+    period: Annotated[
+        str | None, _comparing_option(help="day, week, month, quarter or year.", show_default="to suit the span")
+    ] = None
+    date_order: Annotated[str | None, _comparing_option(help="ymd, mdy or dmy, for dates such as 03/05/24.")] = None
+    stop_words: Annotated[
+        Path | None, Option(help="A file of words to leave out of the keywords, one on each line, in dictionary form.")
+    ] = None
+
+    def arguments(self) -> dict[str, Any]:
+        """The options as the library takes them, with the stop words read from their file."""
+        return dataclasses.asdict(self) | {"stop_words": read_words(self.stop_words) if self.stop_words else ()}
 
 
 def source_or_model(source: "TextSource") -> "TextSource | Saveable":

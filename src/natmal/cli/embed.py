@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Option
 
-import natmal
 from natmal.cli import options as shared
 from natmal.cli.opening import check_output
 from natmal.cli.printing import print_result
+from natmal.cli.reading_options import ReadingTexts
 
 
 def embed(
@@ -17,11 +17,8 @@ def embed(
     data: shared.Data,
     output: Annotated[Path, Option("--output", "-o", help="A .npy or .parquet file.")],
     weighted: Annotated[bool, Option("--weighted", help="Let frequent words' vectors count less.")] = False,
-    text_column: shared.TextColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    prose: shared.Prose = False,
-    header: shared.Header = None,
+    *,
+    reading: ReadingTexts,
     device: shared.Device = "auto",
     cluster: shared.Cluster = None,
     json: shared.Json = False,
@@ -33,7 +30,7 @@ def embed(
     from natmal._support.files import local_path
     from natmal.documents.embedding_files import embedder, write_embeddings
 
-    source = natmal.TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose, header=header)
+    source = reading.open(data)
     check_output(output, [*source.files, model])
     open_model = partial(embedder, local_path(model).resolve(), weighted, device)
     rows, zero_rows = write_embeddings(open_model, source, output, cluster)

@@ -1,17 +1,19 @@
 """``natmal info``, ``natmal eval`` and ``natmal explore``"""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from natmal.cli import document_input as documents_in
 from natmal.cli import options as shared
+from natmal.cli.document_input import Comparison
 from natmal.cli.opening import check_output, file_size, task_in, vectors_in
 from natmal.cli.printing import print_result
+from natmal.cli.reading_options import Encoding, ReadingLabels
 
 
-def info(model: shared.Model, encoding: shared.Encoding = None, json: shared.Json = False) -> None:
+def info(model: shared.Model, encoding: Encoding = None, json: shared.Json = False) -> None:
     """Describe a model.
 
     Example: natmal info reviews.natmal
@@ -32,12 +34,8 @@ def evaluate(
         int, Option(min=1, help="Only this many of the most frequent word vectors count as known.")
     ] = 300_000,
     beam: shared.Beam = None,
-    text_column: shared.TextColumn = None,
-    label_column: shared.LabelColumn = None,
-    label_separator: shared.LabelSeparator = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    header: shared.Header = None,
+    *,
+    reading: ReadingLabels,
     device: shared.Device = "auto",
     json: shared.Json = False,
 ) -> None:
@@ -51,19 +49,10 @@ def evaluate(
 
     loaded = load(model)
     if not isinstance(loaded, Task):
-        print_result(vectors_in(loaded, model).evaluate(data, max_words, encoding), json)
+        print_result(vectors_in(loaded, model).evaluate(data, max_words, reading.encoding), json)
         return
     task = task_in(loaded, model, device=device, beam=beam)
-    source = source_for(
-        task,
-        data,
-        text_column=text_column,
-        label_column=label_column,
-        label_separator=label_separator,
-        encoding=encoding,
-        sheet=sheet,
-        header=header,
-    )
+    source = source_for(task, data, **dataclasses.asdict(reading))
     print_result(task.evaluate(*task.read_examples(source)), json)
 
 
@@ -77,17 +66,9 @@ def explore(
     topics: Annotated[
         int | None, Option(min=1, help="Topics to find in texts. By default the number is chosen.")
     ] = None,
-    by: documents_in.By = None,
-    date: documents_in.Date = None,
-    period: documents_in.Period = None,
-    date_order: documents_in.DateOrder = None,
-    stop_words: documents_in.StopWords = None,
-    text_column: shared.TextColumn = None,
-    label_column: shared.LabelColumn = None,
-    label_separator: shared.LabelSeparator = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    header: shared.Header = None,
+    *,
+    comparison: Comparison,
+    reading: ReadingLabels,
     json: shared.Json = False,
 ) -> None:
     """Write a page that shows what a model has learned, or what a table's texts are about. It works offline.
@@ -96,23 +77,9 @@ def explore(
     """
     import natmal
 
-    check_output(output, [model, stop_words, *(natmal.TextSource(data).files if data else ())])
+    check_output(output, [model, comparison.stop_words, *(natmal.TextSource(data).files if data else ())])
     page = natmal.explore(
-        model,
-        data,
-        max_words=max_words,
-        topics=topics,
-        by=by,
-        date=date,
-        period=period,
-        date_order=date_order,
-        stop_words=shared.read_words(stop_words) if stop_words else (),
-        text_column=text_column,
-        label_column=label_column,
-        label_separator=label_separator,
-        encoding=encoding,
-        sheet=sheet,
-        header=header,
+        model, data, max_words=max_words, topics=topics, **comparison.arguments(), **dataclasses.asdict(reading)
     )
     page.save(output)
     print_result({"file": str(output), "bytes": file_size(output)}, json)

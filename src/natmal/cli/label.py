@@ -1,13 +1,15 @@
 """``natmal label``"""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-import natmal
 from natmal.cli import options as shared
 from natmal.cli.opening import check_output
+from natmal.cli.option_groups import Without
+from natmal.cli.reading_options import ReadingOptions
 from natmal.errors import InputError, import_extra
 
 
@@ -20,15 +22,11 @@ def label(
     port: shared.Port = 0,
     browser: Annotated[bool, Option(help="Open the page in your browser.")] = True,
     workers: shared.Workers = -1,
-    text_column: shared.TextColumn = None,
     label_column: Annotated[
         str | None, Option(help="The column of any labels that the table has, unless it is named label.")
     ] = None,
-    label_separator: shared.LabelSeparator = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    prose: shared.Prose = False,
-    header: shared.Header = None,
+    *,
+    reading: Annotated[ReadingOptions, Without("label_column")],
 ) -> None:
     """Label rows in your browser, while a classifier learns from them and picks the next.
 
@@ -50,7 +48,7 @@ def label(
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
     worker_count(workers)
-    source = natmal.TextSource(data, text_column, label_column, encoding, sheet, prose, label_separator, header=header)
+    source = dataclasses.replace(reading, label_column=[label_column] if label_column else None).open(data)
     outputs = Outputs.beside(output, data)
     for path in outputs:
         check_output(path, source.files)

@@ -1,5 +1,6 @@
 """``natmal predict`` and ``natmal generate``"""
 
+import dataclasses
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ import natmal
 from natmal.cli import options as shared
 from natmal.cli.opening import check_output, task_in
 from natmal.cli.printing import print_json, shown
+from natmal.cli.reading_options import ReadingTexts
 from natmal.errors import InputError, WrongModelError
 
 
@@ -32,15 +34,12 @@ def predict(
     ] = None,
     activations: Annotated[Path | None, Option(help="A folder for pictures of what an image network saw.")] = None,
     beam: shared.Beam = None,
-    text_column: shared.TextColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    prose: shared.Prose = False,
-    header: shared.Header = None,
+    *,
+    reading: ReadingTexts,
     device: shared.Device = "auto",
     workers: shared.Workers = -1,
     cluster: shared.Cluster = None,
-    json: Annotated[bool, Option("--json", help="Write JSON Lines.")] = False,
+    json: shared.JsonLines = False,
 ) -> None:
     """Label, tag, translate or continue each input. A table's columns are kept, and the answers added.
 
@@ -64,9 +63,7 @@ def predict(
     if least_sure and cluster:
         raise InputError("--least-sure compares all the rows in one place, and so takes no --cluster")
 
-    source = source_for(
-        task, data or "-", text_column=text_column, encoding=encoding, sheet=sheet, prose=prose, header=header
-    )
+    source = source_for(task, data or "-", **dataclasses.asdict(reading))
     if output:
         check_output(output, [*source.files, model])
     if cluster:

@@ -10,6 +10,7 @@ from natmal._support.progress import note
 from natmal.cli import options as shared
 from natmal.cli.opening import vectors_of
 from natmal.cli.printing import print_json, print_table, shown
+from natmal.cli.reading_options import Encoding
 from natmal.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def similar(
     ] = None,
     top: shared.Top = 10,
     within: Within = None,
-    encoding: shared.Encoding = None,
+    encoding: Encoding = None,
     json: shared.Json = False,
 ) -> None:
     """Show the words nearest to each word or quoted sentence.
@@ -70,7 +71,7 @@ def analogy(
     c: str,
     top: shared.Top = 10,
     within: Within = None,
-    encoding: shared.Encoding = None,
+    encoding: Encoding = None,
     json: shared.Json = False,
 ) -> None:
     """A is to B as C is to what?

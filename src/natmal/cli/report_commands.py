@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-import natmal
 from natmal.cli import document_input as documents_in
 from natmal.cli import options as shared
 from natmal.cli import report_printing
+from natmal.cli.document_input import Comparison, VectorOptions
 from natmal.cli.opening import check_output
+from natmal.cli.option_groups import Without
 from natmal.cli.printing import print_json
-from natmal.cli.tokenizer_options import DEFAULTS, TokenizerOptions, with_tokenizer_options
+from natmal.cli.reading_options import ReadingTexts
+from natmal.cli.tokenizer_options import TokenizerOptions
 from natmal.errors import InputError
 
 if TYPE_CHECKING:
@@ -24,7 +26,6 @@ _SAVING = "Keeping topics"
 _KEYWORDS, _KEYWORDS_OF_A_GROUP = 30, 10
 
 
-@with_tokenizer_options
 def keywords(
     data: documents_in.DataOrIndex,
     output: Annotated[
@@ -33,17 +34,10 @@ def keywords(
     top: Annotated[
         int | None, Option("--top", "-n", min=1, help="How many to show.", show_default="30; 10 for each group")
     ] = None,
-    by: documents_in.By = None,
-    date: documents_in.Date = None,
-    period: documents_in.Period = None,
-    date_order: documents_in.DateOrder = None,
-    stop_words: documents_in.StopWords = None,
-    tokenizing: TokenizerOptions = DEFAULTS,
-    text_column: shared.TextColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    prose: shared.Prose = False,
-    header: shared.Header = None,
+    *,
+    comparison: Comparison,
+    tokenizing: TokenizerOptions,
+    reading: ReadingTexts,
     workers: shared.Workers = -1,
     json: shared.Json = False,
 ) -> None:
@@ -53,18 +47,20 @@ def keywords(
     """
     from natmal.writers.table_writer import write_table
 
-    source = natmal.TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose, header=header)
-    documents_in.check_table(output, [*source.files, stop_words, tokenizing.user_words])
-    cutter = tokenizing.make()
-    documents = documents_in.open_documents(documents_in.source_or_model(source), workers, tokenizer=cutter)
-    find = partial(documents.keywords, stop_words=shared.read_words(stop_words) if stop_words else ())
+    source = reading.open(data)
+    documents_in.check_table(output, [*source.files, comparison.stop_words, tokenizing.user_words])
+    documents = documents_in.open_documents(documents_in.source_or_model(source), workers, tokenizer=tokenizing.make())
+    by, date = comparison.by, comparison.date
+    find = partial(documents.keywords, **comparison.arguments())
     sections = []
     if by:
-        sections.append(("sets any group apart", find(top or _KEYWORDS_OF_A_GROUP, by=by)))
+        sections.append(
+            ("sets any group apart", find(top or _KEYWORDS_OF_A_GROUP, date=None, period=None, date_order=None))
+        )
     if date:
-        sections.append(("rises or falls", find(top or _KEYWORDS, date=date, period=period, date_order=date_order)))
+        sections.append(("rises or falls", find(top or _KEYWORDS, by=None)))
     if not sections:
-        sections.append(("is in several texts", find(top or _KEYWORDS, period=period, date_order=date_order)))
+        sections.append(("is in several texts", find(top or _KEYWORDS)))
 
     summaries = [keyword.summary() for _, found in sections for keyword in found]
     if output:
@@ -94,7 +90,6 @@ def _edit(found: "Topics", names: list[str], merges: list[str]) -> None:
         found.merge(*([*map(int, group)] for group in groups))
 
 
-@with_tokenizer_options
 def topics(
     data: documents_in.DataOrIndex,
     output: Annotated[
@@ -104,11 +99,8 @@ def topics(
     count: Annotated[
         int | None, Option("--count", "-n", min=1, help="How many topics.", show_default="chosen from the texts")
     ] = None,
-    by: documents_in.By = None,
-    date: documents_in.Date = None,
-    period: documents_in.Period = None,
-    date_order: documents_in.DateOrder = None,
-    stop_words: documents_in.StopWords = None,
+    *,
+    comparison: Comparison,
     save: Annotated[
         Path | None, Option(help="Write the topics as a model, without the texts.", rich_help_panel=_SAVING)
     ] = None,
@@ -122,16 +114,9 @@ def topics(
         list[str] | None,
         Option(metavar="N,M", help="Make one topic of these, named as the first.", rich_help_panel=_SAVING),
     ] = None,
-    vectors: documents_in.Vectors = None,
-    encoder: documents_in.Encoder = None,
-    document_prompt: documents_in.DocumentPrompt = None,
-    seed: documents_in.Seed = None,
-    tokenizing: TokenizerOptions = DEFAULTS,
-    text_column: shared.TextColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    prose: shared.Prose = False,
-    header: shared.Header = None,
+    embedding: Annotated[VectorOptions, Without("query_prompt")],
+    tokenizing: TokenizerOptions,
+    reading: ReadingTexts,
     device: shared.Device = "auto",
     workers: shared.Workers = -1,
     json: shared.Json = False,
@@ -144,23 +129,15 @@ def topics(
     from natmal.documents.topics import Topics
     from natmal.report.workbook import add_report_sheets
 
-    source = natmal.TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose, header=header)
-    inputs = [*source.files, vectors, stop_words, tokenizing.user_words]
+    source = reading.open(data)
+    inputs = [*source.files, embedding.vectors, comparison.stop_words, tokenizing.user_words]
     documents_in.check_table(output, [*inputs, model])
     if save and output and save.resolve() == output.resolve():
         raise InputError("--save and -o name the same file")
-    cutter = tokenizing.make()
-    settings = {
-        "vectors": vectors,
-        "encoder": encoder,
-        "document_prompt": document_prompt,
-        "seed": seed,
-        "tokenizer": cutter,
-    }
-
+    settings = {**dataclasses.asdict(embedding), "tokenizer": tokenizing.make()}
     opened = documents_in.source_or_model(source)
     if isinstance(opened, Topics):
-        others = {"output": output, "count": count, "by": by, "date": date, "model": model, "stop_words": stop_words}
+        others = {"output": output, "count": count, "model": model, **dataclasses.asdict(comparison)}
         documents_in.refuse_settings(
             others | settings, f"{data[0]} has no texts. Give those as DATA, with --model {data[0]}"
         )
@@ -180,8 +157,7 @@ def topics(
         if opened is source:
             opened = dataclasses.replace(source, trained_layout=saved.table_layout_)
     documents = documents_in.open_documents(opened, workers, device, **settings)
-    left_out = shared.read_words(stop_words) if stop_words else ()
-    findings = Findings(documents, count, saved, by, date, period, date_order, left_out)
+    findings = Findings(documents, count, saved, **comparison.arguments())
     _edit(findings.topics, name or [], merge or [])
     if output:
         sheets = partial(add_report_sheets, findings)

@@ -8,10 +8,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from natmal.cli.option_groups import Command, set_parameters
 from natmal.errors import InputError
 from natmal.tasks.parameters import Estimator, Range, Rule, defaults_of, rules_of
-
-Command = Callable[..., None]
 
 
 def _numbers_in(name: str, text: str) -> tuple[int, ...]:
@@ -78,8 +77,7 @@ def with_settings(settings: type[Estimator]) -> Callable[[Command], Command]:
 
         _, *own = (each.replace(kind=each.KEYWORD_ONLY) for each in inspect.signature(command).parameters.values())
         parameters = [*own[:2], *added, *own[2:]]  # the data and the output stay first
-        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        set_parameters(run, parameters)
         return run
 
     return decorate

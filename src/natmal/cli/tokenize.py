@@ -8,7 +8,8 @@ from typer import Option
 
 from natmal.cli import options as shared
 from natmal.cli.opening import check_output
-from natmal.cli.tokenizer_options import DEFAULTS, TokenizerOptions, with_tokenizer_options
+from natmal.cli.reading_options import ReadingTexts
+from natmal.cli.tokenizer_options import TokenizerOptions
 from natmal.errors import InputError
 
 if TYPE_CHECKING:
@@ -26,19 +27,13 @@ def _tokenizer_of(path: Path) -> "Tokenizer":
     return tokenizer
 
 
-@with_tokenizer_options
 def tokenize(
     data: shared.Data,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="The file to write, in place of standard output.")
-    ] = None,
+    output: shared.OptionalOutput = None,
     model: Annotated[Path | None, Option(help="Cut as this model does.")] = None,
-    tokenizing: TokenizerOptions = DEFAULTS,
-    text_column: shared.TextColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    prose: shared.Prose = False,
-    header: shared.Header = None,
+    *,
+    tokenizing: TokenizerOptions,
+    reading: ReadingTexts,
     workers: shared.Workers = -1,
     cluster: shared.Cluster = None,
     sentences: Annotated[bool, Option("--sentences", help="Write a line for each sentence, not each text.")] = False,
@@ -48,11 +43,10 @@ def tokenize(
 
     Example: natmal tokenize reviews.csv --keep-pos NN,VV,VA -o tokens.txt
     """
-    import natmal
     from natmal._support.files import writing
     from natmal.writers.token_lines import write_tokens
 
-    source = natmal.TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose, header=header)
+    source = reading.open(data)
     if model is None:
         chosen = tokenizing.make()
     elif tokenizing.are_given:

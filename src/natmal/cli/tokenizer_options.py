@@ -2,17 +2,14 @@
 
 import dataclasses
 import functools
-import inspect
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 if TYPE_CHECKING:
     from natmal.text import Tokenizer
 
-Command = Callable[..., None]
 
 _option = functools.partial(Option, rich_help_panel="Tokenising")
 _NAMES = "auto, mecab, okt, kiwi, subword, syllable, jamo, words or whitespace."
@@ -25,7 +22,7 @@ UserWords = Annotated[
 
 @dataclasses.dataclass(frozen=True)
 class TokenizerOptions:
-    """Each field is an option of the commands that have ``with_tokenizer_options``."""
+    """Each field is an option."""
 
     tokenizer: Annotated[str | None, _option("--tokenizer", help=_NAMES)] = None
     tags: Annotated[bool, _option("--tags", help="Write morphemes with their part of speech: 영화/NNG.")] = False
@@ -63,24 +60,3 @@ class TokenizerOptions:
     def make_if_given(self) -> "Tokenizer | None":
         """None leaves the choice to the model."""
         return self.make() if self.are_given else None
-
-
-def with_tokenizer_options(command: Command) -> Command:
-    """Replace a command's parameter ``tokenizing`` by an option for each field of ``TokenizerOptions``."""
-    options = inspect.signature(TokenizerOptions).parameters
-
-    @functools.wraps(command)
-    def run(*arguments: Any, **given: Any) -> None:
-        tokenizing = TokenizerOptions(**{name: given.pop(name) for name in options})
-        command(*arguments, tokenizing=tokenizing, **given)
-
-    parameters: list[inspect.Parameter] = []
-    for parameter in inspect.signature(command).parameters.values():
-        replacements = options.values() if parameter.name == "tokenizing" else [parameter]
-        parameters += [each.replace(kind=parameter.kind) for each in replacements]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    return run
-
-
-DEFAULTS = TokenizerOptions()

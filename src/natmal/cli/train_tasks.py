@@ -9,9 +9,11 @@ from typer import Argument, Option
 import natmal
 from natmal.cli import options as shared
 from natmal.cli.opening import check_output
+from natmal.cli.option_groups import Without
 from natmal.cli.printing import print_result
+from natmal.cli.reading_options import ReadingLabels, ReadingOptions, ReadingTargets
 from natmal.cli.setting_options import with_settings
-from natmal.cli.tokenizer_options import DEFAULTS, TokenizerOptions, with_tokenizer_options
+from natmal.cli.tokenizer_options import TokenizerOptions
 from natmal.errors import InputError
 from natmal.tasks import settings as task_settings
 
@@ -96,7 +98,6 @@ def _write_suspects(task: "Classifier", source: "TextSource", examples: "Labelle
 
 
 @with_settings(task_settings.ClassifierSettings)
-@with_tokenizer_options
 def classifier(
     settings: dict[str, Any],
     data: shared.Data,
@@ -104,13 +105,9 @@ def classifier(
     balanced: Balanced = False,
     unlabelled: Unlabelled = None,
     suspects: Suspects = None,
-    tokenizing: TokenizerOptions = DEFAULTS,
-    text_column: shared.TextColumn = None,
-    label_column: shared.LabelColumn = None,
-    label_separator: shared.LabelSeparator = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    header: shared.Header = None,
+    *,
+    tokenizing: TokenizerOptions,
+    reading: ReadingLabels,
     json: shared.Json = False,
 ) -> None:
     """Train a classifier on labelled text.
@@ -120,9 +117,7 @@ def classifier(
     task = natmal.Classifier(
         **settings, tokenizer=tokenizing.make_if_given(), class_weight="balanced" if balanced else None
     )
-    source = natmal.TextSource(
-        data, text_column, label_column, encoding, sheet, label_separator=label_separator, header=header
-    )
+    source = reading.open(data)
     raw_text = _raw_text(unlabelled)
     check_output(output, [tokenizing.user_words])
     if suspects:
@@ -133,18 +128,14 @@ def classifier(
 
 
 @with_settings(task_settings.TaggerSettings)
-@with_tokenizer_options
 def tagger(
     settings: dict[str, Any],
     data: Annotated[list[str], Argument(metavar="DATA", help="CoNLL-U, tokens and tags, or texts with spans.")],
     output: shared.Output,
     unlabelled: Unlabelled = None,
-    tokenizing: TokenizerOptions = DEFAULTS,
-    text_column: shared.TextColumn = None,
-    label_column: shared.LabelColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    header: shared.Header = None,
+    *,
+    tokenizing: TokenizerOptions,
+    reading: ReadingTargets,
     json: shared.Json = False,
 ) -> None:
     """Train a tagger of parts of speech or named entities.
@@ -153,23 +144,19 @@ def tagger(
     """
     task = natmal.Tagger(**settings, tokenizer=tokenizing.make_if_given())
     check_output(output, [tokenizing.user_words])
-    source = natmal.TextSource(data, text_column, label_column, encoding, sheet, header=header)
+    source = reading.open(data)
     _train(task, source, output, json, _raw_text(unlabelled))
 
 
 @with_settings(task_settings.Seq2SeqSettings)
-@with_tokenizer_options
 def seq2seq(
     settings: dict[str, Any],
     data: Annotated[list[str], Argument(metavar="DATA", help="Tables of sources and targets.")],
     output: shared.Output,
     unlabelled: Unlabelled = None,
-    tokenizing: TokenizerOptions = DEFAULTS,
-    text_column: shared.TextColumn = None,
-    label_column: shared.LabelColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    header: shared.Header = None,
+    *,
+    tokenizing: TokenizerOptions,
+    reading: ReadingTargets,
     json: shared.Json = False,
 ) -> None:
     """Train a model that writes a text for a text, an image or frames.
@@ -177,23 +164,18 @@ def seq2seq(
     Example: natmal train seq2seq pairs.tsv -o translator.natmal
     """
     task = natmal.Seq2Seq(**settings, tokenizer=_for_writing(tokenizing, output))
-    source = natmal.TextSource(data, text_column, label_column, encoding, sheet, header=header)
+    source = reading.open(data)
     _train(task, source, output, json, _raw_text(unlabelled))
 
 
 @with_settings(task_settings.LanguageModelSettings)
-@with_tokenizer_options
 def lm(
     settings: dict[str, Any],
     data: shared.Data,
     output: shared.Output,
-    tokenizing: TokenizerOptions = DEFAULTS,
-    text_column: shared.TextColumn = None,
-    label_column: shared.LabelColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    prose: shared.Prose = False,
-    header: shared.Header = None,
+    *,
+    tokenizing: TokenizerOptions,
+    reading: Annotated[ReadingOptions, Without("label_separator")],
     json: shared.Json = False,
 ) -> None:
     """Train a language model. With --label-column, it also learns to write for each label.
@@ -201,7 +183,7 @@ def lm(
     Example: natmal train lm reviews.csv -o writer.natmal --label-column label
     """
     task = natmal.LanguageModel(**settings, tokenizer=_for_writing(tokenizing, output))
-    source = natmal.TextSource(data, text_column, label_column, encoding, sheet, prose, header=header)
+    source = reading.open(data)
     _train(task, source, output, json)
 
 
@@ -211,11 +193,8 @@ def images(
     data: Annotated[Path, Argument(metavar="DATA", help="A folder for each class, a .npz file, or a table of paths.")],
     output: shared.Output,
     balanced: Balanced = False,
-    text_column: shared.TextColumn = None,
-    label_column: shared.LabelColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    header: shared.Header = None,
+    *,
+    reading: ReadingTargets,
     json: shared.Json = False,
 ) -> None:
     """Train a classifier of images.
@@ -223,5 +202,5 @@ def images(
     Example: natmal train images photos -o photos.natmal
     """
     task = natmal.ImageClassifier(**settings, class_weight="balanced" if balanced else None)
-    source = natmal.TextSource(data, text_column, label_column, encoding, sheet, header=header)
+    source = reading.open(data)
     _train(task, source, output, json)

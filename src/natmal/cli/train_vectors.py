@@ -1,21 +1,21 @@
-"""``natmal train``"""
+"""``natmal train vectors``"""
 
+import dataclasses
 import time
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Option
 
 from natmal.cli import options as shared
 from natmal.cli.opening import check_output
 from natmal.cli.printing import print_result
-from natmal.cli.tokenizer_options import DEFAULTS, TokenizerOptions, with_tokenizer_options
+from natmal.cli.reading_options import ReadingTexts
+from natmal.cli.tokenizer_options import TokenizerOptions
 from natmal.errors import InputError
 from natmal.vectors.presets import PRESETS
 
-app = typer.Typer(help="Train a model and save it to one file.", no_args_is_help=True)
 _NGRAMS, _LONG = "fastText", "Long runs"
 _NEGATIVES = 5
 
@@ -41,8 +41,6 @@ def _option_from_preset(help: str, setting: str) -> Any:
     return Option(help=help, show_default=f"{word2vec}; fasttext {fasttext}" + (f"; glove {glove}" if glove else ""))
 
 
-@app.command(epilog="Example: natmal train vectors reviews.csv -o reviews.natmal")
-@with_tokenizer_options
 def vectors(
     data: shared.Data,
     output: shared.Output,
@@ -86,7 +84,8 @@ def vectors(
     resume: Annotated[bool, Option("--resume", help="Go on from the checkpoint.", rich_help_panel=_LONG)] = False,
     device: Annotated[str, Option(help="cpu, or cuda for an NVIDIA GPU.")] = "cpu",
     cluster: shared.Cluster = None,
-    tokenizing: TokenizerOptions = DEFAULTS,
+    *,
+    tokenizing: TokenizerOptions,
     mask_identifiers: Annotated[
         bool,
         Option(
@@ -94,22 +93,21 @@ def vectors(
             help="Read each phone number, e-mail address and long number as one token of its kind.",
         ),
     ] = True,
-    text_column: shared.TextColumn = None,
-    header: shared.Header = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    prose: shared.Prose = False,
+    reading: ReadingTexts,
     seed: shared.Seed = 1,
     workers: shared.Workers = -1,
     json: shared.Json = False,
 ) -> None:
-    """Train word vectors on raw text."""
+    """Train word vectors on raw text.
+
+    Example: natmal train vectors reviews.csv -o reviews.natmal
+    """
     from natmal import TextSource
     from natmal.models.from_preset import train_vectors
 
     started = time.perf_counter()
     is_cut = (tokenizing.tokenizer or "").lower() == "whitespace"
-    source = TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose, header=header, tokenized=is_cut)
+    source = TextSource(data, **dataclasses.asdict(reading), tokenized=is_cut)
     foreign = vectors and vectors.suffix != ".natmal"  # natmal's own files may be trained further in place
     check_output(output, [*source.files, tokenizing.user_words, foreign and vectors])
     ngrams = {"subwords": subwords, "min_n": min_n, "max_n": max_n, "bucket": bucket}

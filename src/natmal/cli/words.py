@@ -1,7 +1,6 @@
 """``natmal words``"""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -10,21 +9,17 @@ from natmal.cli import options as shared
 from natmal.cli import tokenizer_options
 from natmal.cli.opening import check_output
 from natmal.cli.printing import print_json
+from natmal.cli.reading_options import ReadingTexts
 from natmal.errors import InputError
 
 
 def words(
     data: shared.Data,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="The file to write, in place of standard output.")
-    ] = None,
+    output: shared.OptionalOutput = None,
     min_count: Annotated[int, Option(min=1, help="The fewest occurrences of a word.")] = 5,
     user_words: tokenizer_options.UserWords = None,
-    text_column: shared.TextColumn = None,
-    encoding: shared.Encoding = None,
-    sheet: shared.Sheet = None,
-    prose: shared.Prose = False,
-    header: shared.Header = None,
+    *,
+    reading: ReadingTexts,
     json: shared.Json = False,
 ) -> None:
     """List the nouns that the dictionary lacks, such as names and brands, in a file for --user-words.
@@ -35,7 +30,7 @@ def words(
     from natmal._support.files import writing
     from natmal.text import find_words
 
-    source = natmal.TextSource(data, text_column, encoding=encoding, sheet=sheet, prose=prose, header=header)
+    source = reading.open(data)
     if output and json:
         raise InputError("--json prints the words, and -o writes a file for --user-words. Give one of the two")
     if output:
