@@ -31,7 +31,7 @@ import numba
 import numpy as np
 
 import natmal
-from natmal.cli.commands import app
+from natmal.cli import main
 
 INTERVAL = 0.002  # seconds of processor time between samples
 WATCH_INTERVAL = 0.005  # seconds between counts of the ready threads
@@ -126,8 +126,13 @@ def english():
 
 def command(words):
     def run(data):
-        with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
-            app([*words.split(), str(data), "-o", f"{folder}/out", "--workers", str(CORES)], standalone_mode=False)
+        with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())):
+            sys.argv = ["natmal", *words.split(), str(data), "-o", f"{folder}/out", "--workers", str(CORES)]
+            try:
+                main()
+            except SystemExit as end:
+                if end.code:
+                    raise
 
     return run
 
@@ -138,6 +143,7 @@ def from_python(data):
 
 ON_ENGLISH = "train vectors --tokenizer whitespace --dim 128 --epochs 3"
 JOBS = {
+    "Word2Vec": (from_python, english),  # first, since the command line tunes the process
     "vectors": (command("train vectors"), raw_reviews),
     "compressed": (command("train vectors"), lambda: RAW["reviews"]),
     "skipgram": (command(ON_ENGLISH), english),
@@ -145,7 +151,6 @@ JOBS = {
     "deterministic": (command(f"{ON_ENGLISH} --deterministic"), english),
     "subwords": (command(f"{ON_ENGLISH} --model fasttext"), english),
     "korean": (command("train vectors --model fasttext --epochs 3"), raw_reviews),
-    "Word2Vec": (from_python, english),
     "tokenize": (command("tokenize"), raw_reviews),
     "index": (command("index"), raw_reviews),
     "classifier": (command("train classifier"), lambda: DATA / "reviews/train.tsv"),

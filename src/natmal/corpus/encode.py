@@ -61,7 +61,7 @@ def _of_texts(texts: Iterable[Any], tokenizer: Tokenizer, workers: int) -> Token
             texts = list(texts)
             tokenizer = tokenizer.learn(texts, workers)
         return _of_token_lists(map(tokenizer, texts), tokenizer)
-    blocks = divided(texts.blocks()) if isinstance(texts, TextSource) else blocks_of(texts)
+    blocks = divided(texts.encoded_blocks()) if isinstance(texts, TextSource) else blocks_of(texts)
     if tokenizer.untrained:
         tokenizer, blocks = learn_first(tokenizer, blocks, workers)
     tokens = Interner()

@@ -19,7 +19,7 @@ from natmal.vocab.subwords import END_OF_LINE
 
 def _blocks_of_whole_lines(path: PathLike) -> Iterator[bytes]:
     blocks = TextSource(path, prose=True, tokenized=True).blocks()
-    return divided("\n".join(lines) + "\n" for lines in line_batches(blocks, str(path)))
+    return divided("\n".join([*lines, ""]).encode() for lines in line_batches(blocks, str(path)))
 
 
 def _start_with(text: Array, begins: Array, ends: Array, prefix: bytes) -> Array:

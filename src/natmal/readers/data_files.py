@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from natmal._support.files import Target, name_of, plain_suffix, reading, seekable
-from natmal.readers.decoding import BLOCK, decoded_blocks, whole_text, whole_words
+from natmal.readers.decoding import BLOCK, utf8_blocks, whole_text, whole_words
 from natmal.readers.labels.fasttext_lines import fasttext_table, has_fasttext_labels
 from natmal.readers.markup import is_markup_document, without_markup
 from natmal.readers.tables.grids import delimited_table
@@ -28,7 +28,7 @@ def peeked(prose: Prose, hints: Hints) -> tuple[str, Prose]:
             break
         if hints.live and "\n" in head.lstrip() and not may_be_lone_header(head, hints):
             break
-    return head, Prose(prose.name, itertools.chain([head] if head else [], prose.blocks))
+    return head, Prose(prose.name, itertools.chain([head.encode()] if head else [], prose.encoded))
 
 
 def first_lines(head: str) -> list[str]:
@@ -42,7 +42,7 @@ def table_in(prose: Prose, hints: Hints) -> Prose | Table:
     head, prose = peeked(prose, hints)
     name, suffix, lines = prose.name, plain_suffix(prose.name), first_lines(head)
     if is_markup_document(head):
-        return Prose(name, iter([without_markup(whole_text(prose.blocks, name)) + "\n"]))
+        return Prose(name, iter([without_markup(whole_text(prose.blocks, name)).encode() + b"\n"]))
     if looks_like_json(head, suffix):
         return json_table(name, head, prose.blocks, hints)
     if has_fasttext_labels(lines):
@@ -67,6 +67,6 @@ def open_data(source: Target, hints: Hints) -> Iterator[Prose | Table]:
                 yield workbook_table(file, name, hints)
         else:
             prose = Prose(
-                name, whole_words(decoded_blocks(stream, name, hints.encoding, hints.live, hints.tokenized), name)
+                name, whole_words(utf8_blocks(stream, name, hints.encoding, hints.live, hints.tokenized), name)
             )
             yield prose if hints.prose else table_in(prose, hints)

@@ -7,9 +7,10 @@ from typing import Any
 
 from natmal._support.files import PathLike, is_path, local_path
 from natmal.errors import InputError
-from natmal.readers.decoding import whole_words
+from natmal.readers.decoding import decoded, whole_words
 from natmal.readers.sources import TextSource
 from natmal.text import normalise
+from natmal.text.blocks import utf8
 
 MAX_WORDS_IN_BATCH = 10_000
 
@@ -37,7 +38,8 @@ def _blocks(source: Any) -> Iterator[str]:
         return TextSource(source, prose=True, tokenized=True).blocks()
     source.seek(0)
     if isinstance(source, io.TextIOBase):
-        return whole_words(iter(lambda: source.read(1 << 18), ""), "the stream")
+        pieces = iter(lambda: utf8(source.read(1 << 18)), b"")
+        return decoded(whole_words(pieces, "the stream"), "the stream")
     return TextSource(source, prose=True, tokenized=True).blocks()
 
 

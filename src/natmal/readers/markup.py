@@ -24,6 +24,7 @@ _TAG = re.compile(
 )
 _REFERENCE = re.compile(r"&(?:#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});")
 _BRACKET_OR_AMPERSAND = re.compile("[<&]")
+_POSSIBLE_START = re.compile(rb"<[a-zA-Z/!?]|&[a-zA-Z#]")
 _DOCUMENT_START = re.compile(r"\s*(<\?xml[^>]*>\s*)?<(!doctype\s+html|html|sami)\b", re.IGNORECASE)
 
 
@@ -99,11 +100,13 @@ def is_markup_document(head: str) -> bool:
     return bool(_DOCUMENT_START.match(head))
 
 
-def _places_of(character: str, text: str) -> Iterator[int]:
-    at = text.find(character)
+def _places_of(character: bytes, block: bytes) -> Iterator[int]:
+    """Where it stands and could start markup."""
+    at = block.find(character)
     while at >= 0:
-        yield at
-        at = text.find(character, at + 1)
+        if _POSSIBLE_START.match(block, at):
+            yield at
+        at = block.find(character, at + 1)
 
 
 class MarkupRemover:
@@ -126,19 +129,24 @@ class MarkupRemover:
             return texts
         return [self._one_line(text) if "<" in text or "&" in text else text for text in texts]
 
-    def _lines(self, text: str) -> str:
-        """Few lines can hold markup, so the others are not split apart."""
-        pieces, done = [], 0
-        for mark in sorted([*_places_of("<", text), *_places_of("&", text)]):
-            if mark >= done:
-                start = text.rfind("\n", 0, mark) + 1
-                end = text.find("\n", mark)
-                end = len(text) if end < 0 else end
-                pieces += [text[done:start], self._one_line(text[start:end])]
-                done = end
-        return "".join([*pieces, text[done:]])
+    def _encoded_line(self, line: bytes) -> bytes:
+        try:
+            return self._one_line(line.decode("utf-8-sig")).encode()
+        except UnicodeDecodeError:  # it is reported later, with its line's number
+            return line
 
-    def blocks(self, blocks: Iterable[str]) -> Iterator[str]:
-        """Blocks of lines without their markup. A block that ended between two words still does."""
-        for block in blocks:
-            yield self._lines(block[:-1]) + block[-1:] if self.is_active else block
+    def _block(self, block: bytes) -> bytes:
+        """Few lines can hold markup, so the others are not split apart."""
+        pieces, done, last = [], 0, len(block) - 1
+        for mark in sorted([*_places_of(b"<", block), *_places_of(b"&", block)]):
+            if mark >= done:
+                start = block.rfind(b"\n", 0, mark) + 1
+                end = block.find(b"\n", mark)
+                end = last if end < 0 else end
+                pieces += [block[done:start], self._encoded_line(block[start:end])]
+                done = end
+        return b"".join([*pieces, block[done:]])
+
+    def blocks(self, blocks: Iterable[bytes]) -> Iterable[bytes]:
+        """Blocks of lines in UTF-8, without their markup. A block that ended between two words still does."""
+        return map(self._block, blocks) if self.is_active else blocks

@@ -11,7 +11,7 @@ from natmal._support.files import Target, plain_suffix
 from natmal._support.progress import note
 from natmal.errors import InputError
 from natmal.readers.data_files import open_data
-from natmal.readers.decoding import BLOCK, NotTextError, lines_of
+from natmal.readers.decoding import BLOCK, NotTextError, decoded, lines_of, validated
 from natmal.readers.labels.annotation_tools import with_annotations_as_columns
 from natmal.readers.labels.label_rows import Label
 from natmal.readers.labels.labelled_rows import ExampleCollector, Labelled, Places, texts_in
@@ -23,11 +23,12 @@ from natmal.readers.tables.column_names import LANGUAGE_NAMES, SIDE_NAMES
 from natmal.readers.tables.layout.hints import Hints
 from natmal.readers.tables.nested_records import unnested
 from natmal.readers.tables.table import Prose, Table
+from natmal.text.blocks import utf8
 
-__all__ = ["Labelled", "TextSource", "joined_blocks"]
+__all__ = ["Labelled", "TextSource"]
 
 
-def joined_blocks(texts: Iterable[str]) -> Iterator[str]:
+def _joined_blocks(texts: Iterable[str]) -> Iterator[str]:
     """Texts as blocks of lines, one line for each."""
     lines, size = [], 0
     for text in texts:
@@ -210,16 +211,19 @@ class TextSource:
                 sides = [remover.texts(texts_in(table, rows, column, self.encoding)) for column in columns]
                 yield sides[0] if len(sides) == 1 else itertools.chain.from_iterable(zip(*sides, strict=True))
 
-    def _prose_blocks(self, prose: Prose) -> Iterator[str]:
+    def _prose_blocks(self, prose: Prose) -> Iterator[bytes]:
         with self.removing_markup(prose.name) as remover:
-            yield from remover.blocks(prose.blocks)
+            yield from remover.blocks(prose.encoded)
 
     def _texts(self, table: Table) -> Iterator[str]:
         return itertools.chain.from_iterable(self._text_batches(table))
 
     def __iter__(self) -> Iterator[str]:
         for data in self.opened():
-            yield from lines_of(self._prose_blocks(data), data.name) if isinstance(data, Prose) else self._texts(data)
+            if isinstance(data, Prose):
+                yield from lines_of(decoded(self._prose_blocks(data), data.name), data.name)
+            else:
+                yield from self._texts(data)
 
     def blocks(self) -> Iterator[str]:
         """Give the same texts as blocks of lines.
@@ -228,7 +232,22 @@ class TextSource:
             Blocks that end between words. A very long line goes on from one block to the next.
         """
         for data in self.opened():
-            yield from self._prose_blocks(data) if isinstance(data, Prose) else joined_blocks(self._texts(data))
+            if isinstance(data, Prose):
+                yield from decoded(self._prose_blocks(data), data.name)
+            else:
+                yield from _joined_blocks(self._texts(data))
+
+    def encoded_blocks(self) -> Iterator[bytes]:
+        """Give the same blocks in UTF-8, as tokenizers take them.
+
+        Returns:
+            Blocks that end between words.
+        """
+        for data in self.opened():
+            if isinstance(data, Prose):
+                yield from validated(self._prose_blocks(data), data.name)
+            else:
+                yield from map(utf8, _joined_blocks(self._texts(data)))
 
     def labelled(self, label_separator: str | None = None, *, require_labels: bool = False) -> Labelled:
         """Read every row's text and label.

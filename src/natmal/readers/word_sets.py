@@ -96,7 +96,7 @@ def _table_of(file: SetFile, separator: str | None) -> Table | None:
         lines += [""] * (number - 1 - len(lines))  # so that messages have the file's own line numbers
         if not line.startswith("#"):
             lines.append(re.sub(separator, "\t", line.strip()) if separator else line)
-    table = table_in(Prose(str(file.path), iter(["\n".join([*lines, ""])])), _HINTS)
+    table = table_in(Prose(str(file.path), iter(["\n".join([*lines, ""]).encode()])), _HINTS)
     return table if isinstance(table, Table) and len(table.columns) >= 3 else None
 
 

@@ -54,9 +54,9 @@ def blocks_of(texts: Iterable[object]) -> Iterator[bytes]:
         yield utf8("\n".join([*lines, ""]))
 
 
-def divided(blocks: Iterable[str]) -> Iterator[bytes]:
-    """A reader's large blocks, encoded, and cut between lines into shares for threads."""
-    for block in map(utf8, blocks):
+def divided(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    """A reader's large blocks, cut between lines into shares for threads."""
+    for block in blocks:
         start = 0
         while start < len(block):
             stop = block.find(b"\n", start + _BLOCK_BYTES) + 1 or len(block)

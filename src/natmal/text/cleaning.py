@@ -24,6 +24,7 @@ _PART_OF_AN_EMOJI = (
 _STANDS_FOR_A_SPACE = r"(?<=\p{Line_Break=SA})\u200b"
 
 _MANY_MARKS = 1000
+_SAMPLED_RUN_OF_MARKS = re.compile(r"[^\w\s]{10}")  # what such a run leaves in a sample of the characters
 _LONG_RUN_OF_MARKS = re.compile(rf"(?<![^\w\s])[^\w\s]{{{_MANY_MARKS},}}")
 
 
@@ -56,6 +57,8 @@ def _in_canonical_order(run: re.Match[str]) -> str:
 
 def with_marks_sorted(text: str) -> str:
     """An equivalent text that can be normalised in linear time: Python sorts combining marks by insertion."""
-    if len(text) < _MANY_MARKS or unicodedata.is_normalized("NFD", text):
+    if len(text) < _MANY_MARKS or not _SAMPLED_RUN_OF_MARKS.search(text[:: _MANY_MARKS // 10]):
+        return text
+    if unicodedata.is_normalized("NFD", text):
         return text
     return _LONG_RUN_OF_MARKS.sub(_in_canonical_order, text)

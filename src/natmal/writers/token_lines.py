@@ -23,7 +23,7 @@ def _cut(source: TextSource, tokenizer: Tokenizer, workers: int, by_sentence: bo
     texts = itertools.chain.from_iterable(map(sentences, source)) if by_sentence else source
     if not tokenizer.works_in_blocks:
         return (utf8(" ".join(" ".join(map(str, tokenizer(text))).split()) + "\n") for text in texts)
-    blocks = blocks_of(texts) if by_sentence else divided(source.blocks())
+    blocks = blocks_of(texts) if by_sentence else divided(source.encoded_blocks())
     if tokenizer.untrained:
         tokenizer, blocks = learn_first(tokenizer, blocks, workers)
     if not tokenizer.by_word:

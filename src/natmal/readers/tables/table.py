@@ -5,8 +5,10 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
+from natmal.readers.decoding import decoded
 from natmal.readers.tables.cells import Cell, is_blank
 
 SAMPLE_ROWS = 1000  # that a table's layout and columns are judged by
@@ -15,10 +17,14 @@ Row = tuple[int, list[Cell]]  # the line that it starts on, and its cells
 
 @dataclass
 class Prose:
-    """A file whose texts are its lines. Its ``blocks`` of text end between words."""
+    """A file whose texts are its lines. Its blocks end between words, and can be read once, in either form."""
 
     name: str
-    blocks: Iterator[str]
+    encoded: Iterator[bytes]  # UTF-8 that has not been validated
+
+    @cached_property
+    def blocks(self) -> Iterator[str]:
+        return decoded(self.encoded, self.name)
 
 
 class Column(NamedTuple):
