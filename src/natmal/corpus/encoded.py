@@ -7,6 +7,7 @@ import threading
 import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -45,9 +46,9 @@ class Corpus:
         self._lock = threading.Lock()
         self._array: Array | None = None
 
-    @property
+    @cached_property
     def size(self) -> int:
-        """The number of tokens."""
+        """The number of tokens, once it is filled."""
         return int(self.counts.sum())
 
     @property

@@ -139,7 +139,7 @@ def _as_text(block: str | bytes) -> str:
 
 
 def _regrouped(blocks: Iterable[AnyStr], name: str, breaks: Sequence[AnyStr], what: str) -> Iterator[AnyStr]:
-    """Blocks that end at the earliest-listed of the ``breaks`` that they hold. The last ends with the first, a newline."""
+    """Blocks that end at the earliest-listed of the ``breaks`` that they hold. A newline is listed first."""
     newline = breaks[0]
     line, rest, line_is_open = 1, newline[:0], False
     for block in blocks:
