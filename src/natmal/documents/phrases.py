@@ -176,7 +176,7 @@ def candidates_in(texts: Sequence[str], tokenizer: Tokenizer, stop_words: Collec
     for pair in np.flatnonzero(stream.is_negation[examples] | stream.are_collocations(examples, counts)).tolist():
         at = examples[pair]
         first, second = words[tokens[at]], words[tokens[at + 1]]
-        phrase = _joined(first, second, roles[at], roles[at + 1])
+        phrase = _joined(first, second, int(roles[at]), int(roles[at + 1]))
         if phrase in stop_words:
             continue
         if phrase not in number_of:

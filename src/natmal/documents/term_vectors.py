@@ -29,6 +29,7 @@ _PRIOR_PASSAGES = 5
 
 _NGRAM_DIMENSIONS = 64
 _NGRAM_TEXTS, _NGRAM_CHARACTERS, _MOST_NGRAMS = 1500, 1_000_000, 30_000
+_FULL_COLUMN_SHARE = 0.04
 
 
 def _associations(has_word: Any) -> Any:
@@ -60,6 +61,14 @@ def _main_directions(matrix: Any, start: Array) -> tuple[Array, Array]:
     values, rotation = np.linalg.eigh(basis.T @ (matrix @ basis))
     largest = highest(np.abs(values), _WORD_DIMENSIONS)
     return np.abs(values[largest]), basis @ rotation[:, largest]
+
+
+def _gram_matrix(matrix: Any) -> Array:
+    """``matrix @ matrix.T``. A sparse product takes the square of a column's entries, so BLAS gets the full ones."""
+    by_column = matrix.tocsc()
+    is_full = np.diff(by_column.indptr) > _FULL_COLUMN_SHARE * matrix.shape[0]
+    sparse, dense = by_column[:, ~is_full], by_column[:, is_full].toarray()
+    return (sparse @ sparse.T).toarray() + dense @ dense.T
 
 
 def _passage_means(has_word: Any, vectors: Array) -> Array:
@@ -129,7 +138,7 @@ class TermVectors:
 
         # The texts are few, so the singular vectors come quickest from their Gram matrix.
         wanted = max(len(sample) - _NGRAM_DIMENSIONS, 0), len(sample) - 1
-        values, vectors = eigh((matrix @ matrix.T).toarray(), subset_by_index=wanted)
+        values, vectors = eigh(_gram_matrix(matrix), subset_by_index=wanted)
         directions = matrix.T @ (vectors / np.sqrt(np.maximum(values, 1e-6)))
         return cls(terms, buckets[kept], (directions * weights[kept, None]).astype(np.float32))
 
