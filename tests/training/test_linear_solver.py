@@ -86,6 +86,34 @@ def test_each_lane_reaches_scikit_learns_solution(hinge, seed):
         np.testing.assert_allclose(scores[:, lane], expected, atol=5e-3)
 
 
+def _random_problem(rows, features, seed=0):
+    rng = np.random.default_rng(seed)
+    present = scipy.sparse.csr_matrix(rng.random((rows, features)) < 0.1)
+    dense = np.eye(4, dtype=np.float32)[[0] * rows]
+    design = Design(present.indptr.astype(np.int64), present.indices.astype(np.int32), np.ones(rows, np.float32), dense)
+    columns = Columns(np.ones(features, np.float32), np.ones(features, bool), np.zeros(0, int))
+    signal = present @ rng.normal(size=(features, LANES))
+    return design, columns, signal, rng.random((rows, LANES)) < 0.8
+
+
+def test_workers_do_not_change_a_solution():
+    design, columns, signal, included = _random_problem(20_000, 50)
+    targets, candidates = np.where(signal > 0, 1, -1).astype(np.float32), [Candidate(4.0, 1.0, 0.5)]
+    one, four = (solve(design, columns, candidates, targets, included, True, 0.1, 0, workers) for workers in (1, 4))
+    assert np.array_equal(one.table, four.table)
+
+
+def test_mining_takes_the_negatives_that_score_highest():
+    design, columns, signal, included = _random_problem(1500, 300)
+    targets = np.where(signal >= np.sort(signal, axis=0)[-3], 1, -1).astype(np.float32)
+    solution = solve(design, columns, [Candidate(0.4, mines_negatives=True)], targets, included, True, 1e-3, 0)
+    scores = solution.scores(design, np.arange(len(targets)))
+    assert np.count_nonzero(solution.duals.any(axis=1)) < 600
+    assert scores[included & (targets < 0)].max() < -0.5 < scores[included & (targets > 0)].min()
+    unused = np.setdiff1d(np.arange(300), solution.used_features(design))
+    assert np.abs(solution.sparse_weights(unused)).max(initial=0) < 1e-6
+
+
 @given(st.integers(1, 30), st.integers(0, 99))
 def test_block_sparse_weights_score_as_a_dense_table(columns, seed):
     rng = np.random.default_rng(seed)

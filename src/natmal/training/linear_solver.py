@@ -1,13 +1,15 @@
 """Solving linear models to convergence, eight at a time. kernels/linear/dual_descent.py has the mathematics."""
 
 import dataclasses
-from collections.abc import Sequence
+import itertools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from natmal._support.arrays import Array, aligned_zeros
-from natmal.kernels.linear.records import LANES, Design, Dual
+from natmal._support.parallel import ordered_map
+from natmal.kernels.linear.records import LANES, Design, Dual, InvertedIndex
 
 INTERCEPT_COLUMNS = 4  # the first dense column is all ones, and three of zeros keep the width a multiple of four
 
@@ -18,6 +20,8 @@ _LONG_NGRAM_SCALE = 0.6
 _SMOOTHING, _LEAST_LOG_RATIO = 2.0, 0.1
 _MOST_PASSES = 2000
 _MINING_ROUNDS, _HARD_NEGATIVES = 2, 32  # the rows that each lane adds in a round
+_FEWEST_ROWS_FOR_A_THREAD, _ROWS_AT_A_TIME = 5000, 1 << 13
+_MOST_COUNTING_THREADS = 8  # each of them reads all the examples
 
 
 @dataclasses.dataclass
@@ -27,7 +31,9 @@ class Columns:
     inverse_frequencies: Array  # idf
     are_short: Array
     dense_blocks: Array  # the block of each dense column after the intercept's
-    known_lengths: dict[float, Array] = dataclasses.field(default_factory=dict)  # of the rows, by power of idf
+    # By power of idf, the squared scales and lengths that every solve without log ratios would find.
+    known_scales: dict[float, tuple[Array, Array]] = dataclasses.field(default_factory=dict)
+    index: InvertedIndex | None = None  # for candidates that mine negatives
 
 
 class Candidate(NamedTuple):
@@ -48,11 +54,19 @@ class Candidate(NamedTuple):
 class Solution(NamedTuple):
     table: Array
     dense_table: Array
+    duals: Array
     losses: list[float]  # the mean loss in each pass
 
-    @property
-    def sparse_weights(self) -> Array:
-        return self.table[:, :LANES]
+    def used_features(self, design: Design) -> Array:
+        """The sparse features that have weights, which are those of the support vectors."""
+        from natmal.kernels.linear.dual_descent import mark_features
+
+        is_used = np.zeros(len(self.table), bool)
+        mark_features(design, _rows_in_any_lane(self.duals != 0), is_used)
+        return np.flatnonzero(is_used)
+
+    def sparse_weights(self, features: Array) -> Array:
+        return self.table.take(features, axis=0)[:, :LANES]
 
     @property
     def dense_weights(self) -> Array:
@@ -71,48 +85,100 @@ def _by_lane(values: Sequence[object]) -> Array:
     return np.array([*values, *[values[-1]] * (LANES - len(values))], np.float32)
 
 
-def _log_ratios(design: Design, rows: Array, targets: Array, included: Array, table: Array) -> Array:
-    """How much likelier each feature is above a target of zero than below. It counts in ``table``, and clears it."""
+def _inverted_index(design: Design, feature_count: int) -> InvertedIndex:
+    from scipy.sparse import csr_array
+
+    shape = len(design.norms), feature_count
+    by_feature = csr_array((np.ones(len(design.features), bool), design.features, design.starts), shape).tocsc()
+    return InvertedIndex(by_feature.indptr.astype(np.int64), by_feature.indices.astype(np.int32))
+
+
+def _share_out(work: Callable[[slice], object], length: int, threads: int) -> None:
+    """Call ``work`` on slices that cover a range, and that are short enough for its arrays to stay in the cache."""
+    edges = [*range(0, length, _ROWS_AT_A_TIME), length]
+    slices = itertools.starmap(slice, itertools.pairwise(edges))
+    list(map(work, slices) if threads == 1 else ordered_map(work, slices, threads))
+
+
+def _count_by_side(design: Design, rows: Array, sides: Array, counts: Array, threads: int) -> None:
     from natmal.kernels.linear.dual_descent import sum_by_feature
 
+    parts = 1 << (min(threads, _MOST_COUNTING_THREADS).bit_length() - 1)
+    longest = int(np.diff(design.starts).max())
+
+    def work(part: int) -> None:
+        sum_by_feature(design, rows, sides, counts, part, parts, np.empty(longest, np.int32))
+
+    list(ordered_map(work, range(parts), threads))
+
+
+def _squared_idf(columns: Columns, power: float) -> Array:
+    scales = columns.inverse_frequencies**power
+    scales *= np.where(columns.are_short, np.float32(1), np.float32(_LONG_NGRAM_SCALE))
+    return np.square(scales)[:, None]
+
+
+def _bayes_scales(
+    design: Design, squared_idf: Array, powers: Array, targets: Array, included: Array, table: Array, threads: int
+) -> Array:
+    """Squared scales that grow with how much likelier a feature is on one side of a target of zero than on the other.
+
+    It counts in ``table``.
+    """
     sides = np.hstack([included & (targets > 0), included & (targets <= 0)]).astype(np.float32)
-    sum_by_feature(design, rows, sides, table)
+    _count_by_side(design, _rows_in_any_lane(included), sides, table, threads)
     totals = np.diff(design.starts).astype(np.float32) @ sides + 1
     # Each side is smoothed in proportion to its size, so that an unseen feature has a ratio of one.
-    table *= np.tile(totals[:LANES] + totals[LANES:], 2) / totals
-    table += _SMOOTHING
-    ratios = table[:, :LANES] / table[:, LANES:]
-    table[:] = 0
-    return np.log(ratios, out=ratios)
+    evening = np.tile(totals[:LANES] + totals[LANES:], 2) / totals
+    scales = aligned_zeros(len(table), LANES)
+
+    def work(features: slice) -> None:
+        counts = table[features] * evening + _SMOOTHING
+        strengths = np.abs(np.log(counts[:, :LANES] / counts[:, LANES:])) + _LEAST_LOG_RATIO
+        if (2 * powers != 1).any():
+            strengths **= 2 * powers
+        np.multiply(strengths, squared_idf[features], out=scales[features])
+
+    _share_out(work, len(table), threads)
+    return scales
 
 
-def _squared_scales(columns: Columns, candidates: Sequence[Candidate], log_ratios: Array | None) -> Array:
-    """The candidates share their power of idf, which the user chooses."""
-    scales = columns.inverse_frequencies ** candidates[0].idf_power
-    scales[~columns.are_short] *= _LONG_NGRAM_SCALE
-    squared = np.square(scales)[:, None]
-    if log_ratios is None:
-        return squared
-    strengths = np.abs(log_ratios, out=log_ratios)
-    strengths += _LEAST_LOG_RATIO
-    doubled_powers = 2 * _by_lane([each.bayes_power for each in candidates])
-    if (doubled_powers != 1).any():
-        strengths **= doubled_powers
-    strengths *= squared
-    return strengths
-
-
-def _squared_lengths(design: Design, columns: Columns, candidates: Sequence[Candidate], table: Array) -> Array:
-    """Each row's in each lane, under the table's scales. Without log ratios, every solve would find the same."""
+def _squared_lengths(design: Design, scales: Array, threads: int) -> Array:
+    """Each row's in each lane, under these squared scales."""
     from natmal.kernels.linear.dual_descent import sum_by_example
 
-    known = {} if any(each.bayes_power for each in candidates) else columns.known_lengths
-    idf_power = candidates[0].idf_power
-    if idf_power not in known:
-        sums = np.zeros((len(design.norms), LANES), np.float32)
-        sum_by_example(design, table, LANES, np.arange(len(sums)), sums)
-        known[idf_power] = sums * np.square(design.norms)[:, None]
-    return known[idf_power]
+    sums = np.zeros((len(design.norms), LANES), np.float32)
+    _share_out(lambda rows: sum_by_example(design, scales, rows.start, rows.stop, sums), len(sums), threads)
+    return sums * np.square(design.norms)[:, None]
+
+
+def _rows_in_any_lane(flags: Array) -> Array:
+    return np.flatnonzero(flags.view(np.uint64))  # eight flags at once
+
+
+def _sparse_table(
+    design: Design, columns: Columns, candidates: Sequence[Candidate], targets: Array, included: Array, threads: int
+) -> tuple[Array, Array]:
+    """The n-grams' table before training, and each row's squared length in each lane."""
+    from natmal.kernels.linear.dual_descent import start_table
+
+    table = aligned_zeros(len(columns.are_short), 2 * LANES)
+    idf_power = candidates[0].idf_power  # the user chooses it for all candidates
+    if any(each.bayes_power for each in candidates):
+        powers = _by_lane([each.bayes_power for each in candidates])
+        scales = _bayes_scales(design, _squared_idf(columns, idf_power), powers, targets, included, table, threads)
+        lengths = _squared_lengths(design, scales, threads)
+    else:
+        if idf_power not in columns.known_scales:
+            scales = _squared_idf(columns, idf_power).repeat(LANES, axis=1)
+            columns.known_scales[idf_power] = scales, _squared_lengths(design, scales, threads)
+        scales, lengths = columns.known_scales[idf_power]
+
+    # The n-grams get a mean squared length of one, so that a penalty means the same on any data.
+    rows = _rows_in_any_lane(included)
+    normalisers = (len(rows) / np.maximum(lengths[rows].sum(axis=0, dtype=np.float64), 1e-9)).astype(np.float32)
+    _share_out(lambda some: start_table(table, scales, normalisers, some.start, some.stop), len(table), threads)
+    return table, lengths * normalisers
 
 
 def _converge(design: Design, solution: Solution, dual: Dual, rows: Array, tolerance: float, seed: int) -> None:
@@ -137,20 +203,24 @@ def _converge(design: Design, solution: Solution, dual: Dual, rows: Array, toler
 
 
 def _converge_on_hard_negatives(
-    design: Design, solution: Solution, dual: Dual, rows: Array, tolerance: float, seed: int
+    design: Design, index: InvertedIndex, solution: Solution, dual: Dual, tolerance: float, seed: int
 ) -> None:
     """Hard negative mining, for a class that is one of thousands: almost every row is then an easy negative.
 
     The model starts from the positive rows alone. Each round adds the negative rows that it scores highest.
     """
-    is_included, is_positive = dual.steps[rows] > 0, dual.targets[rows] > 0
-    is_active = np.asarray((is_included & is_positive).any(axis=1))
-    first_kept = max(len(rows) - _HARD_NEGATIVES, 0)
-    _converge(design, solution, dual, rows[is_active], tolerance, seed)
+    from natmal.kernels.linear.dual_descent import score_by_feature
+
+    is_included = dual.steps > 0
+    active = _rows_in_any_lane(is_included & (dual.targets > 0))
+    first_kept = max(len(is_included) - _HARD_NEGATIVES, 0)
+    _converge(design, solution, dual, active, tolerance, seed)
     for _ in range(_MINING_ROUNDS):
-        scores = np.where(is_included & ~is_active[:, None], solution.scores(design, rows), -np.inf)
-        is_active[np.argpartition(scores.T, first_kept)[:, first_kept:]] = True
-        _converge(design, solution, dual, rows[is_active], tolerance, seed)
+        scores = aligned_zeros(*is_included.shape)
+        score_by_feature(design, index, solution.table, solution.dense_table, solution.used_features(design), scores)
+        scores[~is_included] = scores[active] = -np.inf
+        active = np.union1d(active, np.argpartition(scores.T, first_kept)[:, first_kept:])
+        _converge(design, solution, dual, active, tolerance, seed)
 
 
 def solve(
@@ -162,24 +232,18 @@ def solve(
     hinge: bool,
     tolerance: float,
     seed: int,
+    workers: int = 1,
 ) -> Solution:
     """Fit a model in each lane, with its candidate's settings, to its column of targets on the rows it includes.
 
-    The loss is the squared hinge, for targets of 1 and -1, or else the squared error.
+    The loss is the squared hinge, for targets of 1 and -1, or else the squared error. The workers share only
+    the preparation, since each step of the descent needs the one before.
     """
     from natmal.kernels.linear.dual_descent import add_dense_curvatures
 
-    rows = np.flatnonzero(included.view(np.uint64))  # eight flags at once
-    table = aligned_zeros(len(columns.are_short), 2 * LANES)
-    uses_bayes = any(each.bayes_power for each in candidates)
-    log_ratios = _log_ratios(design, rows, targets, included, table) if uses_bayes else None
-    table[:, LANES:] = _squared_scales(columns, candidates, log_ratios)
-
-    # The n-grams get a mean squared length of one, so that a penalty means the same on any data.
-    lengths = _squared_lengths(design, columns, candidates, table)
-    normalisers = (len(rows) / np.maximum(lengths[rows].sum(axis=0, dtype=np.float64), 1e-9)).astype(np.float32)
-    curvatures = lengths * normalisers
-    table *= np.tile(normalisers, 2)
+    rows = _rows_in_any_lane(included)
+    threads = max(min(workers, len(rows) // _FEWEST_ROWS_FOR_A_THREAD), 1)
+    table, curvatures = _sparse_table(design, columns, candidates, targets, included, threads)
 
     dense_table = aligned_zeros(design.dense.shape[1], 2 * LANES)
     mines_negatives = candidates[0].mines_negatives
@@ -195,7 +259,10 @@ def solve(
 
     penalties = _by_lane([each.penalty for each in candidates])
     dual = Dual(targets, np.zeros_like(targets), included / (curvatures + penalties), penalties, hinge)
-    solution = Solution(table, dense_table, [])
-    converge = _converge_on_hard_negatives if mines_negatives else _converge
-    converge(design, solution, dual, rows, tolerance, seed)
+    solution = Solution(table, dense_table, dual.values, [])
+    if mines_negatives:
+        columns.index = columns.index or _inverted_index(design, len(table))
+        _converge_on_hard_negatives(design, columns.index, solution, dual, tolerance, seed)
+    else:
+        _converge(design, solution, dual, rows, tolerance, seed)
     return solution

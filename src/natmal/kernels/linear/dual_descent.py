@@ -15,7 +15,7 @@ import numpy as np
 
 from natmal._support.arrays import CACHE_LINE_FLOATS, Array
 from natmal.kernels.jit import helper, kernel
-from natmal.kernels.linear.records import LANES, Design, Dual
+from natmal.kernels.linear.records import LANES, Design, Dual, InvertedIndex
 from natmal.kernels.simd import Emitter, Index, Matrix, Row, Variable, Vector, vectorised
 
 WEIGHTS, SCALES = 0, LANES  # where they start in a table's row
@@ -25,21 +25,19 @@ _SAFE_MARGIN = np.float32(1.05)  # an example beyond this in every lane is left 
 
 
 @vectorised()
-def _sum_sparse(
-    emit: Emitter, out: Row, table: Matrix, column: Index, features: Row, start: Index, stop: Index
-) -> None:
-    """``out = table[features[start:stop], column : column + LANES].sum(axis=0)``"""
+def _sum_sparse(emit: Emitter, out: Row, table: Matrix, features: Row, start: Index, stop: Index) -> None:
+    """``out = table[features[start:stop], :LANES].sum(axis=0)``"""
     # Two sums, so that each addition need not wait for the one before.
     even, odd = Variable(emit.zeros(LANES)), Variable(emit.zeros(LANES))
     for at in emit.loop(start, (start + _LOOK_AHEAD).at_most(stop)):
-        table[features.index(at)].prefetch(column)
+        table[features.index(at)].prefetch(0, write=False)
     paired = start + (stop - start).round_down(2)
     for at in emit.loop(start, paired, 2):
         for total, place in ((even, at), (odd, at + 1)):
-            table[features.index((place + _LOOK_AHEAD).at_most(stop - 1))].prefetch(column)
-            total.set(total.get() + table[features.index(place)].load(column, LANES))
+            table[features.index((place + _LOOK_AHEAD).at_most(stop - 1))].prefetch(0, write=False)
+            total.set(total.get() + table[features.index(place)].load(0, LANES))
     for at in emit.loop(paired, stop):
-        even.set(even.get() + table[features.index(at)].load(column, LANES))
+        even.set(even.get() + table[features.index(at)].load(0, LANES))
     out.store(0, even.get() + odd.get())
 
 
@@ -61,10 +59,12 @@ def _step(row: Row, change: Vector) -> None:
 
 @vectorised()
 def _update_sparse(
-    emit: Emitter, table: Matrix, changes: Row, norm: Vector, features: Row, start: Index, stop: Index
+    emit: Emitter, table: Matrix, changes: Row, norm: Vector, features: Row, start: Index, stop: Index, coming: Index
 ) -> None:
+    """These rows are in the cache by now, so memory is free to fetch those of the features from ``coming`` on."""
     change = changes.load(0, LANES) * norm.pick([0] * LANES)
     for at in emit.loop(start, stop):
+        table[features.index((coming + at - start).at_most(features.length - 1))].prefetch(0, write=False)
         _step(table[features.index(at)], change)
 
 
@@ -76,12 +76,26 @@ def _update_dense(emit: Emitter, table: Matrix, changes: Row, dense: Matrix, exa
 
 
 @vectorised()
-def _add_to_rows(emit: Emitter, table: Matrix, values: Row, features: Row, start: Index, stop: Index) -> None:
+def _add_to_rows(emit: Emitter, table: Matrix, values: Row, rows: Row, count: Index) -> None:
     addend = values.load(0, 2 * LANES)
-    for at in emit.loop(start, stop):
-        table[features.index((at + _LOOK_AHEAD).at_most(features.length - 1))].prefetch(0)
-        row = table[features.index(at)]
+    for at in emit.loop(0, count.at_most(_LOOK_AHEAD)):
+        table[rows.index(at)].prefetch(0)
+    for at in emit.loop(0, count):
+        table[rows.index((at + _LOOK_AHEAD).at_most(count - 1))].prefetch(0)
+        row = table[rows.index(at)]
         row.store(0, row.load(0, 2 * LANES) + addend)
+
+
+@vectorised()
+def _add_weights(emit: Emitter, out: Matrix, table: Matrix, features: Row, starts: Row, examples: Row) -> None:
+    for place in emit.loop(0, features.length):
+        feature, coming = features.index(place), features.index((place + _LOOK_AHEAD // 4).at_most(features.length - 1))
+        table[coming].prefetch(WEIGHTS, write=False)
+        examples.prefetch(starts.index(coming), write=False)
+        weights = table[feature].load(WEIGHTS, LANES)
+        for at in emit.loop(starts.index(feature), starts.index(feature + 1)):
+            row = out[examples.index(at)]
+            row.store(0, row.load(0, LANES) + weights)
 
 
 @vectorised()
@@ -92,8 +106,29 @@ def _prefetch_example(emit: Emitter, features: Row, start: Index, stop: Index) -
 
 @helper
 def _score(design: Design, table: Array, dense_table: Array, example: int, out: Array) -> None:
-    _sum_sparse(out, table, WEIGHTS, design.features, design.starts[example], design.starts[example + 1])
+    _sum_sparse(out, table, design.features, design.starts[example], design.starts[example + 1])
     _add_dense(out, design.norms[example], dense_table, design.dense, example)
+
+
+@vectorised()
+def _start_rows(emit: Emitter, table: Matrix, scales: Matrix, factors: Row, first: Index, last: Index) -> None:
+    factor = factors.load(0, LANES)
+    for at in emit.loop(first, last):
+        table[at].store(WEIGHTS, emit.zeros(LANES))
+        table[at].store(SCALES, scales[at].load(0, LANES) * factor)
+
+
+@kernel
+def start_table(table: Array, scales: Array, factors: Array, first: int, last: int) -> None:
+    """Give a range of features weights of zero, and the squared scales ``scales * factors``."""
+    _start_rows(table, scales, factors, first, last)
+
+
+@kernel
+def mark_features(design: Design, examples: Array, marks: Array) -> None:
+    for example in examples:
+        for feature in design.features[design.starts[example] : design.starts[example + 1]]:
+            marks[np.uint32(feature)] = True
 
 
 @kernel
@@ -103,17 +138,37 @@ def score_examples(design: Design, table: Array, dense_table: Array, examples: A
 
 
 @kernel
-def sum_by_feature(design: Design, examples: Array, values: Array, table: Array) -> None:
-    """Add each example's row of ``values`` to the row of each of its sparse features."""
-    for example in examples:
-        _add_to_rows(table, values[example], design.features, design.starts[example], design.starts[example + 1])
+def score_by_feature(
+    design: Design, index: InvertedIndex, table: Array, dense_table: Array, features: Array, out: Array
+) -> None:
+    """Score every example by its dense features and some sparse ones. ``out`` starts as zeros."""
+    _add_weights(out, table, features, index.starts, index.examples)
+    for example in range(len(out)):
+        _add_dense(out[example], design.norms[example], dense_table, design.dense, example)
 
 
 @kernel
-def sum_by_example(design: Design, table: Array, column: int, examples: Array, out: Array) -> None:
-    """Sum eight columns of the table over each example's sparse features."""
+def sum_by_feature(
+    design: Design, examples: Array, values: Array, table: Array, part: int, parts: int, scratch: Array
+) -> None:
+    """Add each example's row of ``values`` to the row of each of its sparse features.
+
+    Threads share the table: each takes the features that leave ``part`` when divided by ``parts``, a power of two.
+    ``scratch`` has room for any example's features.
+    """
     for example in examples:
-        _sum_sparse(out[example], table, column, design.features, design.starts[example], design.starts[example + 1])
+        count = 0
+        for feature in design.features[design.starts[example] : design.starts[example + 1]]:
+            scratch[np.uint64(count)] = feature
+            count += feature & (parts - 1) == part
+        _add_to_rows(table, values[example], scratch, count)
+
+
+@kernel
+def sum_by_example(design: Design, values: Array, first: int, last: int, out: Array) -> None:
+    """For a range of examples, sum the rows of ``values`` that their sparse features have."""
+    for example in range(first, last):
+        _sum_sparse(out[example], values, design.features, design.starts[example], design.starts[example + 1])
 
 
 @vectorised()
@@ -163,7 +218,7 @@ def descend(design: Design, table: Array, dense_table: Array, dual: Dual, order:
             matters |= not safe
         if moved:
             start, stop = design.starts[example], design.starts[example + 1]
-            _update_sparse(table, changes, design.norms[example], design.features, start, stop)
+            _update_sparse(table, changes, design.norms[example], design.features, start, stop, design.starts[coming])
             _update_dense(dense_table, changes, design.dense, example)
         order[kept] = example
         kept += matters

@@ -16,6 +16,13 @@ class Design(NamedTuple):
     dense: Array
 
 
+class InvertedIndex(NamedTuple):
+    """Sparse feature f is in the examples ``examples[starts[f] : starts[f + 1]]``."""
+
+    starts: Array
+    examples: Array
+
+
 class Dual(NamedTuple):
     """The state of the dual problems, with a row for each example and a column for each lane."""
 

@@ -103,7 +103,8 @@ class LinearLearner(Learner):
             for block, weights in part.dense.items():
                 total = dense.setdefault(block, np.zeros((len(weights), coding.width), np.float32))
                 total[:, part.columns] += weights
-        ngram_weights = NgramWeights.summed([part.entries for part in parts], coding.width, hasher.bits)
+        workers = self.featuriser.features.workers
+        ngram_weights = NgramWeights.summed([part.entries for part in parts], coding.width, hasher.bits, workers)
         used = [(block, weights) for block, weights in dense.items() if weights.any()]
 
         outputs = coding.outputs

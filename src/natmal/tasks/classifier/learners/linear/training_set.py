@@ -153,14 +153,16 @@ class TrainingSet:
         coding = Coding.of(targets)
         return cls(hasher, design, columns, buckets, frequencies, blocks, coding, by_fold, seed, features.workers)
 
-    def _solve(self, lanes: Sequence[_Lane], tolerance: float) -> Solution:
+    def _solve(self, lanes: Sequence[_Lane], tolerance: float, solves: int) -> Solution:
+        """One of so many solves, which share the workers."""
         targets = np.zeros((len(self.design.norms), LANES), np.float32)
         included = np.zeros(targets.shape, bool)
         for number, lane in enumerate(lanes):
             labels, included[:, number] = self.by_fold[lane.fold]
             targets[:, number] = self.coding.targets(labels, lane.column)
         candidates = [lane.candidate for lane in lanes]
-        return solve(self.design, self.columns, candidates, targets, included, self.coding.hinge, tolerance, self.seed)
+        hinge, workers = self.coding.hinge, self.workers // solves
+        return solve(self.design, self.columns, candidates, targets, included, hinge, tolerance, self.seed, workers)
 
     def held_out_scores(self, candidates: Sequence[Candidate], folds: Folds) -> list[Array]:
         """Train each candidate without each fold. Give its scores for ``folds.held_out``, with a column a class."""
@@ -172,7 +174,7 @@ class TrainingSet:
         places = dict(zip(folds.rows, itertools.starmap(slice, edges), strict=True))
 
         def work(group: list[_Lane]) -> None:
-            solution = self._solve(group, _VALIDATION_TOLERANCE)
+            solution = self._solve(group, _VALIDATION_TOLERANCE, len(groups))
             by_fold = {fold: solution.scores(self.design, folds.rows[fold]) for fold in {lane.fold for lane in group}}
             for number, (fold, candidate, column) in enumerate(group):
                 scores[candidate][places[fold], column] = by_fold[fold][:, number]
@@ -191,15 +193,18 @@ class TrainingSet:
             for first in range(0, len(weighted), step):
                 yield weighted[first : first + step], columns
 
-    def _train_group(self, weighted: Sequence[Weighted], columns: range, fold: int) -> PartialWeights:
+    def _train_group(self, weighted: Sequence[Weighted], columns: range, fold: int, solves: int) -> PartialWeights:
         lanes = [_Lane(fold, candidate, column) for candidate, _ in weighted for column in columns]
-        solution = self._solve(lanes, _FINAL_TOLERANCE if fold == NO_FOLD else _VALIDATION_TOLERANCE)
+        solution = self._solve(lanes, _FINAL_TOLERANCE if fold == NO_FOLD else _VALIDATION_TOLERANCE, solves)
         lanes_to_columns = np.zeros((LANES, len(columns)), np.float32)
         lanes_to_columns[: len(lanes)] = np.vstack([weight * np.eye(len(columns)) for _, weight in weighted])
-        sparse, dense = solution.sparse_weights @ lanes_to_columns, solution.dense_weights @ lanes_to_columns
+        used = solution.used_features(self.design)
+        sparse, dense = solution.sparse_weights(used) @ lanes_to_columns, solution.dense_weights @ lanes_to_columns
 
         block_count = padded(self.coding.width, LANES) // LANES
-        entries = Entries.pruned(self.buckets, columns.start // LANES, sparse, self.frequencies, block_count)
+        entries = Entries.pruned(
+            self.buckets[used], columns.start // LANES, sparse, self.frequencies[used], block_count
+        )
         by_block = {
             block: dense[INTERCEPT_COLUMNS + np.flatnonzero(self.columns.dense_blocks == number)]
             for number, block in enumerate(self.blocks)
@@ -211,7 +216,7 @@ class TrainingSet:
         groups = list(self._final_groups(weighted))
         parts = []
         with progress_bar("Training", len(groups), "fits") as advance:
-            for part in ordered_map(lambda group: self._train_group(*group, fold), groups, self.workers):
+            for part in ordered_map(lambda group: self._train_group(*group, fold, len(groups)), groups, self.workers):
                 parts.append(part)
                 advance(1)
         return parts
