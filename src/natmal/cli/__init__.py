@@ -14,8 +14,8 @@ from natmal.errors import InputError, NatmalError
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
-def _leave(status: int, message: str = "") -> NoReturn:
-    """At once: a thread may still be compiling a kernel, and Python would wait for it."""
+def _exit_now(status: int, message: str = "") -> NoReturn:
+    """Exit without waiting: a thread may still be compiling a kernel."""
     if message:
         with contextlib.suppress(OSError):  # the disk that is full may hold standard error too
             print(f"natmal: {message}", file=sys.stderr, flush=True)
@@ -108,12 +108,12 @@ def main() -> None:
             gc.freeze()  # or Python looks again as it exits
             sys.stdout.flush()
     except _Stopped as stopped:
-        _leave(128 + stopped.args[0], "stopped")
+        _exit_now(128 + stopped.args[0], "stopped")
     except BrokenPipeError:
-        _leave(141)
+        _exit_now(141)
     except MemoryError:
-        _leave(1, "error: out of memory")
+        _exit_now(1, "error: out of memory")
     except (NatmalError, OSError) as error:
         if isinstance(error, OSError) and error.filename:
-            _leave(1, f"error: {error.filename}: {error.strerror}")
-        _leave(1, f"error: {error}")
+            _exit_now(1, f"error: {error.filename}: {error.strerror}")
+        _exit_now(1, f"error: {error}")

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from natmal.cli import options as shared
-from natmal.cli.opening import check_output, vectors_in, vectors_of
+from natmal.cli.opening import check_output, file_size, vectors_in, vectors_of
 from natmal.cli.printing import print_result
 from natmal.cli.reading_options import Encoding
 from natmal.errors import InputError
@@ -31,7 +31,7 @@ _BY_SUFFIX = {
 }
 
 
-def _taught(teacher: Any, texts: list[str], test: str | None, output: Path) -> dict[str, Any]:
+def _distil(teacher: Any, texts: list[str], test: str | None, output: Path) -> dict[str, Any]:
     from natmal.fasttext.distilling import export_classifier
     from natmal.tasks.classifier.estimator import Classifier
     from natmal.tasks.file_prediction import source_for
@@ -81,7 +81,7 @@ def export(
     if texts or test:
         if not (texts and format is Format.fasttext):
             raise InputError("--eval goes with --texts, and --texts with --format fasttext")
-        print_result({"format": format.value, "files": [str(output)], **_taught(loaded, texts, test, output)}, json)
+        print_result({"format": format.value, "files": [str(output)], **_distil(loaded, texts, test, output)}, json)
         return
     if predicts and format is Format.fasttext:  # the file would pass for the whole model
         raise InputError(
@@ -119,13 +119,12 @@ def compress(
     Example: natmal compress wiki.natmal -o small.natmal --max-words 50000
     """
     import natmal
-    from natmal._support.files import local_path
 
     check_output(output, [model, test])
     wv = vectors_of(model)
     before: dict[str, Any] = wv.evaluate(test) if test else {}
     result = natmal.compress(wv, output, bits, max_words)
-    original_bytes = local_path(model).stat().st_size
+    original_bytes = file_size(model)
     result |= {"original_bytes": original_bytes, "times_smaller": original_bytes / result["bytes"]}
     if test:
         score = "accuracy" if "accuracy" in before else "spearman"

@@ -8,10 +8,16 @@ from typing import Annotated
 from typer import Argument, Option
 
 import natmal
-from natmal.cli import document_input as documents_in
 from natmal.cli import options as shared
-from natmal.cli.document_input import VectorOptions
-from natmal.cli.opening import check_output, file_size
+from natmal.cli.document_input import (
+    DataOrIndex,
+    VectorOptions,
+    open_documents,
+    refuse_settings,
+    source_or_model,
+    write_rows,
+)
+from natmal.cli.opening import check_output, check_table, file_size
 from natmal.cli.printing import print_json, print_result, print_table
 from natmal.cli.reading_options import ReadingTexts
 from natmal.cli.tokenizer_options import TokenizerOptions
@@ -63,7 +69,7 @@ def index(
     source = reading.open(data or [])
     check_output(output, [*source.files, embedding.vectors, tokenizing.user_words])
     if update or remove:
-        documents_in.refuse_settings(settings, f"{output} keeps those that it was made with")
+        refuse_settings(settings, f"{output} keeps those that it was made with")
         documents = natmal.Documents.load(output)
         documents.workers, documents.device = workers, device
         if remove:
@@ -71,7 +77,7 @@ def index(
         if data:
             documents.add(dataclasses.replace(source, trained_layout=documents.sheet.layout))
     else:
-        documents = documents_in.open_documents(documents_in.source_or_model(source), workers, device, **settings)
+        documents = open_documents(source_or_model(source), workers, device, **settings)
     documents.save(output)
     print_result(documents.describe() | {"output": str(output), "bytes": file_size(output)}, json)
 
@@ -88,16 +94,15 @@ def search(
 
     Example: natmal search comments.natmal "배송이 느려요"
     """
+    from natmal.readers.tables.cells import written
+
     documents = natmal.Documents.load(index, mmap="r")
     documents.device = device
     hits = documents.search(" ".join(query), top, min_score)
     if json:
         print_json([hit._asdict() for hit in hits])
     elif hits:
-        lines = (
-            (str(hit.row), hit.score, hit.text, *("" if x is None else str(x) for x in hit.columns.values()))
-            for hit in hits
-        )
+        lines = ((str(hit.row), hit.score, hit.text, *map(written, hit.columns.values())) for hit in hits)
         print_table([("row", "score", "text", *documents.kept_columns), *lines])
     elif min_score:
         print(f"No text scores {min_score:g} or more", file=sys.stderr)
@@ -106,8 +111,10 @@ def search(
 
 
 def duplicates(
-    data: documents_in.DataOrIndex,
-    output: documents_in.Table = None,
+    data: DataOrIndex,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A .csv, .tsv, .jsonl, .json, .xlsx or .parquet file for the rows.")
+    ] = None,
     similarity: Annotated[
         float, Option(min=0.7, max=1, help="The share of letters that copies have in common; 1 allows no typo.")
     ] = 0.9,
@@ -122,14 +129,14 @@ def duplicates(
     Example: natmal duplicates comments.csv -o grouped.csv
     """
     source = reading.open(data)
-    documents_in.check_table(output, [*source.files, tokenizing.user_words])
-    documents = documents_in.open_documents(documents_in.source_or_model(source), workers, tokenizer=tokenizing.make())
+    check_table(output, [*source.files, tokenizing.user_words])
+    documents = open_documents(source_or_model(source), workers, tokenizer=tokenizing.make())
     groups = documents.duplicates(similarity)
     first_rows = list(range(len(documents)))
     for group in groups:
         for row in group:
             first_rows[row] = group[0]
-    documents_in.write_rows(documents, {"group": first_rows}, output, json)
+    write_rows(documents, {"group": first_rows}, output, json)
     repeats = sum(len(group) - 1 for group in groups)
     print(
         f"{repeats:,} of {len(first_rows):,} rows repeat an earlier one, in {len(groups):,} group(s)", file=sys.stderr

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import natmal
-from natmal.cli.opening import check_output
-from natmal.cli.options import read_words
+from natmal.cli.opening import read_words
 from natmal.errors import InputError, WrongModelError
 
 if TYPE_CHECKING:
@@ -25,9 +24,6 @@ _comparing_option = partial(Option, rich_help_panel="Comparing")
 DataOrIndex = Annotated[
     list[str],
     Argument(metavar="DATA", help="Text or tables: files, folders, patterns, - for standard input; or an index."),
-]
-Table = Annotated[
-    Path | None, Option("--output", "-o", help="A .csv, .tsv, .jsonl, .json, .xlsx or .parquet file for the rows.")
 ]
 
 
@@ -71,7 +67,7 @@ class Comparison:
 
     def arguments(self) -> dict[str, Any]:
         """The options as the library takes them, with the stop words read from their file."""
-        return dataclasses.asdict(self) | {"stop_words": read_words(self.stop_words) if self.stop_words else ()}
+        return dataclasses.asdict(self) | {"stop_words": read_words(self.stop_words)}
 
 
 def source_or_model(source: "TextSource") -> "TextSource | Saveable":
@@ -79,7 +75,7 @@ def source_or_model(source: "TextSource") -> "TextSource | Saveable":
     from natmal._support.files import reading
     from natmal.formats.container import is_container
 
-    (file, *others) = source.files
+    file, *others = source.files
     if others or not isinstance(file, Path) or not file.is_file():
         return source
     with reading(file) as stream:
@@ -87,16 +83,7 @@ def source_or_model(source: "TextSource") -> "TextSource | Saveable":
     return natmal.load(file, mmap="r") if is_model else source
 
 
-def check_table(output: Path | None, inputs: Sequence[object]) -> None:
-    """Refuse an output that is no table, or is one of the inputs, before any time is spent."""
-    from natmal.writers.table_writer import table_format
-
-    if output:
-        table_format(output)
-        check_output(output, inputs)
-
-
-def given_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+def _given_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Those arguments of ``Documents`` that are not left at their defaults."""
     from natmal.text import Auto
 
@@ -105,7 +92,7 @@ def given_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def refuse_settings(settings: Mapping[str, Any], reason: str) -> None:
     """For a model that has settled these already."""
-    if given := given_settings(settings):
+    if given := _given_settings(settings):
         name = next(iter(given))
         options = "A tokenizer's options" if name == "tokenizer" else f"--{name.replace('_', '-')}"
         raise InputError(f"{options} cannot be given here: {reason}")
@@ -114,7 +101,7 @@ def refuse_settings(settings: Mapping[str, Any], reason: str) -> None:
 def open_documents(data: "TextSource | Saveable", workers: int, device: str = "auto", **settings: Any) -> "Documents":
     """The texts that ``source_or_model`` gave, or its index. ``settings`` are arguments of ``Documents``."""
     if isinstance(data, natmal.TextSource):
-        return natmal.Documents(data, workers=workers, device=device, **given_settings(settings))
+        return natmal.Documents(data, workers=workers, device=device, **_given_settings(settings))
     if not isinstance(data, natmal.Documents):
         raise WrongModelError(f"Give texts or an index, and not a {type(data).__name__}")
     refuse_settings(settings, "this is an index already")

@@ -1,6 +1,7 @@
 """``natmal label``"""
 
 import dataclasses
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -32,7 +33,6 @@ def label(
 
     Example: natmal label comments.xlsx -o comments.natmal
     """
-    import sys
     import threading
     import webbrowser
 
@@ -47,7 +47,7 @@ def label(
         if browser and sys.stdout.isatty():
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
-    worker_count(workers)
+    worker_count(workers)  # refuses a wrong number now, and not in the trainer's process
     source = dataclasses.replace(reading, label_column=[label_column] if label_column else None).open(data)
     outputs = Outputs.beside(output, data)
     for path in outputs:

@@ -1,4 +1,4 @@
-"""Opening a command's model, and guarding its inputs against its output."""
+"""Opening a command's model and lists of words, and guarding its inputs against its output."""
 
 import os
 import sys
@@ -25,16 +25,42 @@ def _status(file: object) -> os.stat_result | None:
     return None
 
 
-def check_output(output: Path, inputs: Iterable[object]) -> None:
+def check_output(output: Path | None, inputs: Iterable[object]) -> None:
     """Refuse an output that cannot be written, or that is one of the inputs. Inputs that are no files are ignored."""
     from natmal._support.files import check_writable, local_path
 
+    if output is None:
+        return
     check_writable(output)
     if not local_path(output).is_file():
         return
     existing = local_path(output).stat()
     if any(status and os.path.samestat(existing, status) for status in map(_status, inputs)):
         raise InputError(f"{output} is also an input, and would be lost. Name another output")
+
+
+def check_outputs_differ(output: Path | None, other: Path | None, other_option: str) -> None:
+    """Refuse two outputs that are one file, which need not exist yet."""
+    from natmal._support.files import local_path
+
+    if output and other and local_path(output).resolve() == local_path(other).resolve():
+        raise InputError(f"{other_option} and -o name the same file")
+
+
+def check_table(output: Path | None, inputs: Iterable[object]) -> None:
+    """As ``check_output``, for a file whose suffix must be that of a table."""
+    from natmal.writers.table_writer import table_format
+
+    if output:
+        table_format(output)
+    check_output(output, inputs)
+
+
+def read_words(path: Path | str | None) -> list[str]:
+    """The words or phrases in a file, one on each line or in each row. Without a file, there are none."""
+    from natmal import TextSource
+
+    return [word for line in TextSource(path) if (word := line.strip())] if path else []
 
 
 def file_size(path: Path) -> int:

@@ -28,10 +28,3 @@ Cluster = Annotated[
 Host = Annotated[str, Option(help="The address to listen on. Any but loopback needs a token in NATMAL_TOKEN.")]
 Port = Annotated[int, Option(min=0, max=65535, help="The port; 0 takes a free one.")]
 Seed = Annotated[int, Option(help="Seed of the random choices.")]
-
-
-def read_words(path: Path | str, encoding: str | None = None) -> list[str]:
-    """The words or phrases in a file, one on each line or in each row."""
-    from natmal import TextSource
-
-    return [word for line in TextSource(path, encoding=encoding) if (word := line.strip())]

@@ -10,7 +10,7 @@ from typer import Argument, Option
 import natmal
 from natmal.cli import options as shared
 from natmal.cli.opening import check_output, task_in
-from natmal.cli.printing import print_json, shown
+from natmal.cli.printing import print_json, printable
 from natmal.cli.reading_options import ReadingTexts
 from natmal.errors import InputError, WrongModelError
 
@@ -64,8 +64,7 @@ def predict(
         raise InputError("--least-sure compares all the rows in one place, and so takes no --cluster")
 
     source = source_for(task, data or "-", **dataclasses.asdict(reading))
-    if output:
-        check_output(output, [*source.files, model])
+    check_output(output, [*source.files, model])
     if cluster:
         settings = {"device": device, "workers": 1} | ({"beam": beam} if beam else {})
         results = cluster_predictions(cluster, model, settings, source, options, task.takes_pairs)
@@ -105,4 +104,4 @@ def generate(
     if json:
         print_json(texts)
     else:
-        print(*map(shown, texts), sep="\n")
+        print(*map(printable, texts), sep="\n")

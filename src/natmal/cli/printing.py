@@ -14,12 +14,12 @@ def print_json(result: Any) -> None:
     print(json_text(result))
 
 
-def shown(value: Any) -> str:
+def printable(value: Any) -> str:
     """As text that cannot steer the terminal, whatever a file held."""
     if isinstance(value, list | tuple):
-        return ", ".join(map(shown, value))
+        return ", ".join(map(printable, value))
     if isinstance(value, Mapping):
-        return ", ".join(f"{key}={shown(each)}" for key, each in value.items())
+        return ", ".join(f"{key}={printable(each)}" for key, each in value.items())
     if isinstance(value, float):
         return f"{value:.4g}" if 0 < abs(value) < 0.01 else f"{value:.4f}"
     if isinstance(value, int) and not isinstance(value, bool):
@@ -34,7 +34,7 @@ def _width(text: str) -> int:
 
 def print_table(rows: Sequence[Sequence[Any]], indent: str = "") -> None:
     """Print rows with their columns lined up. Hangul is two cells wide."""
-    cells = [[shown(cell) for cell in row] for row in rows]
+    cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         padded = (cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True))
@@ -43,7 +43,7 @@ def print_table(rows: Sequence[Sequence[Any]], indent: str = "") -> None:
 
 def _shortened(value: Any) -> Any:
     if isinstance(value, Mapping) and len(value) > _MOST_ITEMS:
-        value = [f"{key}={shown(each)}" for key, each in value.items()]
+        value = [f"{key}={printable(each)}" for key, each in value.items()]
     if isinstance(value, list | tuple) and len(value) > _MOST_ITEMS:
         return [*value[:_MOST_ITEMS], f"and {len(value) - _MOST_ITEMS:,} more"]
     return value

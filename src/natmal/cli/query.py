@@ -8,8 +8,8 @@ from typer import Argument, Option
 
 from natmal._support.progress import note
 from natmal.cli import options as shared
-from natmal.cli.opening import vectors_of
-from natmal.cli.printing import print_json, print_table, shown
+from natmal.cli.opening import read_words, vectors_of
+from natmal.cli.printing import print_json, print_table, printable
 from natmal.cli.reading_options import Encoding
 from natmal.errors import InputError
 
@@ -20,7 +20,7 @@ Within = Annotated[Path | None, Option(help="A file of the words that may be ans
 
 
 def _heading(text: str, explanation: str) -> str:
-    return shown(f"{text} ({explanation})" if explanation else text)
+    return printable(f"{text} ({explanation})" if explanation else text)
 
 
 def show_similar(
@@ -52,15 +52,15 @@ def similar(
 
     Example: natmal similar reviews.natmal 연기 감독
     """
-    asked = [*(words or []), *(shared.read_words(file) if file else [])]
+    asked = [*(words or []), *read_words(file)]
     if not asked:
         raise InputError("Give at least one word, or --file")
-    results = show_similar(vectors_of(model, encoding), asked, top, shared.read_words(within) if within else None, json)
+    results = show_similar(vectors_of(model, encoding), asked, top, read_words(within) if within else None, json)
     if json:
         print_json(results)
     failures = [result["error"] for result in results if "error" in result]
     for failure in failures:
-        note(f"natmal: error: {shown(failure)}")
+        note(f"natmal: error: {printable(failure)}")
     raise typer.Exit(bool(failures))
 
 
@@ -81,7 +81,7 @@ def analogy(
     wv = vectors_of(model, encoding)
     question = [wv.look_up(word) for word in (a, b, c)]
     query = [(found.term, weight) for found, weight in zip(question, (-1, 1, 1), strict=True)]
-    allowed = shared.read_words(within) if within else None
+    allowed = read_words(within) if within else None
     (answers,) = wv.most_similar_batch([query], top, within=allowed)
     if json:
         composed = {found.text: found.making() for found in question if found.key is None}

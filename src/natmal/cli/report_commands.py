@@ -8,11 +8,18 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from natmal.cli import document_input as documents_in
 from natmal.cli import options as shared
 from natmal.cli import report_printing
-from natmal.cli.document_input import Comparison, VectorOptions
-from natmal.cli.opening import check_output
+from natmal.cli.document_input import (
+    Comparison,
+    DataOrIndex,
+    VectorOptions,
+    open_documents,
+    refuse_settings,
+    source_or_model,
+    write_rows,
+)
+from natmal.cli.opening import check_output, check_outputs_differ, check_table
 from natmal.cli.option_groups import Without
 from natmal.cli.printing import print_json
 from natmal.cli.reading_options import ReadingTexts
@@ -27,7 +34,7 @@ _KEYWORDS, _KEYWORDS_OF_A_GROUP = 30, 10
 
 
 def keywords(
-    data: documents_in.DataOrIndex,
+    data: DataOrIndex,
     output: Annotated[
         Path | None, Option("--output", "-o", help="A .csv, .tsv, .jsonl, .json, .xlsx or .parquet file for them.")
     ] = None,
@@ -48,35 +55,32 @@ def keywords(
     from natmal.writers.table_writer import write_table
 
     source = reading.open(data)
-    documents_in.check_table(output, [*source.files, comparison.stop_words, tokenizing.user_words])
-    documents = documents_in.open_documents(documents_in.source_or_model(source), workers, tokenizer=tokenizing.make())
-    by, date = comparison.by, comparison.date
+    check_table(output, [*source.files, comparison.stop_words, tokenizing.user_words])
+    documents = open_documents(source_or_model(source), workers, tokenizer=tokenizing.make())
     find = partial(documents.keywords, **comparison.arguments())
-    sections = []
-    if by:
-        sections.append(
-            ("sets any group apart", find(top or _KEYWORDS_OF_A_GROUP, date=None, period=None, date_order=None))
-        )
-    if date:
-        sections.append(("rises or falls", find(top or _KEYWORDS, by=None)))
+    sections = {}  # the keywords, by what to say if there are none
+    if comparison.by:
+        found = find(top or _KEYWORDS_OF_A_GROUP, date=None, period=None, date_order=None)
+        sections["No word sets any group apart by more than chance would explain"] = found
+    if comparison.date:
+        sections["No word rises or falls by more than chance would explain"] = find(top or _KEYWORDS, by=None)
     if not sections:
-        sections.append(("is in several texts", find(top or _KEYWORDS)))
+        sections["No word is in several texts"] = find(top or _KEYWORDS)
 
-    summaries = [keyword.summary() for _, found in sections for keyword in found]
+    summaries = [keyword.summary() for found in sections.values() for keyword in found]
     if output:
         names = dict.fromkeys(["word", "count", "example", *(name for summary in summaries for name in summary)])
         write_table(output, {name: [summary.get(name) for summary in summaries] for name in names if name != "counts"})
     if json:
         print_json(summaries)
-    for what, found in sections:
+    for remark, found in sections.items():
         if not found:
-            chance = " by more than chance would explain" if by or date else ""
-            print(f"No word {what}{chance}", file=sys.stderr if json else sys.stdout)
+            print(remark, file=sys.stderr if json else sys.stdout)
         elif not json:
             report_printing.print_keywords(found)
 
 
-def _edit(found: "Topics", names: list[str], merges: list[str]) -> None:
+def _rename_and_merge(found: "Topics", names: list[str], merges: list[str]) -> None:
     """Both go by the numbers that the topics have now."""
     for text in names:
         number, _, name = text.partition("=")
@@ -91,7 +95,7 @@ def _edit(found: "Topics", names: list[str], merges: list[str]) -> None:
 
 
 def topics(
-    data: documents_in.DataOrIndex,
+    data: DataOrIndex,
     output: Annotated[
         Path | None,
         Option("--output", "-o", help="A table for the rows with their topics. An .xlsx file gets the whole report."),
@@ -131,17 +135,14 @@ def topics(
 
     source = reading.open(data)
     inputs = [*source.files, embedding.vectors, comparison.stop_words, tokenizing.user_words]
-    documents_in.check_table(output, [*inputs, model])
-    if save and output and save.resolve() == output.resolve():
-        raise InputError("--save and -o name the same file")
+    check_table(output, [*inputs, model])
+    check_outputs_differ(output, save, "--save")
     settings = {**dataclasses.asdict(embedding), "tokenizer": tokenizing.make()}
-    opened = documents_in.source_or_model(source)
+    opened = source_or_model(source)
     if isinstance(opened, Topics):
         others = {"output": output, "count": count, "model": model, **dataclasses.asdict(comparison)}
-        documents_in.refuse_settings(
-            others | settings, f"{data[0]} has no texts. Give those as DATA, with --model {data[0]}"
-        )
-        _edit(opened, name or [], merge or [])
+        refuse_settings(others | settings, f"{data[0]} has no texts. Give those as DATA, with --model {data[0]}")
+        _rename_and_merge(opened, name or [], merge or [])
         if save:
             opened.save(save)
         elif name or merge:
@@ -149,19 +150,18 @@ def topics(
         report_printing.print_topics(opened, None, json)
         return
 
-    if save:
-        check_output(save, inputs)
+    check_output(save, inputs)
     saved = Topics.load(model) if model else None
     if saved is not None:
-        documents_in.refuse_settings(settings, f"the topics in {model} keep those that they were made with")
+        refuse_settings(settings, f"the topics in {model} keep those that they were made with")
         if opened is source:
             opened = dataclasses.replace(source, trained_layout=saved.table_layout_)
-    documents = documents_in.open_documents(opened, workers, device, **settings)
+    documents = open_documents(opened, workers, device, **settings)
     findings = Findings(documents, count, saved, **comparison.arguments())
-    _edit(findings.topics, name or [], merge or [])
+    _rename_and_merge(findings.topics, name or [], merge or [])
     if output:
         sheets = partial(add_report_sheets, findings)
-        documents_in.write_rows(documents, findings.topics.columns(), output, more_sheets=sheets)
+        write_rows(documents, findings.topics.columns(), output, more_sheets=sheets)
     if save:
         findings.topics.save(save)
     report_printing.print_topics(findings.topics, findings, json)

@@ -53,7 +53,6 @@ def tokenize(
         raise InputError("--model cuts as that model does, so it takes no other tokenising option")
     else:
         chosen = _tokenizer_of(model)
-    if output:
-        check_output(output, [*source.files, model, tokenizing.user_words])
+    check_output(output, [*source.files, model, tokenizing.user_words])
     with writing(output or sys.stdout.buffer) as stream:
         write_tokens(source, chosen, stream, workers, json, cluster, sentences)

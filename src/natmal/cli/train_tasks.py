@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import natmal
 from natmal.cli import options as shared
-from natmal.cli.opening import check_output
+from natmal.cli.opening import check_output, check_outputs_differ, check_table
 from natmal.cli.option_groups import Without
 from natmal.cli.printing import print_result
 from natmal.cli.reading_options import ReadingLabels, ReadingOptions, ReadingTargets
@@ -40,7 +40,7 @@ def _input_files(task: "Task", *sources: "TextSource | None") -> list[object]:
 def _train(
     task: "Task", source: "TextSource", output: Path, json: bool, unlabelled: "TextSource | None" = None
 ) -> "Labelled":
-    """Train, save and report. Whatever can be refused is, before the data is read. Return the examples."""
+    """Train, save and report, and return the examples. Bad settings and outputs are refused before any data is read."""
     started = time.perf_counter()
     task.prepare()
     check_output(output, _input_files(task, source, unlabelled))
@@ -55,7 +55,7 @@ def _train(
     return examples
 
 
-def _for_writing(tokenizing: TokenizerOptions, output: Path) -> "Tokenizer | None":
+def _reversible_tokenizer(tokenizing: TokenizerOptions, output: Path) -> "Tokenizer | None":
     if tokenizing.change_the_text:
         raise InputError(
             "A model that writes must keep its text whole, so it takes no --tags, --keep-pos, --drop-pos or "
@@ -67,16 +67,6 @@ def _for_writing(tokenizing: TokenizerOptions, output: Path) -> "Tokenizer | Non
 
 def _raw_text(unlabelled: list[str] | None) -> "TextSource | None":
     return natmal.TextSource(unlabelled) if unlabelled else None
-
-
-def _check_suspects_file(path: Path, output: Path, inputs: list[object]) -> None:
-    from natmal._support.files import local_path
-    from natmal.writers.table_writer import table_format
-
-    table_format(path)
-    check_output(path, inputs)
-    if local_path(path).resolve() == local_path(output).resolve():
-        raise InputError(f"{path} is also the model's file. Name another for --suspects")
 
 
 def _write_suspects(task: "Classifier", source: "TextSource", examples: "Labelled", path: Path) -> None:
@@ -120,8 +110,8 @@ def classifier(
     source = reading.open(data)
     raw_text = _raw_text(unlabelled)
     check_output(output, [tokenizing.user_words])
-    if suspects:
-        _check_suspects_file(suspects, output, [tokenizing.user_words, *_input_files(task, source, raw_text)])
+    check_outputs_differ(output, suspects, "--suspects")
+    check_table(suspects, [tokenizing.user_words, *_input_files(task, source, raw_text)])
     examples = _train(task, source, output, json, raw_text)
     if suspects:
         _write_suspects(task, source, examples, suspects)
@@ -163,7 +153,7 @@ def seq2seq(
 
     Example: natmal train seq2seq pairs.tsv -o translator.natmal
     """
-    task = natmal.Seq2Seq(**settings, tokenizer=_for_writing(tokenizing, output))
+    task = natmal.Seq2Seq(**settings, tokenizer=_reversible_tokenizer(tokenizing, output))
     source = reading.open(data)
     _train(task, source, output, json, _raw_text(unlabelled))
 
@@ -182,7 +172,7 @@ def lm(
 
     Example: natmal train lm reviews.csv -o writer.natmal --label-column label
     """
-    task = natmal.LanguageModel(**settings, tokenizer=_for_writing(tokenizing, output))
+    task = natmal.LanguageModel(**settings, tokenizer=_reversible_tokenizer(tokenizing, output))
     source = reading.open(data)
     _train(task, source, output, json)
 

@@ -106,10 +106,11 @@ def vectors(
     from natmal.models.from_preset import train_vectors
 
     started = time.perf_counter()
-    is_cut = (tokenizing.tokenizer or "").lower() == "whitespace"
-    source = TextSource(data, **dataclasses.asdict(reading), tokenized=is_cut)
-    foreign = vectors and vectors.suffix != ".natmal"  # natmal's own files may be trained further in place
-    check_output(output, [*source.files, tokenizing.user_words, foreign and vectors])
+    is_tokenized = (tokenizing.tokenizer or "").lower() == "whitespace"
+    source = TextSource(data, **dataclasses.asdict(reading), tokenized=is_tokenized)
+    check_output(output, [*source.files, tokenizing.user_words])
+    if vectors and vectors.suffix != ".natmal":  # natmal's own files may be trained further in place
+        check_output(output, [vectors])
     ngrams = {"subwords": subwords, "min_n": min_n, "max_n": max_n, "bucket": bucket}
     if model is not VectorModel.fasttext and any(value is not None for value in ngrams.values()):
         raise InputError("--subwords, --min-n, --max-n and --bucket need --model fasttext")
@@ -142,8 +143,10 @@ def vectors(
             "vectors": vectors,
             "freeze": freeze,
             "device": device,
+            "deterministic": deterministic,
+            "checkpoint": checkpoint,
+            "resume": resume,
         }
-        settings |= {"deterministic": deterministic, "checkpoint": checkpoint, "resume": resume}
     trained = train_vectors(
         source,
         _PRESET_OF[model],

@@ -33,8 +33,7 @@ def words(
     source = reading.open(data)
     if output and json:
         raise InputError("--json prints the words, and -o writes a file for --user-words. Give one of the two")
-    if output:
-        check_output(output, [*source.files, user_words])
+    check_output(output, [*source.files, user_words])
     found = find_words(source, min_count, natmal.read_user_words(user_words) if user_words else ())
     if json:
         print_json([word._asdict() for word in found])
