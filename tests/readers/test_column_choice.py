@@ -80,3 +80,8 @@ def test_answers_named_text_do_not_displace_the_passages(write):
 
 def test_a_timestamp_is_not_a_source(source_of):
     assert source_of(날짜=map(DATES[0].format, range(60)), 물음=TEXTS, 답=LABELS).pairs() == (TEXTS, LABELS)
+
+
+def test_more_than_two_text_columns_make_one_text(write):
+    file = write("a.csv", "title,good,bad,label\n제목,좋은 점,,1\n,,나쁜 점,0\n")
+    assert TextSource(file, ["title", "good", "bad"]).labelled() == (["제목\n좋은 점", "나쁜 점"], [1, 0])

@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 
 import natmal
 from natmal.readers.chunks import chunks_of
-from natmal.readers.tables.cells import ErrorCell, formatted
+from natmal.readers.tables.cells import ErrorCell, formatted, without_formula_guards
+from natmal.writers.delimited_output import delimited
 from natmal.writers.table_writer import table_writer, write_table
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals, and a limit on the size of files")
@@ -139,3 +140,15 @@ def test_a_full_disk_under_a_workbook_is_one_error(python, tmp_path):
     run = python("-c", program)
     assert set(run.stdout.splitlines()) == {"File too large"} and not run.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["out.xlsx"]
+
+
+def test_labels_that_were_guarded_are_read_back_as_they_were(tmp_path):
+    labels = ["+", "-", "@spam", "'quoted'"]
+    write_table(tmp_path / "a.csv", {"text": ["좋다", "싫다", "광고다", "글이다"], "label": labels})
+    assert natmal.TextSource(tmp_path / "a.csv").labelled().labels == labels
+
+
+@given(st.text('=+-@＠;\t\n" a1|('))
+def test_guards_can_be_taken_out_again(text):
+    (row,) = rows_in(delimited([[text], ["end"]], ",", for_spreadsheets=True), ",")
+    assert without_formula_guards(row[0]) == text

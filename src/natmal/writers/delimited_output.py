@@ -5,9 +5,7 @@ import re
 from collections.abc import Sequence
 from types import SimpleNamespace
 
-from natmal.readers.tables.cells import Cell, is_number, written
-
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")  # East Asian spreadsheets take the full-width forms too
+from natmal.readers.tables.cells import FORMULA_STARTS, Cell, is_number, written
 
 # Where the list separator is a semicolon, a spreadsheet ignores a CSV file's quotes, and starts a new cell after each
 # semicolon and line break. A line's bullet or mention is left alone: it runs nothing without a call or DDE's bar.
@@ -18,9 +16,9 @@ _INNER_FORMULA = re.compile(
 )
 
 
-def _inert(text: str) -> str:
+def _guarded(text: str) -> str:
     """An apostrophe makes a spreadsheet take what follows as text."""
-    if text.lstrip().startswith(_FORMULA_STARTS) and not is_number(text):
+    if text.lstrip().startswith(FORMULA_STARTS) and not is_number(text):
         text = f"'{text}"
     return _INNER_FORMULA.sub(r"\g<0>'", text) if _INNER_FORMULA.search(text) else text
 
@@ -28,7 +26,7 @@ def _inert(text: str) -> str:
 def _texts(cells: Sequence[Cell], for_spreadsheets: bool) -> list[str]:
     if not for_spreadsheets:
         return [*map(written, cells)]
-    return [str(cell) if type(cell) in (int, float) and cell == cell else _inert(written(cell)) for cell in cells]
+    return [str(cell) if type(cell) in (int, float) and cell == cell else _guarded(written(cell)) for cell in cells]
 
 
 def delimited(columns: Sequence[Sequence[Cell]], delimiter: str, for_spreadsheets: bool) -> bytes:

@@ -12,7 +12,7 @@ from natmal.errors import InputError
 from natmal.readers.tables.cells import Cell, ErrorCell, FormattedFloat, FormattedInt, written
 from natmal.readers.tables.parquet_tables import ArrowBatch, python_values
 from natmal.readers.tables.table import distinct_names
-from natmal.writers.results import Result, Schema, column_keys
+from natmal.writers.results import Result, Schema
 
 Values: TypeAlias = pa.Array | list[Cell]
 _MIXED = (pa.ArrowException, OverflowError, UnicodeError)
@@ -20,12 +20,7 @@ _PLAIN_TYPES: dict[type, type] = {FormattedInt: int, FormattedFloat: float, Erro
 
 
 def _columns_of(schema: Schema, result: Result) -> list[Values]:
-    rows = result.rows
-    if not isinstance(rows, ArrowBatch):
-        return schema.columns_of(result)
-    own = dict(zip(column_keys(result.input_names), rows.batch.columns, strict=True))
-    empty = [None] * len(rows.lines)
-    return [own.get(key, empty) for key in schema.inputs] + [result.added.get(name, empty) for name in schema.added]
+    return schema.columns_of(result, result.rows.batch.columns if isinstance(result.rows, ArrowBatch) else None)
 
 
 def _has_empty_object(kind: pa.DataType) -> bool:

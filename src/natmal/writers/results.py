@@ -5,7 +5,7 @@ import pickle
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from natmal.readers.tables.cells import Cell, written
 from natmal.readers.tables.table import RowBatch
@@ -45,7 +45,7 @@ def earlier_answers(input_names: Sequence[str], added: Sequence[str]) -> dict[st
     return renamed
 
 
-def column_keys(names: Sequence[str]) -> list[ColumnKey]:
+def _column_keys(names: Sequence[str]) -> list[ColumnKey]:
     """What tells a table's columns apart, although their names may repeat."""
     seen = Counter[str]()
     keys = []
@@ -65,7 +65,7 @@ def added_names(names: Iterable[str], taken: Collection[str]) -> list[str]:
     return result
 
 
-def _listed(items: Cell, separator: str) -> Cell:
+def _joined(items: Cell, separator: str) -> Cell:
     """An added column's list as people read it. An object in it is its first two values, as in ``Seoul/LOC``."""
     if not isinstance(items, list):
         return items
@@ -73,14 +73,14 @@ def _listed(items: Cell, separator: str) -> Cell:
     return separator.join("/".join(map(written, values)) for values in parts)
 
 
-def for_people(result: Result) -> Result:
+def with_lists_joined(result: Result) -> Result:
     """A result whose added columns hold no lists. Tokens and their tags have spaces between, so that they line up."""
     added = {}
     for name, values in result.added.items():
         if name == "tokens":
             values = [[token.replace(" ", "▁") for token in tokens] for tokens in values]
         goes_with_tokens = "tokens" in result.added and name in ("tokens", "predicted")
-        added[name] = [_listed(value, " " if goes_with_tokens else ", ") for value in values]
+        added[name] = [_joined(value, " " if goes_with_tokens else ", ") for value in values]
     return result._replace(added=added)
 
 
@@ -93,7 +93,7 @@ class Schema:
 
     def include(self, result: Result) -> None:
         """Add any columns that are new."""
-        self.inputs |= dict.fromkeys(column_keys(result.input_names))
+        self.inputs |= dict.fromkeys(_column_keys(result.input_names))
         self.added |= dict.fromkeys(result.added)
 
     @property
@@ -102,9 +102,12 @@ class Schema:
         input_names = [name for name, _ in self.inputs]
         return input_names + added_names(self.added, input_names)
 
-    def columns_of(self, result: Result) -> list[list[Cell]]:
-        """A result's values in every column. They are None in those that its file lacks."""
-        own = dict(zip(column_keys(result.input_names), result.rows.columns(), strict=True))
+    def columns_of(self, result: Result, input_columns: Sequence[Any] | None = None) -> list[Any]:
+        """A result's values in every column. They are None in those that its file lacks.
+
+        ``input_columns`` stand in for the values of its rows, as Arrow's arrays do.
+        """
+        own = dict(zip(_column_keys(result.input_names), input_columns or result.rows.columns(), strict=True))
         empty = [None] * len(result.rows.lines)
         return [own.get(key, empty) for key in self.inputs] + [result.added.get(name, empty) for name in self.added]
 

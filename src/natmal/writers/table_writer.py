@@ -15,7 +15,7 @@ from natmal.readers.chunks import Chunk
 from natmal.readers.tables.cells import Cell
 from natmal.readers.tables.table import GridBatch
 from natmal.writers.delimited_output import delimited
-from natmal.writers.results import AddedColumns, Result, Schema, Spool, added_names, earlier_answers, for_people
+from natmal.writers.results import AddedColumns, Result, Schema, Spool, added_names, earlier_answers, with_lists_joined
 from natmal.writers.workbook_output import AddSheets, workbook_bytes
 
 _JSON_LINES = (".jsonl", ".ndjson")
@@ -155,7 +155,7 @@ class _DelimitedWriter(_SpoolingWriter):
             elif names != self._header:
                 new = next(name for name in names if names.count(name) > self._header.count(name))
                 raise InputError(f"The field {new!r} first came after the header was written. Use --json, or -o")
-            self._stream.write(self._lines(self._schema.columns_of(for_people(result))))
+            self._stream.write(self._lines(self._schema.columns_of(with_lists_joined(result))))
 
     def _lines(self, columns: list[list[Cell]]) -> bytes:
         return delimited(columns, self._delimiter, self._for_spreadsheets)

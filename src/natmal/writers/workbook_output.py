@@ -12,7 +12,7 @@ from typing import Any
 
 from natmal.errors import InputError
 from natmal.readers.tables.cells import Cell, ErrorCell, FormattedNumber, written
-from natmal.writers.results import Result, Schema, for_people
+from natmal.writers.results import Result, Schema, with_lists_joined
 
 AddSheets = Callable[[Any], None]  # takes XlsxWriter's Workbook
 _FormatOf = Callable[[str | int], Any]  # from a number format's code to the workbook's Format
@@ -79,7 +79,7 @@ def _write_rows(book: Any, schema: Schema, results: Iterable[Result]) -> None:
     sheet = book.add_worksheet()
     for column, name in enumerate(schema.names):
         write_text(sheet, 0, column, name)
-    rows = (cells for each in results for cells in zip(*schema.columns_of(for_people(each)), strict=True))
+    rows = (cells for each in results for cells in zip(*schema.columns_of(with_lists_joined(each)), strict=True))
     for row, cells in enumerate(rows, 1):
         if row == _MOST_ROWS:
             raise InputError(f"The table is over Excel's limit of {_MOST_ROWS:,} rows; write a .csv file")

@@ -36,12 +36,10 @@ def _batches(blocks: Iterable[str], name: str) -> Iterator[GridBatch]:
     for numbers, lines in numbered_batches(blocks, name):
         labels = [*map(_LABEL.findall, lines)]
         seen.update(*labels)
-        run_on = _run_on(labels, seen)
-        for number, row in zip(numbers, labels, strict=True) if run_on else ():
-            if found := run_on.intersection(row):
-                raise InputError(
-                    f"{name}, line {number}: the label runs on in {min(found)[:60]!r}. End it with a space"
-                )
+        if run_on := _run_on(labels, seen):
+            for number, row in zip(numbers, labels, strict=True):
+                if found := min(run_on.intersection(row), default=""):
+                    raise InputError(f"{name}, line {number}: the label runs on in {found[:60]!r}. End it with a space")
         rows = [
             [row[0] if len(row) == 1 else row or None, _LABEL.sub("", line).strip()]
             for row, line in zip(labels, lines, strict=True)

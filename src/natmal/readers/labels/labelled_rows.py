@@ -51,6 +51,21 @@ def texts_in(table: Table, rows: RowBatch, column: Column, encoding: str | None)
     return texts
 
 
+def joined_texts(columns: Sequence[list[str]]) -> list[str]:
+    """One text for each row, with a line for each column that is not blank there."""
+    if len(columns) == 1:
+        return columns[0]
+    return ["\n".join(filter(str.strip, texts)) for texts in zip(*columns, strict=True)]
+
+
+def label_cells(table: Table, rows: RowBatch, columns: Sequence[Column]) -> list[Cell]:
+    """Each row's cell in the one column of labels, or the names of those columns of zeros and ones that have a one."""
+    if len(columns) == 1:
+        return rows.values(columns[0])
+    names = [column.name for column in columns]
+    return marked_names(names, [*map(rows.values, columns)], lambda row: table.place(rows.lines[row]))
+
+
 class Places:
     """The file and line of each row that was read."""
 
@@ -65,12 +80,16 @@ class Places:
         self._starts.append(len(self._lines))
         self._lines += lines
 
+    def _file_of(self, row: int) -> tuple[str, str]:
+        return self._files[bisect.bisect_right(self._starts, row) - 1]
+
     def __getitem__(self, row: int) -> tuple[str, int]:
-        return self._files[bisect.bisect_right(self._starts, row) - 1][0], self._lines[row]
+        name, _ = self._file_of(row)
+        return name, self._lines[row]
 
     def describe(self, row: int) -> str:
         """How a message names a row."""
-        name, unit = self._files[bisect.bisect_right(self._starts, row) - 1]
+        name, unit = self._file_of(row)
         return f"{name}, {unit} {self._lines[row]}"
 
 
@@ -80,7 +99,7 @@ def _has_no_text(text: str | tuple[str, ...] | Path) -> bool:
     return isinstance(text, str) and not text.strip()
 
 
-def _is_no_example(text: str | tuple[str, ...]) -> bool:
+def _is_blank_or_total(text: str | tuple[str, ...]) -> bool:
     return _has_no_text(text) or (isinstance(text, str) and plain_name(text) in _TOTALS)
 
 
@@ -108,11 +127,15 @@ class ExampleCollector:
             rows = unnested(batch, text_columns[0])
             lines += rows.lines
             sides = [remover.texts(texts_in(table, rows, column, self._encoding)) for column in text_columns]
-            texts += sides[0] if len(sides) == 1 else zip(*sides, strict=True)
-            cells += self._label_cells(table, rows, label_columns)
+            texts += zip(*sides, strict=True) if len(sides) == 2 else joined_texts(sides)
+            cells += label_cells(table, rows, label_columns)
             marks += marks_in(rows, table.columns)
         for end in (0, -1):  # a row of units, or of totals
-            if len(lines) > 2 and _is_no_example(texts[end]) and self._is_unique(cells, end):
+            if (
+                len(lines) > 2
+                and _is_blank_or_total(texts[end])
+                and (is_blank(cells[end]) or cells.count(cells[end]) == 1)
+            ):
                 note(f"{table.place(lines[end])}: left out as units or totals, with a label that no other row has")
                 del lines[end], texts[end], cells[end], marks[end]
         if is_doccano_export(table):
@@ -123,17 +146,6 @@ class ExampleCollector:
         self.texts += as_paths(texts, table.name, FRAME_SUFFIXES)
         self._cells += cells
         self.picked += marks
-
-    @staticmethod
-    def _is_unique(cells: list[Cell], row: int) -> bool:
-        return is_blank(cells[row]) or cells.count(cells[row]) == 1
-
-    @staticmethod
-    def _label_cells(table: Table, rows: RowBatch, columns: Sequence[Column]) -> list[Cell]:
-        if len(columns) == 1:
-            return rows.values(columns[0])
-        names = [column.name for column in columns]
-        return marked_names(names, [*map(rows.values, columns)], lambda row: table.place(rows.lines[row]))
 
     def _refuse_ids(self, rows: int, classes: int) -> None:
         """Nothing can be learned from a class for each row, and trying takes minutes."""

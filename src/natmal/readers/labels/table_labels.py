@@ -11,10 +11,11 @@ from natmal._support.progress import note
 from natmal.errors import InputError
 from natmal.readers.labels.fasttext_lines import LABEL_PREFIX
 from natmal.readers.labels.label_rows import Label, is_indicator_list
-from natmal.readers.tables.cells import Cell, is_blank, is_number, text_in, unpacked, written
+from natmal.readers.tables.cells import Cell, is_blank, is_number, text_in, unpacked, without_formula_guards, written
 from natmal.text import normalise
 
 Place = Callable[[int], str]  # names the file and line of a row
+Names = dict[Hashable, list[str] | None]  # the labels in each distinct cell, as they are written
 _MISSING = re.compile(r"#N/A|#[A-Z/0]+[!?]|<NA>|NaN|nan")  # a spreadsheet's errors, and pandas' missing values
 _MISSING_NUMBER = re.compile(r"nan|#?n/?a|null|none|-?inf|-", re.IGNORECASE)  # among names, these may be names
 _NUMBER = re.compile(r"[-+]?((0|[^\D0]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]\d\d)?")  # not 007, which is a name
@@ -56,7 +57,7 @@ def _names_in(cell: Cell) -> list[str] | None:
         name = text_in(item)
         if name is None:
             raise ValueError("bytes that are not UTF-8")
-        name = normalise(name).strip()
+        name = without_formula_guards(normalise(name).strip())
         if name.startswith(LABEL_PREFIX):
             names += map(str.strip, name.split(LABEL_PREFIX))
         else:
@@ -131,7 +132,7 @@ def _labels_by_name(counts: Counter[str], classes: Sequence[Label], file: str) -
     return labels
 
 
-def _without_gaps(names: dict[Hashable, list[str] | None]) -> dict[Hashable, list[str] | None]:
+def _with_missing_numbers_unlabelled(names: Names) -> Names:
     """Among names, NA may be one. Among numbers it marks a row without a label."""
     gaps = {key for key, row in names.items() if row and len(row) == 1 and _MISSING_NUMBER.fullmatch(row[0])}
     others = {name for key, row in names.items() if key not in gaps for name in row or ()}
@@ -146,11 +147,42 @@ def _stray_among_numbers(counts: Counter[str]) -> str | None:
     return words[0] if len(words) == 1 and counts[words[0]] == 1 and counts.total() > _MANY_ROWS else None
 
 
-def _shaped(rows: dict[Hashable, list[Label] | None], keys: Sequence[Hashable]) -> list[Any]:
+def _for_each_row(rows: dict[Hashable, list[Label] | None], keys: Sequence[Hashable]) -> list[Any]:
+    """From the labels of the distinct cells: single ones if no cell has several or none, and otherwise lists."""
     if any(row is not None and len(row) != 1 for row in rows.values()):
         return [None if (row := rows[key]) is None else list(row) for key in keys]
     single = {key: row[0] if row else None for key, row in rows.items()}
     return [single[key] for key in keys]
+
+
+def _positions_of_ones(cells: dict[Hashable, Cell], file: str) -> dict[Hashable, Cell] | None:
+    """If every cell is a list of zeros and ones, the labels that those stand for."""
+    vectors = [cell for cell in cells.values() if not is_blank(cell)]
+    if not is_indicator_list(vectors):
+        return None
+    note(f"{file}: the labels are the numbers, 0 to {len(vectors[0]) - 1}, of the ones in each list")
+    return {key: None if is_blank(cell) else [at for at, bit in enumerate(cell) if bit] for key, cell in cells.items()}
+
+
+def _names_in_cells(cells: dict[Hashable, Cell], place_of: Callable[[Hashable], str]) -> Names:
+    names: Names = {}
+    for key, cell in cells.items():
+        try:
+            names[key] = _names_in(cell)
+        except ValueError as kind:
+            raise InputError(
+                f"{place_of(key)}: the label is {kind}, {json_text(cell)[:60]}. "
+                "Name a column of names or numbers with --label-column"
+            ) from None
+    return _with_missing_numbers_unlabelled(names)
+
+
+def _rows_of_each_name(names: Names, keys: Sequence[Hashable]) -> Counter[str]:
+    counts = Counter[str]()
+    for key, count in Counter(keys).items():
+        for name in names[key] or ():
+            counts[name] += count
+    return counts
 
 
 def labels_in(
@@ -162,43 +194,29 @@ def labels_in(
     Otherwise its row is not labelled yet.
     """
     # Each distinct cell is parsed once. Its type is in the key, since True equals 1.
-    keys: list[Any] = [cell if type(cell) in (str, int) else (type(cell), written(cell)) for cell in cells]
+    keys: list[Hashable] = [cell if type(cell) in (str, int) else (type(cell), written(cell)) for cell in cells]
     distinct = {key: unpacked(cell) for key, cell in dict(zip(keys, cells, strict=True)).items()}
-    if is_indicator_list(vectors := [cell for cell in distinct.values() if not is_blank(cell)]):
-        distinct = {
-            key: None if is_blank(cell) else [at for at, bit in enumerate(cell) if bit]
-            for key, cell in distinct.items()
-        }
-        is_multi_label = True
-        note(f"{file}: the labels are the numbers, 0 to {len(vectors[0]) - 1}, of the ones in each list")
-    names: dict[Hashable, list[str] | None] = {}
-    for key, cell in distinct.items():
-        try:
-            names[key] = _names_in(cell)
-        except ValueError as kind:
-            raise InputError(
-                f"{place(keys.index(key))}: the label is {kind}, {json_text(cell)[:60]}. "
-                "Name a column of names or numbers with --label-column"
-            ) from None
-    names = _without_gaps(names)
+    if positions := _positions_of_ones(distinct, file):
+        distinct, is_multi_label = positions, True
+    names = _names_in_cells(distinct, lambda key: place(keys.index(key)))
+
     if separator is None and not any(isinstance(cell, list | tuple) for cell in distinct.values()):
         separator = _find_separator({name for row in names.values() for name in row or ()}, file)
     if separator:
         names = {key: row and [part for name in row for part in _split(name, separator)] for key, row in names.items()}
-    counts = Counter[str]()
-    for key, count in Counter(keys).items():
-        for name in names[key] or ():
-            counts[name] += count
+
+    counts = _rows_of_each_name(names, keys)
     label_of = _labels_by_name(counts, classes, file)
     if (stray := _stray_among_numbers(counts)) and label_of[stray] not in classes:
         row = next(row for row, key in enumerate(keys) if stray in (names[key] or ()))
         raise InputError(f"{place(row)}: the label {stray[:60]!r} is not a number, as every other row's is")
+
     rows = {
         key: None if row is None else [*dict.fromkeys(map(label_of.__getitem__, row))] for key, row in names.items()
     }
     if not is_multi_label and all(len(row) < 2 for row in rows.values() if row):
         rows = {key: row or None for key, row in rows.items()}
-    return TableLabels(_shaped(rows, keys), separator)
+    return TableLabels(_for_each_row(rows, keys), separator)
 
 
 def marked_names(names: Sequence[str], columns: Sequence[list[Cell]], place: Place) -> list[list[str] | None]:

@@ -10,6 +10,8 @@ from natmal._support.json_values import json_text, plain
 
 Cell = Any  # whatever the file holds: text, a number, None, a date, bytes, a list or an object
 
+FORMULA_STARTS = tuple("=+-@＝＋－＠")  # East Asian spreadsheets take the full-width forms too
+_FORMULA_GUARD = re.compile(rf"""(?<![^;\t\r\n])'(?=[\s"']*[{re.escape("".join(FORMULA_STARTS))}])""")
 _NUMBER = re.compile(r"\s*[-+]?(\d[\d.,]*|\.\d+)([eE][-+]?\d+)?\s*")
 _ITEM = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[-+]?\d++\.?\d*+"""
 _FLAT_LIST = re.compile(rf"[\[({{]\s*+(?:(?:np\.\w+\()?(?:{_ITEM})\)??[\s,]*+)*[\])}}]")
@@ -78,6 +80,11 @@ def written(cell: Cell) -> str:
         return str(cell)
     value = plain(cell)
     return value if isinstance(value, str) else json_text(value)
+
+
+def without_formula_guards(text: str) -> str:
+    """A text without the apostrophes that a CSV file was given so that no spreadsheet runs it: ``'+`` is ``+``."""
+    return _FORMULA_GUARD.sub("", text) if "'" in text else text
 
 
 def text_in(cell: Cell, encoding: str | None = None) -> str | None:

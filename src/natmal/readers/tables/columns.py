@@ -82,21 +82,29 @@ def choose_texts(table: Table, taken: Collection[Column] = (), pairs: bool = Fal
         return free
     others = named_among(free, usual.LABEL_NAMES | usual.CLASS_NAMES | usual.ID_NAMES)
     values = {column: _texts_of(table, column) for column in free if column not in others}
-    files = [column for column, cells in values.items() if names_files(cells.values)]
-    worded = [column for column, cells in values.items() if not cells.is_coded and cells.fraction(_WORD.search)]
-    phrases = [column for column in worded if values[column].fraction(_PHRASE.search) > 0.3]
-    varied = [column for column in worded if not values[column].is_categorical]
-    named = named_among(values, usual.TEXT_NAMES)
-    suggested = [column for column in values if usual.names_prose(own_name(column))]
-    most = max((len(values[column].counts) for column in worded), default=0)
+    with_files = [column for column, cells in values.items() if names_files(cells.values)]
+    with_words = [column for column, cells in values.items() if not cells.is_coded and cells.fraction(_WORD.search)]
+    with_phrases = [column for column in with_words if values[column].fraction(_PHRASE.search) > 0.3]
+    varied = [column for column in with_words if not values[column].is_categorical]
+    named_text = named_among(values, usual.TEXT_NAMES)
+    named_like_prose = [column for column in values if usual.names_prose(own_name(column))]
+    most_distinct = max((len(values[column].counts) for column in with_words), default=0)
 
     def is_prose(column: Column) -> bool:
-        is_heading = len(values[column].counts) == 1 < most  # one title for all the rows
-        return (column in suggested and not is_heading) or (column in phrases and column in varied)
+        is_heading = len(values[column].counts) == 1 < most_distinct  # one title for all the rows
+        return (column in named_like_prose and not is_heading) or (column in with_phrases and column in varied)
 
-    simply_named = [column for column in named if column in worded and not column.in_list]
-    kinds = [simply_named, [*filter(is_prose, worded)], files, phrases, varied, worded, named, suggested]
-    return [_only(table, kinds, "text", "" if table.has_header else ", or take whole lines with --prose")]
+    surest_first = [
+        [column for column in named_text if column in with_words and not column.in_list],
+        [column for column in with_words if is_prose(column)],
+        with_files,
+        with_phrases,
+        varied,
+        with_words,
+        named_text,
+        named_like_prose,
+    ]
+    return [_only(table, surest_first, "text", "" if table.has_header else ", or take whole lines with --prose")]
 
 
 def _could_be_labels(column: Column, values: Profile, rows: int) -> bool:
@@ -106,7 +114,7 @@ def _could_be_labels(column: Column, values: Profile, rows: int) -> bool:
     return own_name(column) in usual.CLASS_NAMES or (1 < len(classes) <= rows / 2 and not are_remarks)
 
 
-def _numbers_rows(values: Profile) -> bool:
+def _holds_row_numbers(values: Profile) -> bool:
     return len(values.counts) == len(values.values) and all(map(str.isdecimal, values.counts))
 
 
@@ -134,7 +142,7 @@ def choose_label(table: Table, texts: Sequence[Column]) -> Column:
     values = {column: Profile(map(written, table.sample(column))) for column in free}
     free = [column for column in free if values[column].fraction(is_date) < 0.9]
     likely = [column for column in free if _could_be_labels(column, values[column], rows)]
-    filled = [column for column in free if not _numbers_rows(values[column])]
+    filled = [column for column in free if not _holds_row_numbers(values[column])]
     return _only(table, [likely, filled, free], "label", ", once for each column if several hold zeros and ones")
 
 

@@ -142,17 +142,25 @@ def rows_in_lines(prose: Prose, first_lines: Sequence[str], separator: str, choi
 
 def rows_in_table(table: Table) -> TokenTable:
     """A sentence ends at a blank row, or where a column of sentence numbers has a new one."""
-    counter = next(iter(named_among(table.columns, SENTENCE_NUMBER_NAMES)), None)
+    has_sentence_numbers = bool(named_among(table.columns, SENTENCE_NUMBER_NAMES))
 
     def with_ends() -> Iterator[TextRow]:
         last_line = 0
         for line, cells in table.rows(table.columns):
-            if line > last_line + 1 and counter is None:
+            if line > last_line + 1 and not has_sentence_numbers:
                 yield line, []
             last_line = line
             yield line, [*map(written, cells)]
 
     return TokenTable(table, with_ends())
+
+
+def _sentence_number_columns(table: Table) -> list[Column]:
+    return named_among(table.columns, SENTENCE_NUMBER_NAMES) if len(table.columns) > 2 else []
+
+
+def _holds_token_numbers(table: Table, column: Column) -> bool:
+    return all(_TOKEN_NUMBER.fullmatch(written(cell)) for cell in table.sample(column))
 
 
 def _boundary_column(table: Table) -> Column | None:
@@ -171,11 +179,10 @@ def _holds_entity_tags(table: Table, column: Column) -> bool:
 
 def _chosen_columns(table: Table, choices: ColumnChoices) -> tuple[Column, Column]:
     token, tag = choices.given_one(table, "text_column"), choices.given_one(table, "label_column")
-    counters = named_among(table.columns, SENTENCE_NUMBER_NAMES) if len(table.columns) > 2 else []
+    counters = _sentence_number_columns(table)
     free = [column for column in table.columns if column not in (token, tag, *counters, _boundary_column(table))]
-    if len(free) > 2 - bool(token) - bool(tag) and all(
-        _TOKEN_NUMBER.fullmatch(written(x)) for x in table.sample(free[0])
-    ):
+    still_needed = [token, tag].count(None)
+    if len(free) > still_needed and _holds_token_numbers(table, free[0]):
         del free[0]
     if tag is None:
         named = named_among(free, TAG_NAMES)
@@ -216,7 +223,7 @@ def _by_boundary_marks(words: list[TextRow], position: int) -> Iterator[list[Tex
 def _grouped(rows: TokenTable) -> Iterator[list[TextRow]]:
     """The rows of each sentence."""
     table, width = rows.table, len(rows.table.columns)
-    counters = named_among(table.columns, SENTENCE_NUMBER_NAMES) if width > 2 else []
+    counters = _sentence_number_columns(table)
     boundaries = _boundary_column(table)
     while words := _next_run(rows.rows):
         for line, cells in words:
@@ -241,7 +248,7 @@ def _next_run(rows: Iterator[TextRow]) -> list[TextRow]:
     return [first, *itertools.takewhile(has_cells, rows)] if first else []
 
 
-def _refuse_endless(table: Table, sentence: Sentence) -> None:
+def _refuse_if_many_sentences(table: Table, sentence: Sentence) -> None:
     """Refuse a file's only sentence if it is plainly many."""
     pairs = itertools.pairwise(sentence.tokens)
     stops = [
@@ -272,5 +279,5 @@ def sentences_in_rows(rows: TokenTable, choices: ColumnChoices) -> list[Sentence
                 raise InputError(f"{table.place(lines[tags.index(blank)])}: the tag is missing")
         sentences.append(Sentence(tokens, tags, f"{table.name}, {table.unit}", lines))
     if len(sentences) == 1:
-        _refuse_endless(table, sentences[0])
+        _refuse_if_many_sentences(table, sentences[0])
     return sentences

@@ -69,7 +69,7 @@ def _is_in_another_script(cells: Sequence[str], columns: Sequence[Profile]) -> b
     return are_names and any(column.values and column.fraction(str.isascii) < 0.2 for column in columns)
 
 
-def _numbers_columns(cells: Sequence[str], columns: Sequence[Profile]) -> bool:
+def _is_pandas_numbering(cells: Sequence[str], columns: Sequence[Profile]) -> bool:
     """Whether a row is the 0, 1, 2 that pandas writes for a frame whose columns have no names."""
     numbers = cells if cells[0] else cells[1:]
     has_text = any(column.is_free_text for column in columns)
@@ -90,21 +90,22 @@ def _judged(rows: Sequence[TextRow], at: int, hints: Hints) -> TableStart:
 
     expected = {plain_name(name) for name in (*hints.named, *hints.likely) if not name.isdecimal()}
     filled_cells = [(cell, column) for cell, column in zip(cells, columns, strict=True) if cell]
-    others = [(cell, column) for cell, column in filled_cells if not _is_value(cell, column)]
-    values = len(filled_cells) - len(others)
-    has_sentence = any(is_sentence_like(cell) and not column.is_coded for cell, column in others)
+    possible_names = [(cell, column) for cell, column in filled_cells if not _is_value(cell, column)]
+    value_count = len(filled_cells) - len(possible_names)
+    has_sentence = any(is_sentence_like(cell) and not column.is_coded for cell, column in possible_names)
 
-    signs = sum(is_usual_name(cell) or plain_name(cell) in expected for cell, _ in others)
-    signs += sum(column.is_coded for _, column in others)
-    signs += (signs > 0 or len(others) > 1) and _is_in_another_script(cells, columns)
+    signs = sum(is_usual_name(cell) or plain_name(cell) in expected for cell, _ in possible_names)
+    signs += sum(column.is_coded for _, column in possible_names)
+    if (signs or len(possible_names) > 1) and _is_in_another_script(cells, columns):
+        signs += 1
     is_named = any(
         plain_name(cell) == plain_name(name) for cell in cells for name in hints.named if not is_number(name)
     )
-    if (is_named and (at == 0 or signs > values)) or (at == 0 and _numbers_columns(cells, columns)):
+    if (is_named and (at == 0 or signs > value_count)) or (at == 0 and _is_pandas_numbering(cells, columns)):
         return TableStart(at, line, len(cells), is_header=True, signs=signs + 2)
-    if signs > values + has_sentence:
+    if signs > value_count + has_sentence:
         return TableStart(at, line, len(cells), is_header=True, signs=signs)
-    is_unlike = not values and any(_is_unexpected(cell, column, has_sentence) for cell, column in others)
+    is_unlike = not value_count and any(_is_unexpected(cell, column, has_sentence) for cell, column in possible_names)
     return TableStart(at, line, len(cells), is_ambiguous=is_unlike)
 
 
@@ -118,18 +119,18 @@ def _stands_apart(at: int, rows: Sequence[TextRow]) -> bool:
 
 def _header(rows: Sequence[TextRow], hints: Hints) -> TableStart | None:
     """The row with the most signs of a header. Below one that may be data, such as "Total, 100", it needs two."""
-    usual = Counter(filled(cells) for _, cells in rows).most_common(1)[0][0]
-    fewest = max(usual / 2, 2 if any(filled(cells) > 1 for _, cells in rows) else 1)
-    headers: dict[tuple[int, int, int], TableStart] = {}
+    usual_filled = Counter(filled(cells) for _, cells in rows).most_common(1)[0][0]
+    fewest = max(usual_filled / 2, 2 if any(filled(cells) > 1 for _, cells in rows) else 1)
+    headers: dict[tuple[int, int, int], TableStart] = {}  # by rank: the most signs, the fullest, the first
     is_below_data = False
     for at, (_, cells) in enumerate(rows[: _MOST_TITLE_ROWS + 1]):
         if filled(cells) < fewest or cells[0].startswith("# "):
             continue
         start = _judged(rows, at, hints)
         signs = start.signs + _stands_apart(at, rows)
-        if start.is_header and signs > is_below_data:
+        if start.is_header and signs >= (2 if is_below_data else 1):
             headers[signs, filled(cells), -at] = start
-        elif filled(cells) >= usual and len(cells) <= len(rows[-1][1]):
+        elif filled(cells) >= usual_filled and len(cells) <= len(rows[-1][1]):
             if headers:
                 break
             is_below_data = True

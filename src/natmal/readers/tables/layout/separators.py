@@ -78,7 +78,8 @@ class _Candidate:
             and len(column.counts) > 1
             and (column.is_numeric or (column.is_categorical and not column.is_free_text))
         ]
-        self.has_sure_header = self._start.signs > self._is_punctuation and self._start.width > 1
+        fewest_signs = 2 if self._is_punctuation else 1
+        self.has_sure_header = self._start.signs >= fewest_signs and self._start.width > 1
 
     def could_be_table(self) -> bool:
         """Whether this can be the table that the file is expected to be."""
