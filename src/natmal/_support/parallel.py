@@ -41,7 +41,7 @@ def slices_for_cores(start: int, stop: int, divide: bool = True) -> list[slice]:
     return list(itertools.starmap(slice, itertools.pairwise(cuts)))
 
 
-def _result_of(future: Future[Result]) -> Result:
+def result_of(future: Future[Result]) -> Result:
     """Wait in short spells: an endless wait does not see Ctrl-C on Windows."""
     while not future.done():
         wait([future], timeout=0.1)
@@ -73,10 +73,10 @@ def ordered_map(
         for item in itertools.chain(head, items):
             pending.append(pool.submit(function, item))
             while pending and (len(pending) > 2 * workers or pending[0].done()):
-                yield _result_of(pending[0])
+                yield result_of(pending[0])
                 pending.popleft()
         while pending:
-            yield _result_of(pending[0])
+            yield result_of(pending[0])
             pending.popleft()
     except BaseException:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -1,21 +1,24 @@
 """One call of ``train``: lending a model's weights to the trainer, and going through the epochs."""
 
 from collections.abc import Callable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 
 from natmal._support.arrays import Array, aligned_zeros, padded
 from natmal._support.memory import return_freed_memory
-from natmal._support.progress import note, progress_bar
+from natmal._support.parallel import result_of
+from natmal._support.progress import Advance, note, progress_bar
 from natmal.errors import TrainingError
 from natmal.kernels.vectors.records import Weights
 from natmal.training.corpus_reader import Pass
 from natmal.training.gpu.device import Gpu
 from natmal.training.lookup_tables import NO_PATHS, Tables, has_one_row_per_word, lookup_table, single_row_bags
 from natmal.training.matrices import check_shape, lent
-from natmal.training.passes import Passes
+from natmal.training.passes import IterablePasses, Passes
 from natmal.training.plans import is_long_run
 from natmal.training.vector_trainer import Schedule, VectorTrainer
 from natmal.training.worker import Outcome
@@ -134,27 +137,63 @@ class TrainingRun:
         trainer.use(data.corpus, tables_for(model, self._tables, data))
         return trainer
 
-    def _record(self, epoch: int, outcome: Outcome) -> None:
+    def _record(self, epoch: int, outcome: Outcome, words_read: int) -> None:
         statistics = self._model.statistics
         statistics.history.append(outcome.mean_loss)
         statistics.running_training_loss += outcome.loss
         statistics.min_alpha_yet_reached = self._schedule.rate_after(epoch + 1)
         self._words_trained += outcome.words
-        self._words_read += self._passes.latest.corpus.size
+        self._words_read += words_read
+
+    def _train_epoch(self, trainer: VectorTrainer, advance: Advance) -> Outcome:
+        try:
+            return trainer.train_epoch(advance)
+        except TrainingError:
+            self._model.diverged = True
+            raise
+
+    def _train_while_reading(self, trainer: VectorTrainer, advance: Advance) -> tuple[Outcome, bool]:
+        """Train an epoch, go on to the next pass meanwhile, and tell whether that one differs.
+
+        It is the training that moves to another thread, since an iterable, such as SQLite's cursor, may be tied to this.
+        """
+        abandoned = Event()
+
+        def advance_or_stop(amount: float, detail: str = "") -> None:
+            if abandoned.is_set():
+                raise CancelledError
+            advance(amount, detail)
+
+        with ThreadPoolExecutor(1, "natmal-epoch") as pool:
+            epoch = pool.submit(self._train_epoch, trainer, advance_or_stop)
+            try:
+                has_changed = self._passes.advance()
+                return result_of(epoch), has_changed
+            except Exception:
+                result_of(epoch)  # a fault in the next pass does not cost this epoch, or its checkpoint
+                raise
+            finally:
+                abandoned.set()
 
     def _train_epochs(self, trainer: VectorTrainer, epochs: range, first_pass_is_fresh: bool) -> None:
-        model, passes = self._model, self._passes
+        passes = self._passes
+        # A callback may change the corpus between epochs, and a GPU's current device and stream belong to one thread.
+        reads_ahead = isinstance(passes, IterablePasses) and not self._tell and not self._gpu
+        is_read, has_changed = first_pass_is_fresh, False
         with progress_bar("Training", len(epochs) * passes.latest.corpus.size, "words") as advance:
             for epoch in epochs:
                 self._announce("on_epoch_begin")
-                if not (first_pass_is_fresh and epoch == epochs[0]) and passes.advance():
-                    trainer.use(passes.latest.corpus, tables_for(model, self._tables, passes.latest))
-                try:
-                    outcome = trainer.train_epoch(advance)
-                except TrainingError:
-                    model.diverged = True
-                    raise
-                self._record(epoch, outcome)
+                if not is_read:
+                    has_changed = passes.advance()
+                corpus = passes.latest.corpus
+                if has_changed:
+                    trainer.use(corpus, tables_for(self._model, self._tables, passes.latest))
+                is_read = reads_ahead and epoch != epochs[-1]
+                if is_read:
+                    outcome, has_changed = self._train_while_reading(trainer, advance)
+                else:
+                    outcome = self._train_epoch(trainer, advance)
+                self._record(epoch, outcome, corpus.size)
                 self._announce("on_epoch_end")
 
     def run(self, first_pass_is_fresh: bool, checkpoint: Path | None, resume: bool) -> tuple[int, int]:
@@ -174,7 +213,7 @@ class TrainingRun:
             if checkpoint:  # a program that calls train several times resumes each call
                 earlier = trainer.keep_state_in(checkpoint / f"vectors{statistics.train_count}.checkpoint", resume)
             for epoch, outcome in enumerate(earlier):
-                self._record(epoch, outcome)
+                self._record(epoch, outcome, self._passes.latest.corpus.size)
             self._train_epochs(trainer, range(len(earlier), self._schedule.epochs), first_pass_is_fresh)
         if settings.epochs and not statistics.running_training_loss:
             note("Nothing was trained: too few words of the vocabulary are left in each text after subsampling")
