@@ -91,7 +91,7 @@ def profile(work):
         finally:
             signal.setitimer(signal.ITIMER_PROF, 0)
             signal.signal(signal.SIGPROF, signal.SIG_IGN)
-            watcher.terminate()
+            watcher.kill()
         seconds = time.process_time() - started
         log.seek(0)
         samples = np.frombuffer(log.read(), np.uint8)

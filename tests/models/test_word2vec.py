@@ -479,6 +479,30 @@ def test_a_pass_that_differs_anywhere_is_trained_on_whole(topics, kept, added, r
     assert trained(Passes(rows(first), rows(second))) == expected
 
 
+def test_an_iterable_is_read_on_the_callers_thread_alone(topics):
+    class Rows:
+        def __iter__(self):
+            for row in topics:
+                threads.add(threading.get_ident())
+                yield row
+
+    threads = set()
+    assert Word2Vec(Rows(), workers=1, **SMALL).history == Word2Vec(topics, workers=1, **SMALL).history
+    assert threads == {threading.get_ident()}
+
+
+@pytest.mark.parametrize("fault", [OSError, KeyboardInterrupt])
+def test_a_fault_in_the_next_pass_is_raised_and_leaves_no_training_behind(topics, fault):
+    def failing():
+        yield from topics[:50]
+        raise fault
+
+    model = Word2Vec(topics, epochs=0, **SMALL)
+    with pytest.raises(fault):
+        model.train(Passes(topics, failing()), total_examples=1, epochs=3)
+    assert not any(thread.name.startswith("natmal-epoch") for thread in threading.enumerate())
+
+
 def test_an_iterable_that_can_be_read_only_once_serves_every_epoch(topics):
     class Once:
         rows = iter(topics)

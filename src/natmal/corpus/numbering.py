@@ -1,6 +1,8 @@
 """Giving each distinct token a number, in the order first seen. Every sentence ends with SENTENCE_END."""
 
 import itertools
+import operator
+from array import array
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -49,8 +51,9 @@ class TokenListNumberer:
 
     def _numbered(self, tokens: list[Any], first_row: int) -> Array:
         known = len(self._numbers)
+        look_up_all = operator.itemgetter(_END, _END, *tokens)  # faster than map; it needs two keys to give a tuple
         try:
-            block = np.fromiter(map(self._numbers.__getitem__, tokens), np.int32, len(tokens))
+            block = np.frombuffer(array("i", look_up_all(self._numbers)), np.int32)[2:]
         except TypeError:  # a token cannot be hashed
             _check_tokens(tokens, tokens, first_row)
             raise
@@ -77,12 +80,12 @@ def _check_tokens(suspects: Iterable[object], tokens: list[Any], first_row: int)
             raise RowError(f"Row {row} (from 0) holds {token!r:.60}. Tokens must be strings or integers")
 
 
-def _with_room(array: Array, size: int) -> Array:
-    """``array``, or a larger copy, with at least ``size`` items."""
-    if size <= len(array):
-        return array
-    larger = np.empty(2 * size, array.dtype)
-    larger[: len(array)] = array
+def _with_room(items: Array, size: int) -> Array:
+    """``items``, or a larger copy, with room for ``size``."""
+    if size <= len(items):
+        return items
+    larger = np.empty(2 * size, items.dtype)
+    larger[: len(items)] = items
     return larger
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from natmal._support.files import is_pipe
 from natmal.errors import InputError
 from natmal.readers.decoding import line_batches
-from natmal.readers.labels.labelled_rows import texts_in
+from natmal.readers.labels.labelled_rows import joined_texts, texts_in
 from natmal.readers.media.file_cells import beside
 from natmal.readers.media.image_sets import arrays_in, image_files
 from natmal.readers.sources import TextSource
@@ -46,11 +46,7 @@ def _table_chunks(table: Table, source: TextSource, pairs: bool) -> Iterator[Chu
     for batch in table.batches():
         rows = unnested(batch, columns[0])
         sides = [texts_in(table, rows, column, source.encoding) for column in columns]
-        inputs: list[Any] = sides[0]
-        if pairs:
-            inputs = [*map(list, zip(*sides, strict=True))]
-        elif len(sides) > 1:
-            inputs = ["\n".join(filter(str.strip, texts)) for texts in zip(*sides, strict=True)]
+        inputs: list[Any] = [*map(list, zip(*sides, strict=True))] if pairs else joined_texts(sides)
         yield Chunk([rows], inputs, table.may_gain_columns)
 
 

@@ -261,7 +261,7 @@ class TextSource:
             require_labels: Refuse a row whose label is empty. Otherwise its label is None.
 
         Returns:
-            ``(texts, labels)``. With two text columns, each text is a pair.
+            ``(texts, labels)``. With two text columns, each text is a pair; more are joined into one text.
 
         Example:
             >>> import natmal, pathlib

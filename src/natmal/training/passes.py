@@ -5,6 +5,7 @@ with that one. One that has differed is encoded anew for every epoch.
 """
 
 import itertools
+import time
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, Protocol, TypeVar
@@ -13,8 +14,10 @@ from natmal._support.files import local_path, name_of
 from natmal.readers.sources import TextSource
 
 Encoded = TypeVar("Encoded")
+Item = TypeVar("Item")
 
 _ROWS_IN_A_DIGEST = 32
+_TURN = 0.0015  # seconds with the GIL
 
 
 class Passes(Protocol[Encoded]):
@@ -71,6 +74,20 @@ def _digest(rows: tuple[Any, ...]) -> int:
         return 0
 
 
+def _taking_turns(items: Iterable[Item]) -> Iterator[Item]:
+    """Let the training threads have the GIL often.
+
+    They need it many times for each batch. Python makes a thread give it up only after 5 ms without a release, and
+    each read of a file is a release that is too short for another thread to wake.
+    """
+    turn_ends = 0.0
+    for item in items:
+        yield item
+        if time.perf_counter() > turn_ends:
+            time.sleep(0)
+            turn_ends = time.perf_counter() + _TURN
+
+
 class IterablePasses(Generic[Encoded]):
     """Any iterable that can be started again.
 
@@ -111,8 +128,8 @@ class IterablePasses(Generic[Encoded]):
                 return self._resume(self.latest, number * _ROWS_IN_A_DIGEST, rest) if number else rest
         return None
 
-    def advance(self) -> bool:
-        groups = self._groups()
+    def advance(self, during_training: bool = False) -> bool:
+        groups = _taking_turns(self._groups()) if during_training else self._groups()
         first = next(groups, None)
         if first is None:  # it can be read only once after all
             return False

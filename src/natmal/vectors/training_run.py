@@ -152,10 +152,12 @@ class TrainingRun:
             self._model.diverged = True
             raise
 
-    def _train_while_reading(self, trainer: VectorTrainer, advance: Advance) -> tuple[Outcome, bool]:
+    def _train_while_reading(
+        self, trainer: VectorTrainer, advance: Advance, passes: IterablePasses[Pass]
+    ) -> tuple[Outcome, bool]:
         """Train an epoch, go on to the next pass meanwhile, and tell whether that one differs.
 
-        It is the training that moves to another thread, since an iterable, such as SQLite's cursor, may be tied to this.
+        The training moves to another thread, since an iterable such as SQLite's cursor may be tied to this one.
         """
         abandoned = Event()
 
@@ -167,7 +169,7 @@ class TrainingRun:
         with ThreadPoolExecutor(1, "natmal-epoch") as pool:
             epoch = pool.submit(self._train_epoch, trainer, advance_or_stop)
             try:
-                has_changed = self._passes.advance()
+                has_changed = passes.advance(during_training=True)
                 return result_of(epoch), has_changed
             except Exception:
                 result_of(epoch)  # a fault in the next pass does not cost this epoch, or its checkpoint
@@ -178,7 +180,7 @@ class TrainingRun:
     def _train_epochs(self, trainer: VectorTrainer, epochs: range, first_pass_is_fresh: bool) -> None:
         passes = self._passes
         # A callback may change the corpus between epochs, and a GPU's current device and stream belong to one thread.
-        reads_ahead = isinstance(passes, IterablePasses) and not self._tell and not self._gpu
+        may_read_ahead = not self._tell and not self._gpu
         is_read, has_changed = first_pass_is_fresh, False
         with progress_bar("Training", len(epochs) * passes.latest.corpus.size, "words") as advance:
             for epoch in epochs:
@@ -188,11 +190,12 @@ class TrainingRun:
                 corpus = passes.latest.corpus
                 if has_changed:
                     trainer.use(corpus, tables_for(self._model, self._tables, passes.latest))
-                is_read = reads_ahead and epoch != epochs[-1]
-                if is_read:
-                    outcome, has_changed = self._train_while_reading(trainer, advance)
+                if isinstance(passes, IterablePasses) and may_read_ahead and epoch != epochs[-1]:
+                    outcome, has_changed = self._train_while_reading(trainer, advance, passes)
+                    is_read = True
                 else:
                     outcome = self._train_epoch(trainer, advance)
+                    is_read = False
                 self._record(epoch, outcome, corpus.size)
                 self._announce("on_epoch_end")
 
