@@ -177,3 +177,8 @@ def test_of_spans_that_overlap_the_outermost_is_kept(write, caplog):
 def test_sentences_that_are_not_cut_as_the_models_are_refused(write):
     with pytest.raises(NatmalError, match="not cut as the model's"):
         tagged_in(TextSource(write("a.txt", PLAIN)), "characters")
+
+
+def test_an_empty_column_of_tokens_is_refused(write):
+    with pytest.raises(NatmalError, match="every token is empty"):
+        read_tagged(write("a.csv", "sentence,token,tag\n1,,B-PS\n1,,O\n2,,O\n"))

@@ -278,6 +278,8 @@ def sentences_in_rows(rows: TokenTable, choices: ColumnChoices) -> list[Sentence
             if blank in tags:
                 raise InputError(f"{table.place(lines[tags.index(blank)])}: the tag is missing")
         sentences.append(Sentence(tokens, tags, f"{table.name}, {table.unit}", lines))
+    if sentences and all(token == " " for sentence in sentences for token in sentence.tokens):
+        raise InputError(f"{table.name}: every token is empty. Name the right column with --text-column")
     if len(sentences) == 1:
         _refuse_if_many_sentences(table, sentences[0])
     return sentences
