@@ -29,14 +29,15 @@ def labelled(name, part):
 
 
 def run(library, name, settings):
-    """(seconds of training, accuracy). Each has a new process, after a small run that loads any kernels."""
+    """(seconds until the first prediction, accuracy). Each has a new process, after a small run that loads kernels."""
     train, test = (str(labelled(name, part)) for part in ("train", "test"))
     program = f"""import time
 {"from natmal import fasttext" if library == "natmal" else "import fasttext"}
 if {library == "natmal"}:
-    fasttext.train_supervised({test!r}, **{settings | {"epoch": 1, "dim": 2}!r})
+    fasttext.train_supervised({test!r}, **{settings | {"epoch": 1, "dim": 2}!r}).predict([""])
 start = time.perf_counter()
 model = fasttext.train_supervised({train!r}, thread={usable_cores()}, verbose=0, **{settings!r})
+model.predict([""])
 print(time.perf_counter() - start, model.test({test!r})[1])"""
     return map(float, process(program)[2].split())
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from natmal.formats.fasttext_files import HIERARCHICAL, ONE_VS_ALL, SAMPLED, SOFTMAX
+from natmal.kernels.vectors.line_bags import LineBags
 from natmal.training.supervised import Descent, LabelledBags, starting_weights, train_supervised
 
 
@@ -18,7 +19,9 @@ from natmal.training.supervised import Descent, LabelledBags, starting_weights, 
 )
 def test_each_loss_is_gradient_descent(loss, counts, labels, nodes, wanted):
     rows, epochs = np.array([0, 2, 2, 3], np.int32), 4
-    bags = LabelledBags(np.array([0, 4]), rows, np.array([0, len(labels)]), np.array(labels), np.array(counts))
+    own, none = np.arange(5, dtype=np.int32), np.zeros(0, np.int32)
+    line = LineBags(np.array([0, 4]), rows, own, own, np.zeros(6, np.int64), none, none, 1)
+    bags = LabelledBags(line, np.array([0, len(labels)]), np.array(labels), np.array(counts))
     inputs, outputs = starting_weights(5, len(counts), 21, seed=0)
     assert 0.9 / 21 < np.abs(inputs).max() <= 1 / 21 and not outputs.any()
     inputs *= 5

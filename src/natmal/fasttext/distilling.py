@@ -8,7 +8,7 @@ from natmal._support.arrays import Array
 from natmal._support.files import PathLike, name_of, plain_suffix
 from natmal.errors import InputError
 from natmal.fasttext.FastText import SUPERVISED_DEFAULTS
-from natmal.fasttext.interface import TOKEN, Entries
+from natmal.fasttext.interface import TOKEN
 from natmal.fasttext.labelled_text import LabelledText
 from natmal.fasttext.matrix_model import MatrixModel
 from natmal.fasttext.supervised import trained
@@ -56,8 +56,6 @@ def _student(teacher: Classifier, texts: list[str], is_small: bool) -> MatrixMod
     examples += _label_names(teacher)  # so that the file has every label, even one that no text was given
     text = LabelledText.of_blocks("The texts", blocks_of_lines(examples), LABEL_PREFIX, teacher.workers)
 
-    words, storable = text.words(1), set(learner.dictionary_of(lines))
-    stored = [at for at, word in enumerate(words.names) if word in storable]
     settings: dict[str, Any] = SUPERVISED_DEFAULTS | {
         "dim": learner.VECTOR_SIZE,
         "lr": learner.RATE,
@@ -70,7 +68,7 @@ def _student(teacher: Classifier, texts: list[str], is_small: bool) -> MatrixMod
         "thread": teacher.workers,
         "seed": teacher.seed,
     }
-    student = trained(text, settings, words=Entries([words.names[at] for at in stored], words.counts[stored]))
+    student = trained(text, settings, storable=set(learner.dictionary_of(lines)))
     if is_small:
         student.prune(_ROWS_IN_A_SMALL_FILE)
         student.retrain(text, settings["epoch"], settings["lr"], teacher.workers)

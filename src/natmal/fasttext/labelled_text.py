@@ -1,25 +1,18 @@
 """A training file in fastText's format: an example on each line, with its labels among its words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from natmal._support.arrays import Array, starts_of
 from natmal._support.files import PathLike
-from natmal.corpus.interner import Interner
 from natmal.errors import InputError
 from natmal.fasttext.interface import Entries
-from natmal.kernels.vectors.records import SENTENCE_END
-from natmal.readers.decoding import line_batches
+from natmal.readers.decoding import whole_words
 from natmal.readers.sources import TextSource
+from natmal.tasks.classifier.learners.fasttext.bags import NumberedLines
 from natmal.text.blocks import divided
-from natmal.vocab.subwords import END_OF_LINE
-
-
-def _blocks_of_whole_lines(path: PathLike) -> Iterator[bytes]:
-    blocks = TextSource(path, prose=True, tokenized=True).blocks()
-    return divided("\n".join([*lines, ""]).encode() for lines in line_batches(blocks, str(path)))
 
 
 def _start_with(text: Array, begins: Array, ends: Array, prefix: bytes) -> Array:
@@ -31,58 +24,60 @@ def _start_with(text: Array, begins: Array, ends: Array, prefix: bytes) -> Array
 
 
 class LabelledText(NamedTuple):
-    """A whole file in memory, with every distinct token numbered."""
+    """A whole file in memory, at four bytes for each token."""
 
     name: str
-    blocks: list[bytes]  # of whole lines, in UTF-8
-    tokens: list[str]  # ``</s>`` is the first
-    counts: Array
+    lines: NumberedLines  # without their labels
+    counts: Array  # of each distinct token
     is_label: Array
-    line_count: int
-    label_lines: Array  # for each occurrence of a label, its line
-    label_tokens: Array  # and its token
+    label_starts: Array  # line i has the labels ``label_tokens[label_starts[i] : label_starts[i + 1]]``
+    label_tokens: Array
 
     @classmethod
     def read(cls, path: PathLike, prefix: str, workers: int) -> Self:
         """From a file in any encoding that natmal reads."""
-        return cls.of_blocks(str(path), _blocks_of_whole_lines(path), prefix, workers)
+        blocks = whole_words(TextSource(path, prose=True, tokenized=True).blocks(), str(path))
+        return cls.of_blocks(str(path), divided(blocks), prefix, workers)
 
     @classmethod
     def of_blocks(cls, name: str, blocks: Iterable[bytes], prefix: str, workers: int) -> Self:
-        blocks, interner = list(blocks), Interner()
-        interner.add(END_OF_LINE.encode())
-        numbers = np.concatenate([np.zeros(0, np.int32), *interner.add_blocks(blocks, workers)])
-        line_ends = np.flatnonzero(numbers == SENTENCE_END)
-        numbers[line_ends] = 0
-        tokens = interner.lines().decode(errors="surrogateescape").split("\n")[:-1]
-        is_label = _start_with(*interner.spans(), prefix.encode())
+        from natmal.kernels.text.interning import tally
+
+        lines = NumberedLines.of_blocks(blocks, workers)
+        is_label = _start_with(*lines.interner.spans(), prefix.encode())
         is_label[0] = False
-        places = np.flatnonzero(is_label[numbers])
+        places = np.flatnonzero(is_label[lines.tokens])
         if not len(places):
             raise InputError(f"{name} has no labels that start with {prefix!r}")
-        counts = np.bincount(numbers, minlength=len(tokens))
-        return cls(
-            name, blocks, tokens, counts, is_label, len(line_ends), line_ends.searchsorted(places), numbers[places]
-        )
+        counts = np.zeros(len(is_label), np.int64)
+        tally(lines.tokens, counts)
+        unlabelled = lines.without(places)
+        return cls(name, unlabelled, counts, is_label, lines.starts - unlabelled.starts, lines.tokens[places])
 
-    def _by_frequency(self, is_kept: Array) -> Entries:
+    def _by_frequency(self, is_kept: Array) -> tuple[Entries, Array]:
         kept = np.flatnonzero(is_kept)
         kept = kept[np.argsort(-self.counts[kept], kind="stable")]
-        return Entries(list(map(self.tokens.__getitem__, kept.tolist())), self.counts[kept])
+        return Entries(self.lines.spelled(kept), self.counts[kept]), kept
 
-    def words(self, least: int) -> Entries:
-        return self._by_frequency(~self.is_label & (self.counts >= least))
+    def dictionary(self, least: int, storable: Container[str] | None = None) -> tuple[Entries, Array]:
+        """The words that occur ``least`` times, and each distinct token's place among them, or -1."""
+        is_kept = ~self.is_label & (self.counts >= least)
+        if storable is not None:
+            is_kept &= [word in storable for word in self.lines.spelled(np.arange(len(is_kept)))]
+        words, tokens = self._by_frequency(is_kept)
+        places = np.full(len(is_kept), -1, np.int32)
+        places[tokens] = np.arange(len(tokens))
+        return words, places
 
-    def labels(self, least: int = 0) -> Entries:
-        return self._by_frequency(self.is_label & (self.counts >= least))
+    def labels(self, least: int) -> Entries:
+        return self._by_frequency(self.is_label & (self.counts >= least))[0]
 
     def numbered_labels(self, names: list[str]) -> tuple[Array, Array]:
         """Each line's labels that are among ``names``, as (starts, places in ``names``)."""
         place_of_name = {name: place for place, name in enumerate(names)}
-        places = np.full(len(self.tokens), -1, np.int32)
-        for token in np.flatnonzero(self.is_label).tolist():
-            places[token] = place_of_name.get(self.tokens[token], -1)
+        tokens, places = np.flatnonzero(self.is_label), np.full(len(self.is_label), -1, np.int32)
+        places[tokens] = [place_of_name.get(name, -1) for name in self.lines.spelled(tokens)]
         found = places[self.label_tokens]
         if not (is_known := found >= 0).any():
             raise InputError(f"{self.name} has none of the model's labels")
-        return starts_of(np.bincount(self.label_lines[is_known], minlength=self.line_count)), found[is_known]
+        return starts_of(is_known)[self.label_starts], found[is_known]

@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -19,11 +20,10 @@ from natmal.formats.fasttext_files import Arguments, CodedMatrix, Codes
 from natmal.formats.record import Record
 from natmal.models import facebook
 from natmal.models.fasttext import FastText, compute_ngrams_bytes
-from natmal.tasks.classifier.learners.fasttext.bags import bags_of
+from natmal.tasks.classifier.learners.fasttext.bags import HashedLines
 from natmal.tasks.classifier.learners.fasttext.scorer import Scorer
 from natmal.training.supervised import Descent, LabelledBags, train_supervised
 from natmal.vectors.embedding import mean_of_units
-from natmal.vectors.line_vectors import LineEmbedder
 from natmal.vectors.subword_store import SubwordStore
 from natmal.vocab.layout import Layout
 from natmal.vocab.subwords import END_OF_LINE, encoded, hash_bytes
@@ -93,11 +93,12 @@ class MatrixModel(Model):
     def _use(self, store: SubwordStore) -> None:
         self._as_stored: dict[str, Any] = {}  # a quantized model's ``inputs`` and ``outputs``, as its file holds them
         self._store, self._words = store, Entries(store.index_to_key, store.counts)
-        if self._label_ids:
-            arguments, labels = self._arguments, self._labels
-            self._scorer = Scorer(
-                store, self._outputs, labels.counts, arguments.loss, arguments.word_ngrams, labels.names
-            )
+        vars(self).pop("_scorer", None)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        arguments, labels = self._arguments, self._labels
+        return Scorer(self._store, self._outputs, labels.counts, arguments.loss, arguments.word_ngrams, labels.names)
 
     @classmethod
     def from_record(cls, record: Record) -> Self:
@@ -249,17 +250,15 @@ class MatrixModel(Model):
         self._use(_pruned(self._store, np.sort(self.rows_by_length()[:count])))
 
     def retrain(self, text: LabelledText, epochs: int, rate: float, workers: int, deadline: float = math.inf) -> None:
-        """Train the present rows further."""
-        store, arguments, labels = copy.copy(self._store), self._arguments, self._labels
-        embedder = LineEmbedder(store, arguments.word_ngrams, text.labels().names)
-        bags = LabelledBags(
-            *bags_of(text.blocks, embedder, workers), *text.numbered_labels(labels.names), labels.counts
-        )
-        inputs, outputs = np.array(store.weights), np.array(self._outputs)
+        """Train the rows that ``prune`` has left, in place."""
+        store, arguments, labels = self._store, self._arguments, self._labels
+        hashed = HashedLines(text.lines, store.layout.ngrams, arguments.word_ngrams)
+        rows = hashed.bags(text.lines.rows_in(store.key_to_index), store.layout)
+        bags = LabelledBags(rows, *text.numbered_labels(labels.names), labels.counts)
         seed = self._settings.get("seed", 0)
         descent = Descent(epochs, rate, seed, arguments.loss, arguments.negative, workers, deadline)
-        train_supervised(bags, inputs, outputs, descent)
-        store.weights, self._outputs = inputs, outputs
+        train_supervised(bags, store.weights, self._outputs, descent)
+        store.changed()
         self._use(store)
 
     def _quantize(self, how: Quantizing) -> None:

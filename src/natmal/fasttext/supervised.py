@@ -1,6 +1,7 @@
 """Training a classifier by the ``fasttext`` package's settings."""
 
 import math
+from collections.abc import Container
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,8 +13,9 @@ from natmal.fasttext.labelled_text import LabelledText
 from natmal.fasttext.matrix_model import LOSSES, MatrixModel
 from natmal.formats import fasttext_files
 from natmal.models.keyedvectors import KeyedVectors
-from natmal.tasks.classifier.learners.fasttext.bags import store_and_bags
+from natmal.tasks.classifier.learners.fasttext.bags import HashedLines
 from natmal.training.supervised import Descent, LabelledBags, starting_weights, train_supervised
+from natmal.vectors.subword_store import SubwordStore
 from natmal.vocab.subwords import LONGEST_NGRAM, MOST_BUCKETS, Ngrams
 
 _LARGEST_INT32 = 2**31 - 1
@@ -80,30 +82,33 @@ def trained(
     text: LabelledText,
     settings: dict[str, Any],
     vectors: KeyedVectors | None = None,
-    words: Entries | None = None,
+    storable: Container[str] | None = None,
     deadline: float = math.inf,
 ) -> MatrixModel:
-    """``vectors`` are the pretrained ones. ``words`` is the dictionary, if it is not to be that of ``minCount``."""
+    """``vectors`` are the pretrained ones. ``storable`` limits the words of the dictionary."""
     arguments, workers, seed = _arguments(settings), settings["thread"] or -1, settings["seed"]
-    words, labels = words or text.words(arguments.min_count), text.labels(settings["minCountLabel"])
+    words, own_rows = text.dictionary(arguments.min_count, storable)
+    labels = text.labels(settings["minCountLabel"])
     if not labels.names:
         raise InputError(f"No label occurs {settings['minCountLabel']} times in {text.name}. Lower minCountLabel")
     if vectors is not None:
         words = _with_words_of(vectors, words, settings["label"])
 
     ngrams = Ngrams(arguments.min_n, arguments.max_n, arguments.bucket)
-    store, starts, rows = store_and_bags(
-        text.blocks, words.names, arguments.dim, ngrams, arguments.word_ngrams, text.labels().names, workers
-    )
-    if not len(rows):
+    if not words.names and not ngrams.bucket:
         raise InputError(f"No word occurs {arguments.min_count} times in {text.name}. Lower minCount")
+    hashed = HashedLines(text.lines, ngrams, arguments.word_ngrams)
+    store = SubwordStore(arguments.dim, ngrams)
+    store.set_keys(words.names, lazily=True)
     store.attributes["count"] = words.counts
+    store.layout = hashed.layout(len(store), workers)
     inputs, outputs = starting_weights(len(store) + len(store.layout.rows), len(labels.names), arguments.dim, seed)
     if vectors is not None:
+        own_rows = text.lines.rows_in(store.key_to_index)
         places = np.array([store.key_to_index.get(word, -1) for word in vectors.index_to_key], np.int64)
         inputs[places[places >= 0]] = vectors.vectors[places >= 0]
 
-    bags = LabelledBags(starts, rows, *text.numbered_labels(labels.names), labels.counts)
+    bags = LabelledBags(hashed.bags(own_rows, store.layout), *text.numbered_labels(labels.names), labels.counts)
     descent = Descent(arguments.epochs, settings["lr"], seed, arguments.loss, arguments.negative, workers, deadline)
     train_supervised(bags, inputs, outputs, descent, shows_progress=settings["verbose"] > 1)
     store.weights = inputs

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -26,16 +26,18 @@ from natmal.training.worker import make_scores
 from natmal.vocab.distributions import alias_table, noise_distribution
 from natmal.vocab.tree import Tree
 
-_EXAMPLES_IN_A_BATCH, _MOST_TARGETS_IN_A_BATCH = 8192, 1 << 21
+if TYPE_CHECKING:
+    from natmal.kernels.vectors.line_bags import LineBags
+
+_EXAMPLES_IN_A_BATCH, _MOST_ROWS_IN_A_BATCH = 8192, 1 << 20
 _NOISE_EXPONENT = 0.5  # fastText's; word2vec has 0.75
 _LARGEST_BLOCK, _BLOCK_RATE = 8, 4.0  # a block's steps add up, so their rates must not add up to more than this
 
 
 class LabelledBags(NamedTuple):
-    """Example i has the input rows ``rows[starts[i] : starts[i + 1]]``, and its labels likewise."""
+    """Example i is line i, and has the labels ``labels[label_starts[i] : label_starts[i + 1]]``."""
 
-    starts: Array  # int64
-    rows: Array  # int32
+    lines: "LineBags"
     label_starts: Array
     labels: Array
     label_counts: Array  # of each class; they shape the tree and the negatives' distribution
@@ -72,6 +74,41 @@ def starting_weights(rows: int, classes: int, size: int, seed: int) -> tuple[Arr
 
     list(ordered_map(fill, slices_for_cores(0, inputs.size)))
     return inputs, np.zeros((classes, size), np.float32)
+
+
+class _RowLister:
+    """Lists the input rows of some lines at a time."""
+
+    def __init__(self, lines: "LineBags") -> None:
+        from natmal.kernels.vectors.line_bags import bound_rows
+
+        self._lines, self._longest = lines, int(np.diff(lines.starts).max(initial=0))
+        self.bounds = np.empty(len(lines.starts) - 1, np.int64)
+        bound_rows(lines, self.bounds)
+
+    def batch_size(self, targets: int = 0) -> int:
+        rows = targets + self.bounds.sum() // max(len(self.bounds), 1)
+        return int(np.clip(_MOST_ROWS_IN_A_BATCH // max(rows, 1), _LARGEST_BLOCK, _EXAMPLES_IN_A_BATCH))
+
+    def of(self, chosen: Array) -> tuple[Array, Array]:
+        """(starts, rows)"""
+        from natmal.kernels.vectors.line_bags import list_rows
+
+        starts, rows = np.empty(len(chosen) + 1, np.int64), np.empty(self.bounds[chosen].sum(), np.int32)
+        list_rows(self._lines, chosen, np.empty(self._longest, np.int32), starts, rows)
+        return starts, rows[: starts[-1]]
+
+
+def used_buckets(lines: "LineBags", workers: int) -> Array:
+    """Those that some line has, sorted. In ``lines``, no token has a row of its own, and row b is bucket b."""
+    is_used = np.zeros(len(lines.bucket_rows), bool)
+    is_used[lines.ngram_rows] = True
+    if lines.word_ngrams > 1:
+        lister = _RowLister(lines._replace(ngram_starts=np.zeros_like(lines.ngram_starts)))
+        size, numbers = lister.batch_size(), np.arange(len(lister.bounds))
+        for _, buckets in ordered_map(lister.of, np.split(numbers, range(size, len(numbers), size)), workers):
+            is_used[buckets] = True
+    return np.flatnonzero(is_used).astype(np.int32)
 
 
 def _as_paths(nodes: Array, turns: Array) -> Paths:
@@ -169,22 +206,19 @@ def train_supervised(
 ) -> None:
     """Train both matrices in place. A tree's outputs are in natmal's order, from the root.
 
-    An example without rows or without labels is skipped.
+    An example without labels is skipped.
     """
     from natmal.kernels.vectors.supervised import train_examples
 
-    sizes, size = np.diff(bags.starts), inputs.shape[1]
-    examples = np.flatnonzero((sizes > 0) & (np.diff(bags.label_starts) > 0))
-    targets, padded_outputs, longest = _Targets(bags, descent), aligned_copy(outputs), int(sizes.max(initial=0))
-    batch_size = int(np.clip(_MOST_TARGETS_IN_A_BATCH // max(targets.most, 1), _LARGEST_BLOCK, _EXAMPLES_IN_A_BATCH))
+    size, examples = inputs.shape[1], np.flatnonzero(np.diff(bags.label_starts))
+    lister, targets, padded_outputs = _RowLister(bags.lines), _Targets(bags, descent), aligned_copy(outputs)
 
     def train(batch: _Batch) -> int:
         block = int(np.clip(_BLOCK_RATE / max(batch.rates[0], 1e-9), 1, _LARGEST_BLOCK))
-        scratch = np.empty(longest, np.float32), aligned_zeros(block, padded(size))
         space = _workspace(block, padded(size), targets.most)
         matrices = inputs, padded_outputs
         goals = *targets.of(batch), descent.loss == SOFTMAX
-        loss = train_examples(bags.starts, bags.rows, batch.examples, *goals, *matrices, batch.rates, *scratch, space)
+        loss = train_examples(*lister.of(batch.examples), *goals, *matrices, batch.rates, space)
         if not (math.isfinite(loss) and np.isfinite(padded_outputs[0]).all()):
             raise TrainingError("Training diverged. The learning rate is too high")
         return len(batch.examples)
@@ -192,6 +226,6 @@ def train_supervised(
     workers = min(worker_count(descent.workers), usable_cores())
     bar = progress_bar("Training", descent.epochs * len(examples), "examples")
     with bar if shows_progress else nullcontext(lambda amount: None) as advance:
-        for count in ordered_map(train, _batches(examples, batch_size, descent), workers):
+        for count in ordered_map(train, _batches(examples, lister.batch_size(targets.most), descent), workers):
             advance(count)
     outputs[:] = padded_outputs[:, :size]

@@ -26,7 +26,7 @@ class LineEmbedder:
     given, and any unknown token that starts with ``__label__``.
 
     Attributes:
-        kernel: ``kernels.lines.embed_lines``
+        kernel: ``kernels.linear.fasttext_lines.embed_lines``
         model: Its arguments from ``settings`` to ``table``.
     """
 
@@ -62,15 +62,5 @@ class LineEmbedder:
         text = encoded(ending.join(lines) + ending, self._encoding)
         longest = min(len(text), _MOST_BYTES_IN_A_CHARACTER * max(map(len, lines), default=0) + len(ending))
         scratch, vectors, sizes = self.buffers(len(lines), longest)
-        self.kernel(text, *self.model, longest, scratch, vectors, sizes, None)
+        self.kernel(text, *self.model, longest, scratch, vectors, sizes)
         return vectors, sizes
-
-    def rows(self, block: bytes) -> tuple[Array, Array]:
-        """The rows that ``embed`` would average, end to end, and the number of each line's. Each has its newline."""
-        text = block.replace(b"\n", f" {END_OF_LINE}\n".encode())
-        lengths = np.diff(np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")), prepend=-1)
-        longest = int(lengths.max(initial=0))
-        scratch, vectors, sizes = self.buffers(len(lengths), longest)
-        rows = np.empty(len(text) * self._scratch_per_byte, np.int32)
-        self.kernel(text, *self.model, longest, scratch, vectors, sizes, rows)
-        return rows[: sizes.sum()].copy(), sizes

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -27,7 +28,6 @@ class VectorStore:
 
     Attributes:
         index_to_key: Each row's key; None for a row that is reserved and not yet filled.
-        key_to_index: Each key's row.
         attributes: An array with a value for each row, by name. ``count`` is how often the key occurred.
         tokenizer: What cut the text that the vectors were trained on.
         lock_factors: What training multiplies each row's updates by. One value stands for all rows.
@@ -39,7 +39,7 @@ class VectorStore:
     def __init__(self, vector_size: int, count: int = 0, dtype: DTypeLike = np.float32) -> None:
         self.vector_size = int(vector_size)
         self.index_to_key: list[Any] = [None] * count
-        self.key_to_index: dict[Any, int] = {}
+        self.key_to_index = {}
         self.attributes: dict[str, Array] = {}
         self.tokenizer: Tokenizer | None = None
         self.lock_factors: Array = np.ones(1, np.float32)
@@ -157,9 +157,19 @@ class VectorStore:
             return np.full(len(self), given[0])
         return np.append(given[: len(self)], np.ones(max(len(self) - len(given), 0), np.float32))
 
-    def set_keys(self, keys: list[Any]) -> None:
+    def _rows_by_key(self) -> dict[Any, int]:
+        """Each key's row."""
+        return dict(zip(self.index_to_key, range(len(self)), strict=True))
+
+    key_to_index = cached_property(_rows_by_key)
+
+    def set_keys(self, keys: list[Any], lazily: bool = False) -> None:
+        """If ``lazily``, ``key_to_index`` is made when it is first used, and ``keys`` must not change until then."""
         self.index_to_key = keys
-        self.key_to_index = dict(zip(keys, range(len(keys)), strict=True))
+        if lazily:
+            vars(self).pop("key_to_index", None)
+        else:
+            self.key_to_index = self._rows_by_key()
 
     def _lengthened(self, name: str, array: Array) -> Array:
         """The array with zeros for new keys. Spare room is kept behind it, so that adding keys singly is linear."""

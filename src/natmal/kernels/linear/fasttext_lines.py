@@ -57,7 +57,19 @@ def _find_entry(text: bytes, begin: int, end: int, code: int, entries: Array, st
 
 
 @helper
-def _write_word_ngrams(hashes: Array, longest: int, bucket: int, out: Array, at: int) -> int:
+def write_token_ngrams(
+    text: bytes, begin: int, end: int, min_n: int, max_n: int, bucket: int, bracketed: Array, out: Array, at: int
+) -> int:
+    """As ``write_ngrams``, for a token that has no brackets yet. It is copied to ``bracketed``."""
+    length = end - begin
+    bracketed[0], bracketed[length + 1] = _OPEN, _CLOSE
+    for place in range(length):
+        bracketed[place + 1] = text[begin + place]
+    return write_ngrams(bracketed, 0, length + 2, min_n, max_n, bucket, out, at)
+
+
+@helper
+def write_word_ngrams(hashes: Array, longest: int, bucket: int, out: Array, at: int) -> int:
     """``hashes`` is signed: fastText extends each word's 32 bits with their sign."""
     for first in range(len(hashes)):
         state = np.uint64(np.int64(hashes[first]))
@@ -92,7 +104,6 @@ def embed_lines(
     scratch: Array,
     out: Array,
     sizes: Array,
-    listed: Array | None,
 ) -> None:
     """``out[i]`` becomes the mean of line i's rows: its words', their character n-grams' and its word n-grams'.
 
@@ -100,13 +111,12 @@ def embed_lines(
     ``settings`` is (words, min_n, max_n, bucket, word_ngrams, shift, pruned); a shift of -1 means a row for every
     bucket. A bucket without a row counts as zeros, or is left out if the table is pruned.
     ``scratch`` has four runs of ``longest_line + 2`` items, and then room for all of a line's n-grams.
-    If ``listed`` is given, it gets the lines' rows end to end, and ``out`` is left as it is.
     """
     words, min_n, max_n, bucket = settings[0], settings[1], settings[2], settings[3]
     word_ngrams, shift, pruned = settings[4], settings[5], settings[6]
     run = longest_line + 2
     bracketed, hashes, own_rows, rows = scratch[:run], scratch[run:], scratch[2 * run :], scratch[3 * run :]
-    at = written = 0
+    at = 0
     for line in range(len(sizes)):
         tokens = known = ngrams = 0
         ended = False
@@ -126,14 +136,10 @@ def embed_lines(
             known += number >= 0
             ended = at - begin == len(_END_OF_LINE) and _starts_with(text, begin, at, _END_OF_LINE)
             if bucket and max_n and not ended:
-                length = at - begin
-                bracketed[0], bracketed[length + 1] = _OPEN, _CLOSE
-                for place in range(length):
-                    bracketed[place + 1] = text[begin + place]
-                ngrams = write_ngrams(bracketed, 0, length + 2, min_n, max_n, bucket, rows, ngrams)
+                ngrams = write_token_ngrams(text, begin, at, min_n, max_n, bucket, bracketed, rows, ngrams)
         at += 1
         if bucket:
-            ngrams = _write_word_ngrams(hashes[:tokens], word_ngrams, bucket, rows, ngrams)
+            ngrams = write_word_ngrams(hashes[:tokens], word_ngrams, bucket, rows, ngrams)
 
         size = 0
         for place in range(ngrams):
@@ -145,13 +151,8 @@ def embed_lines(
         for place in range(known):
             rows[size] = own_rows[place]
             size += 1
-        if listed is None:
-            prefetch_rows(table, rows, 0, size)
-            _mean_of_rows(out, line, table, rows, size, np.float32(1 / max(size if pruned else ngrams + known, 1)))
-        else:
-            for place in range(size):
-                listed[written + place] = rows[place]
-            written += size
+        prefetch_rows(table, rows, 0, size)
+        _mean_of_rows(out, line, table, rows, size, np.float32(1 / max(size if pruned else ngrams + known, 1)))
         sizes[line] = size
 
 

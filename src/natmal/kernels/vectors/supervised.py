@@ -6,16 +6,14 @@ of the n rows gets 1 / n of the hidden vector's step. Threads share the matrices
 
 import numpy as np
 
-from natmal._support.arrays import Array
-from natmal.kernels.jit import helper, kernel
-from natmal.kernels.vectors.fetching import prefetch_item, prefetch_rows
+from natmal._support.arrays import CACHE_LINE_FLOATS, Array
+from natmal.kernels.jit import kernel
+from natmal.kernels.simd import Emitter, Index, Matrix, Row, Vector, vectorised
 from natmal.kernels.vectors.pairs import list_path, score_pairs, update_and_set
 from natmal.kernels.vectors.records import Paths, Workspace
-from natmal.kernels.vectors.rows import mix, spread
 from natmal.kernels.vectors.softmax_loss import softmax_step
 
-_MOST_PREFETCHED = 64  # rows of one example
-_LOOK_AHEAD = 4  # examples
+_LOOK_AHEAD = 24  # rows
 _MIXERS = np.uint32(0x7FEB352D), np.uint32(0x846CA68B)  # of the integer hash "lowbias32"
 
 
@@ -30,52 +28,62 @@ def fill_uniform(out: Array, first: int, bound: float) -> None:
         out[at] = np.float32(np.int32(bits ^ np.uint32(bits >> np.uint32(16)))) * scale
 
 
-@helper
-def _share_equally(shares: Array, count: int) -> None:
-    for at in range(count):
-        shares[at] = np.float32(1 / count)
+@vectorised()
+def _average(
+    emit: Emitter, hidden: Matrix, at: Index, table: Matrix, rows: Row, start: Index, stop: Index, share: Vector
+) -> None:
+    """``hidden[at] += share * table[rows[start:stop]].sum(axis=0)``
+
+    Most of the time goes on waiting for memory. Asking for one coming row at each step keeps it evenly busy.
+    """
+    total = hidden[at]
+    for place in emit.loop(start, stop):
+        coming = table[rows.index((place + _LOOK_AHEAD).at_most(rows.length - 1))]
+        for column in emit.loop(0, table.width + (CACHE_LINE_FLOATS - 1), CACHE_LINE_FLOATS):
+            coming.prefetch(column.at_most(table.width - 1))
+        row = table[rows.index(place)]
+        for column, lanes in emit.slices(table.width):
+            total.store(column, row.load(column, lanes).times_plus(share.repeated(lanes), total.load(column, lanes)))
 
 
-@helper
-def _prefetch(starts: Array, rows: Array, examples: Array, at: int, inputs: Array) -> None:
-    """Examples come in a random order. Ask for one's start, a nearer one's list, and the nearest one's rows."""
-    last = len(examples) - 1
-    prefetch_item(starts, examples[min(at + 3 * _LOOK_AHEAD, last)])
-    prefetch_item(rows, starts[examples[min(at + 2 * _LOOK_AHEAD, last)]])
-    coming = examples[min(at + 1, last)]
-    prefetch_rows(inputs, rows, starts[coming], min(starts[coming + 1], starts[coming] + _MOST_PREFETCHED))
+@vectorised()
+def _add_to_rows(
+    emit: Emitter, grads: Matrix, at: Index, table: Matrix, rows: Row, start: Index, stop: Index, share: Vector
+) -> None:
+    """``table[row] += share * grads[at] for row in rows[start:stop]``"""
+    for column, lanes in emit.slices(table.width):
+        step = grads[at].load(column, lanes) * share.repeated(lanes)
+        for place in emit.loop(start, stop):
+            row = table[rows.index(place)]
+            row.store(column, row.load(column, lanes) + step)
 
 
 @kernel
 def train_examples(
     starts: Array,
     rows: Array,
-    examples: Array,
     targets: Array,
     paths: Paths,
     softmax: bool,
     inputs: Array,
     outputs: Array,
     rates: tuple[float, float],
-    shares: Array,
-    zeros: Array,
     space: Workspace,
 ) -> float:
-    """Train on ``examples`` in turn, in blocks as long as ``space.hidden``; return the summed loss.
+    """Train on the bags ``rows[starts[i] : starts[i + 1]]`` in blocks as long as ``space.hidden``; return the loss.
 
     With ``softmax``, ``targets`` has each one's class. Otherwise it has each one's path: the output rows that take a
-    logistic step. ``shares`` is as long as the longest example, and ``zeros`` has the shape of ``space.hidden``.
+    logistic step.
     """
     hidden, grads, pairs, columns = space.hidden, space.grads, space.pairs, inputs.shape[1]
     loss = 0.0
-    for begin in range(0, len(examples), len(hidden)):
-        count = min(len(hidden), len(examples) - begin)
-        rate = np.float32(rates[0] + (rates[1] - rates[0]) * begin / len(examples))
+    for begin in range(0, len(targets), len(hidden)):
+        count = min(len(hidden), len(targets) - begin)
+        rate = np.float32(rates[0] + (rates[1] - rates[0]) * begin / len(targets))
+        hidden[:count] = 0
         for i in range(count):
-            _prefetch(starts, rows, examples, begin + i, inputs)
-            bag = rows[starts[examples[begin + i]] : starts[examples[begin + i] + 1]]
-            _share_equally(shares, len(bag))
-            mix(hidden, i, inputs, bag, shares, 0, len(bag))
+            start, stop = starts[begin + i], starts[begin + i + 1]
+            _average(hidden, i, inputs, rows, start, stop, 1 / max(stop - start, 1))
             if softmax:
                 pairs.targets[i], pairs.starts[i + 1] = targets[begin + i], i + 1
             else:
@@ -88,7 +96,6 @@ def train_examples(
             steps, in_order = space.scores.values, pairs.rows[:count]
             update_and_set(steps, hidden, grads, in_order, pairs.starts, outputs, pairs.targets, columns, space.queue)
         for i in range(count):
-            bag = rows[starts[examples[begin + i]] : starts[examples[begin + i] + 1]]
-            _share_equally(shares, len(bag))
-            spread(inputs, bag, shares, 0, len(bag), grads, zeros, i)
+            start, stop = starts[begin + i], starts[begin + i + 1]
+            _add_to_rows(grads, i, inputs, rows, start, stop, 1 / max(stop - start, 1))
     return loss

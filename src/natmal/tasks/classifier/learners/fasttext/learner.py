@@ -14,11 +14,12 @@ from natmal.tasks.classifier.examples import Examples, Labels
 from natmal.tasks.classifier.features import Features, Featuriser
 from natmal.tasks.classifier.folds import Folds
 from natmal.tasks.classifier.learner import Fit, Learner, LoadContext, cross_validate
-from natmal.tasks.classifier.learners.fasttext.bags import blocks_of_lines, store_and_bags
+from natmal.tasks.classifier.learners.fasttext.bags import HashedLines, NumberedLines, blocks_of_lines
 from natmal.tasks.classifier.learners.fasttext.member import FastTextMember, as_lines
 from natmal.tasks.classifier.pseudo_labels import PseudoLabels
 from natmal.tasks.settings import ClassifierSettings
 from natmal.training.supervised import Descent, LabelledBags, starting_weights, train_supervised
+from natmal.vectors.subword_store import SubwordStore
 from natmal.vocab.subwords import END_OF_LINE, Ngrams
 
 VECTOR_SIZE, WORD_NGRAMS = 32, 2
@@ -54,11 +55,15 @@ class FastTextLearner(Learner):
     def _train(self, features: Features, targets: Labels) -> FastTextMember:
         settings = self.settings
         lines, counts = as_lines(features.texts.flat, settings.mask_identifiers), targets.class_sizes
-        blocks = list(blocks_of_lines(lines))
-        store, starts, rows = store_and_bags(blocks, dictionary_of(lines), VECTOR_SIZE, NGRAMS, WORD_NGRAMS)
+        numbered = NumberedLines.of_blocks(blocks_of_lines(lines))
+        hashed = HashedLines(numbered, NGRAMS, WORD_NGRAMS)
+        store = SubwordStore(VECTOR_SIZE, NGRAMS)
+        store.set_keys(dictionary_of(lines))
+        store.layout = hashed.layout(len(store))
         row_count = len(store) + len(store.layout.rows)
         store.weights, outputs = starting_weights(row_count, targets.class_count, VECTOR_SIZE, settings.seed)
-        bags = LabelledBags(starts, rows, targets.starts, targets.numbers, counts)
+        rows = hashed.bags(numbered.rows_in(store.key_to_index), store.layout)
+        bags = LabelledBags(rows, targets.starts, targets.numbers, counts)
         descent = Descent(settings.epochs or epochs_for(targets.size), settings.learning_rate or RATE, settings.seed)
         train_supervised(bags, store.weights, outputs, descent)
         vectors = FastTextKeyedVectors.from_record(store.to_record())

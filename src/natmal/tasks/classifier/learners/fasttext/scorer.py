@@ -89,7 +89,7 @@ class Scorer:
         except IndexError:
             buffers = self._new_buffers(longest)
         scratch, hidden, sizes, labels, scores = buffers
-        self.embedder.kernel(text, *self.embedder.model, longest, scratch, hidden, sizes, None)
+        self.embedder.kernel(text, *self.embedder.model, longest, scratch, hidden, sizes)
         count = self._best_labels(hidden, sizes, *self._output_layer, False, k, threshold, labels, scores)
         found = tuple(map(self._name_of, labels[:count].tolist())), scores[:count].astype(np.float64)
         if is_usual:
