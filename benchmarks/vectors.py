@@ -3,6 +3,7 @@
 Usage: python benchmarks/vectors.py [PART...]
 """
 
+from collections import defaultdict
 from functools import cache, partial
 
 from common import DATA, WORK, every, headlines, main, natmal_command, process, row, table, timed, times
@@ -18,13 +19,13 @@ LIBRARIES = natmal, gensim
 
 
 @cache
-def stores(count=300_000):
+def stores(count=300_000, size=300):
     """Random vectors; the words of the analogy file come first."""
     with open(datapath("questions-words.txt"), encoding="utf-8") as questions:  # noqa: PTH123
         words = list(dict.fromkeys(questions.read().lower().split()))
     keys = words + [f"낱말{number}" for number in range(count - len(words))]
-    vectors = np.random.default_rng(0).standard_normal((count, 300), np.float32) * 0.2
-    made = [library.models.KeyedVectors(300) for library in LIBRARIES]
+    vectors = np.random.default_rng(0).standard_normal((count, size), np.float32) * 0.2
+    made = [library.models.KeyedVectors(size) for library in LIBRARIES]
     for store in made:
         store.add_vectors(keys, vectors)
     return made
@@ -35,17 +36,28 @@ def compare(what, ours, theirs):
 
 
 def files():
+    """`save` and `load` are the best of three. gensim takes minutes over large text files, so those are left out."""
     path = str(WORK / "vectors")
-    stores()[0].first(9000).save_word2vec_format(path)
+    stores(30_000, 100)[0].save_word2vec_format(path)
     natmal.load(path)  # compiles
-    table("300,000 x 300, seconds", "natmal", "gensim", "Ratio")
-    for name, binary in (("text", False), ("binary", True)):
-        compare(f"Save {name}", *(timed(store.save_word2vec_format, path, binary=binary)[0] for store in stores()))
-        loaders = (library.models.KeyedVectors.load_word2vec_format for library in LIBRARIES)
-        compare(f"Load {name}", *(timed(load, path, binary=binary)[0] for load in loaders))
-    paths = [f"{path}.{library.__name__}" for library in LIBRARIES]
-    compare("`save`", *(timed(store.save, own)[0] for store, own in zip(stores(), paths, strict=True)))
-    compare("`load`", *(timed(type(store).load, own)[0] for store, own in zip(stores(), paths, strict=True)))
+    table("Seconds", "natmal", "gensim", "Ratio")
+    for count, size in (30_000, 100), (300_000, 300), (1_000_000, 50):
+        seconds = defaultdict(list)
+        for store in stores(count, size):
+            kind, own = type(store), f"{path}.{type(store).__module__}"
+            steps = {
+                "`save`": partial(store.save, own),
+                "`load`": partial(kind.load, own),
+                "save binary": partial(store.save_word2vec_format, path, binary=True),
+                "load binary": partial(kind.load_word2vec_format, path, binary=True),
+            }
+            if count < 100_000:
+                steps["save text"] = partial(store.save_word2vec_format, path)
+                steps["load text"] = partial(kind.load_word2vec_format, path)
+            for name, step in steps.items():
+                seconds[name].append(min(timed(step)[0] for _ in range(3 if name.startswith("`") else 1)))
+        for name, both in seconds.items():
+            compare(f"{count:,} x {size}: {name}", *both)
 
 
 def search():

@@ -179,6 +179,17 @@ def test_a_model_file_is_safetensors_with_a_version(tmp_path, monkeypatch):
         natmal.load(tmp_path / "m")
 
 
+def test_a_large_file_is_saved_whole_even_as_python_exits(python, tmp_path):
+    program = """
+import atexit, natmal, numpy as np
+wv = natmal.KeyedVectors(1000)
+wv.add_vectors(list(range(2000)), np.arange(2e6).reshape(2000, 1000))
+wv.save("early"), wv.save("early"), atexit.register(wv.save, "late")"""
+    python("-c", program)
+    for name in ("early", "late"):
+        assert np.array_equal(safetensors.numpy.load_file(tmp_path / name)["vectors"].ravel(), np.arange(2e6))
+
+
 @pytest.mark.skipif(os.name == "nt", reason="needs resource limits")
 def test_a_failed_save_leaves_the_earlier_file(python, write, tmp_path):
     write("m", "earlier")

@@ -16,7 +16,8 @@ import tempfile
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -37,6 +38,7 @@ _MAGIC_LENGTH = 10
 _STANDARD_STREAMS = {"stdout": 1, "stderr": 2}
 _DESCRIPTOR_NAME = re.compile(r"/dev/(stdout|stderr)|/(?:dev|proc/self)/fd/(\d{1,9})")
 _MOST_LINKS = 40
+_WRITE_BEHIND = 1 << 21  # bytes
 
 
 def is_path(value: object) -> bool:
@@ -199,7 +201,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a new path to write. It takes the place of ``path`` only when it is whole and on disk."""
     check_writable(path)
     target = local_path(path).resolve()
-    with draft_folder(target) as folder:  # safetensors writes a file of its own beside the draft
+    with draft_folder(target) as folder:
         draft = folder / target.name
         draft.touch()
         mode = (target if target.exists() else draft).stat().st_mode
@@ -209,6 +211,39 @@ def replacing(path: PathLike) -> Iterator[Path]:
             os.fsync(written.fileno())
         draft.chmod(mode)
         draft.replace(target)
+
+
+def _release_cache(path: Path, start: int = 0, size: int = 0) -> None:
+    """Start sending a file's unwritten pages to the disk, and free those that are there already."""
+    with path.open("rb", buffering=0) as file:
+        os.posix_fadvise(file.fileno(), start, size, os.POSIX_FADV_DONTNEED)
+
+
+class _Draft(io.FileIO):
+    """A new file that goes to the disk while it is being written, so that little is left to wait for at its end.
+
+    The file that it will replace, if there is one, gives up its cached pages for the draft to use. All this is only
+    advice to the system, so its failures are ignored.
+    """
+
+    def __init__(self, path: Path, replaced: Path) -> None:
+        self._path, self._replaced, self._sent = path, replaced, 0
+        self._background = ThreadPoolExecutor(1, "natmal")
+        super().__init__(str(path), "wb")
+
+    def write(self, data: Any) -> int:
+        written = super().write(memoryview(data)[:_WRITE_BEHIND])
+        if (unsent := self.tell() - self._sent) >= _WRITE_BEHIND and hasattr(os, "posix_fadvise"):
+            with suppress(RuntimeError):  # no thread starts once Python is exiting
+                if not self._sent:
+                    self._background.submit(_release_cache, self._replaced)
+                self._background.submit(_release_cache, self._path, self._sent, unsent)
+            self._sent += unsent
+        return written
+
+    def close(self) -> None:
+        self._background.shutdown(cancel_futures=True)
+        super().close()
 
 
 @contextmanager
@@ -223,9 +258,10 @@ def writing(target: Target, append: bool = False) -> Iterator[IO[bytes]]:
         stream: Any
         if (descriptor := _descriptor(path)) is not None:  # opening it anew would empty the file of ``>> log``
             stream = stack.enter_context(os.fdopen(descriptor, "wb", closefd=False))
+        elif append or _is_device(path):
+            stream = stack.enter_context(path.open("ab" if append else "wb"))
         else:
-            destination = path if append or _is_device(path) else stack.enter_context(replacing(path))
-            stream = stack.enter_context(destination.open("ab" if append else "wb"))
+            stream = stack.enter_context(io.BufferedWriter(_Draft(stack.enter_context(replacing(path)), path)))
         if suffix == ".gz":  # with no name or time in its header, the same content gives the same bytes
             stream = stack.enter_context(gzip.GzipFile("", "wb", fileobj=stream, mtime=0))
         elif suffix in _COMPRESSIONS:

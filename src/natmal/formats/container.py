@@ -2,18 +2,16 @@
 
 import json
 import operator
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 import xxhash
 
 from natmal import __version__
 from natmal._support.arrays import Array
-from natmal._support.files import Target, is_plain_file, name_of, reading, replacing, seekable, writing
+from natmal._support.files import Target, name_of, reading, seekable, writing
 from natmal.errors import FormatError, InputError, NatmalError
 from natmal.formats.array_file import ArrayFile
 from natmal.formats.record import Record
@@ -24,6 +22,8 @@ _BLANK_CHECKSUM = "0" * 16
 _LARGEST_HEADER = 100_000_000  # safetensors' own limit
 _DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4", "I16": "<i2", "I8": "i1"}
 _DTYPES |= {"U64": "<u8", "U32": "<u4", "U16": "<u2", "U8": "u1", "BOOL": "?"}
+_DTYPE_NAMES = {np.dtype(code): name for name, code in _DTYPES.items()}
+_ALIGNMENT = 64  # bytes: a cache line
 
 
 def _plain(value: Any) -> Any:
@@ -50,8 +50,27 @@ def _checksum(header_text: str, arrays: Mapping[str, Array]) -> str:
     return digest.hexdigest()
 
 
+def _table_of(arrays: Mapping[str, Array], header_text: str) -> bytes:
+    """safetensors' table of contents, for arrays that follow it in this order."""
+    table: dict[str, Any] = {"__metadata__": {"natmal": header_text}}
+    end = 0
+    for name, array in arrays.items():
+        if array.dtype not in _DTYPE_NAMES:
+            raise InputError(f"A model file cannot hold {name} as {array.dtype}")
+        begin, end = end, end + array.nbytes
+        table[name] = {"dtype": _DTYPE_NAMES[array.dtype], "shape": array.shape, "data_offsets": [begin, end]}
+    text = json.dumps(table, separators=(",", ":")).encode()
+    text += b" " * (-(8 + len(text)) % _ALIGNMENT)
+    if len(text) > _LARGEST_HEADER:
+        raise InputError(f"A model file cannot hold over {_LARGEST_HEADER:,} bytes of settings")
+    return len(text).to_bytes(8, "little") + text
+
+
 def save(target: Target, record: Record) -> None:
-    """Write the record. The same record gives the same bytes."""
+    """Write the record. The same record gives the same bytes.
+
+    safetensors' own writer takes only a path, or else copies every array, so its layout is written here.
+    """
     arrays = {name: _as_array(array) for name, array in record.arrays.items()}
     header = {
         "checksum": _BLANK_CHECKSUM,
@@ -61,16 +80,15 @@ def save(target: Target, record: Record) -> None:
         "model": record.header,
     }
     header_text = json.dumps(header, default=_plain)
-    metadata = {"natmal": header_text.replace(_BLANK_CHECKSUM, _checksum(header_text, arrays), 1)}
-    if not isinstance(target, str | os.PathLike) or not is_plain_file(target):
-        with writing(target) as stream:
-            stream.write(safetensors.numpy.save(arrays, metadata))
-        return
-    with replacing(target) as draft:
-        try:
-            safetensors.numpy.save_file(arrays, draft, metadata)
-        except safetensors.SafetensorError as error:  # such as a full disk
-            raise OSError(f"Cannot write {target}: {error}") from error
+    header_text = header_text.replace(_BLANK_CHECKSUM, _checksum(header_text, arrays), 1)
+    widest_first = dict(
+        sorted(arrays.items(), key=lambda item: (-item[1].itemsize, item[0]))
+    )  # so that all are aligned
+    table = _table_of(widest_first, header_text)
+    with writing(target) as stream:
+        stream.write(table)
+        for array in widest_first.values():
+            stream.write(array.reshape(-1).view(np.uint8).data)
 
 
 def is_container(head: bytes) -> bool:

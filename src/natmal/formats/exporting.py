@@ -1,6 +1,7 @@
 """Writing vectors for other programs: word2vec, GloVe and the Embedding Projector."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
@@ -13,14 +14,14 @@ from natmal.errors import InputError
 from natmal.formats.word2vec_files import LONGEST_KEY, STRAY_NUMBER
 
 _NUMBERS_AT_A_TIME = 1 << 19
-_ODD = re.compile(rb"[\x00- ]|\xef\xbb\xbf")
 _NEVER = re.compile(rb"\A\s|\s\Z|\A\Z|[\n\r\x00-\x08\x0e-\x1b]|\A\xef\xbb\xbf")
 
 
 def encode_keys(keys: Sequence[str], spaces: bool) -> list[bytes]:
     """Keys as bytes, or a refusal if one would not be read back as it is."""
     encoded = [key.encode("utf-8", "surrogateescape") for key in keys]
-    all_plain = all(encoded) and not _ODD.search(b"".join(encoded))
+    joined = b"".join(encoded)
+    all_plain = all(encoded) and np.frombuffer(joined, np.uint8).min(initial=255) > ord(" ") and BOM_UTF8 not in joined
     for key in () if all_plain else encoded:
         if _NEVER.search(key) or STRAY_NUMBER.search(key) or (not spaces and len(key.split()) > 1):
             raise InputError(

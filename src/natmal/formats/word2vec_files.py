@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import DTypeLike
 
-from natmal._support.arrays import Array
+from natmal._support.arrays import Array, starts_of
 from natmal._support.cores import usable_cores
 from natmal._support.parallel import ordered_map
 from natmal._support.progress import note
@@ -85,17 +85,18 @@ class _Reader:
     def binary_rows(self, data: bytes) -> Iterator[Rows]:
         width = self.dtype.itemsize * self.dimensions
         buffer, filled = bytearray(data) + bytes(min(len(data), _BLOCK) + width), len(data)
+        entry = re.compile(rb"([^ ]*+)(?: .{%d}|.*)" % width, re.DOTALL)  # or else the unfinished one at the end
         while True:
-            keys, offsets, at, last = [], [], 0, filled - width
-            while 0 <= (space := buffer.find(b" ", at, at + LONGEST_KEY)) < last:
-                keys.append(bytes(buffer[at:space]))
-                offsets.append(space + 1)
-                at = space + 1 + width
-            if offsets:
-                rows = sliding_window_view(np.frombuffer(buffer, np.uint8), width)[offsets]
-                yield [key.lstrip(b"\n") for key in keys], rows.view(self.dtype)
-            if filled - at > LONGEST_KEY + width:
+            keys = entry.findall(buffer, 0, filled)
+            lengths = np.fromiter(map(len, keys), np.int64, len(keys))
+            if lengths.max() >= LONGEST_KEY:
                 raise FormatError(f"{self.name} is damaged: a word is longer than {LONGEST_KEY:,} bytes")
+            starts = starts_of(lengths + 1 + width)
+            count = int(starts.searchsorted(filled, "right")) - 1
+            if count:
+                rows = sliding_window_view(np.frombuffer(buffer, np.uint8), width)[starts[1 : count + 1] - width]
+                yield [key.lstrip(b"\n") for key in keys[:count]], rows.view(self.dtype)
+            at = int(starts[count])
             buffer[: filled - at], filled = buffer[at:filled], filled - at
             if not (more := self.stream.readinto(memoryview(buffer)[filled:])):  # type: ignore[attr-defined]
                 break
