@@ -9,6 +9,8 @@ from typer.testing import CliRunner
 import natmal
 from natmal import fasttext as ours
 from natmal.cli.commands import app
+from natmal.fasttext import supervised
+from natmal.fasttext.distilling import export_classifier
 
 UNSEEN = ["", "뷁 t3w0", "t1w1 처음보는말 t2w2 T2W2"]
 
@@ -115,6 +117,34 @@ def test_autotuning_improves_on_the_defaults(train, test, options, monkeypatch, 
         assert model.is_quantized() and (tmp_path / "m.ftz").stat().st_size <= 20_000
 
 
+def test_an_interrupt_ends_autotuning_with_the_best_model_so_far(train, test, monkeypatch):
+    models = []
+
+    def trained(*arguments, **options):
+        if len(models) >= 3:
+            raise KeyboardInterrupt
+        models.append(supervised.trained(*arguments, **options))
+        return models[-1]
+
+    monkeypatch.setattr("natmal.fasttext.autotune.trained", trained)
+    best = ours.train_supervised(train, autotuneValidationFile=test, dim=6, bucket=5000)
+    assert best.test(test) == max(model.test(test) for model in models)
+    with pytest.raises(KeyboardInterrupt):  # with no model to give
+        ours.train_supervised(train, autotuneValidationFile=test)
+
+
+def test_training_moves_just_the_rows_that_the_package_reads_for_a_line(write, opened_in_the_package):
+    path = write("train.txt", "__label__a 가나다 rare 라\n__label__b 가나다 라\n")
+    settings = {"dim": 4, "minn": 1, "maxn": 3, "wordNgrams": 3, "bucket": 4000, "minCount": 2, "thread": 1}
+    before, after = (ours.train_supervised(path, lr=lr, **settings) for lr in (0, 1))
+    moved = (before.get_input_matrix() != after.get_input_matrix()).any(axis=1)
+    after.set_matrices(np.column_stack([moved, ~moved]), np.zeros((2, 2)))
+    theirs = opened_in_the_package(after)
+    for line in ("가나다 rare 라", "가나다 라"):
+        assert theirs.get_sentence_vector(line).tolist() == pytest.approx([1, 0])
+    assert np.array_equal(moved, before.get_input_matrix().any(axis=1))
+
+
 def test_mistakes_name_their_cause(train, write):
     for options, message in [
         ({"dim": 0}, "dim must"),
@@ -157,3 +187,16 @@ def test_export_teaches_a_classifier_that_the_package_runs(topics, write, fastte
     assert accuracy > 0.95 and theirs.is_quantized() == scored
     assert report["accuracy_after"] == accuracy if scored else report["accuracy_given_up_at_most"] < 0.1
     assert not {"홍길동", "010-2345-6789"} & set(theirs.words)
+
+
+def test_export_keeps_several_labels_for_a_text(topics, fasttext, tmp_path):
+    pairs = list(zip(topics[:500], topics[500:1000], strict=True))
+    texts = [" ".join(first + second) for first, second in pairs]
+    labels = [sorted({f"주제{words[0][1]}" for words in pair}) for pair in pairs]
+    teacher = natmal.Classifier().fit(texts[:200], labels[:200])
+    report = export_classifier(teacher, texts[:400], tmp_path / "m.bin", (texts[400:], labels[400:]))
+    theirs = fasttext.load_model(str(tmp_path / "m.bin"))
+    found = [{label for _, label in theirs.f.predict(text + "\n", -1, 0.5, "strict")} for text in texts[400:]]
+    wanted = [{f"__label__{label}" for label in row} for row in labels[400:]]
+    f1 = 2 * sum(len(a & b) for a, b in zip(found, wanted, strict=True)) / sum(map(len, found + wanted))
+    assert f1 > 0.9 and report["micro_f1_after"] == pytest.approx(f1)

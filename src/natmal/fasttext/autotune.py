@@ -114,6 +114,17 @@ def _shrink(model: MatrixModel, text: LabelledText, settings: dict[str, Any], mo
     return file.tell() <= most_bytes
 
 
+def _trial(
+    text: LabelledText, settings: dict[str, Any], vectors: KeyedVectors | None, most_bytes: int | None, deadline: float
+) -> MatrixModel | None:
+    """None if these settings diverge, or need too much memory, time or room."""
+    try:
+        model = trained(text, settings, vectors, deadline=deadline)
+        return model if most_bytes is None or _shrink(model, text, settings, most_bytes, deadline) else None
+    except (TrainingError, TimeoutError):
+        return None
+
+
 def autotuned(
     text: LabelledText, settings: dict[str, Any], fixed: Container[str], vectors: KeyedVectors | None
 ) -> MatrixModel:
@@ -128,18 +139,19 @@ def autotuned(
     best_settings = candidate = settings | {"dsub": 2, "verbose": 0}
     best, best_score, trials, now = None, -math.inf, 0, start
     with progress_bar("Tuning", duration, "seconds") as advance:
-        while now < start + duration:
-            try:
-                model = trained(text, candidate, vectors, deadline=start + duration)
-                fits = most_bytes is None or _shrink(model, text, candidate, most_bytes, start + duration)
-                if fits and (score := float(np.nan_to_num(score_of(model)))) > best_score:
-                    best, best_score, best_settings = model, score, candidate
-                del model  # before the next one takes its memory
-            except (TrainingError, TimeoutError):  # these settings diverge, or need too much memory or time
-                pass
-            trials, before, now = trials + 1, now, time.monotonic()
-            advance(now - before)
-            candidate = _neighbour(best_settings, fixed, (now - start) / duration, rng)
+        try:
+            while now < start + duration:
+                trial = _trial(text, candidate, vectors, most_bytes, start + duration)
+                if trial is not None and (score := float(np.nan_to_num(score_of(trial)))) > best_score:
+                    best, best_score, best_settings = trial, score, candidate
+                del trial  # before the next one takes its memory
+                trials, before, now = trials + 1, now, time.monotonic()
+                advance(now - before)
+                candidate = _neighbour(best_settings, fixed, (now - start) / duration, rng)
+        except KeyboardInterrupt:  # as in the package, it ends only the search
+            if best is None:
+                raise
+            note("Autotuning was interrupted. The best model so far is kept")
     if best is None:
         raise TrainingError(
             f"Autotuning found no model. Raise autotuneDuration{' or autotuneModelSize' * bool(most_bytes)}"

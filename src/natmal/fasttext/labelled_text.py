@@ -9,7 +9,6 @@ from natmal._support.arrays import Array, starts_of
 from natmal._support.files import PathLike
 from natmal.errors import InputError
 from natmal.fasttext.interface import Entries
-from natmal.readers.decoding import whole_words
 from natmal.readers.sources import TextSource
 from natmal.tasks.classifier.learners.fasttext.bags import NumberedLines
 from natmal.text.blocks import divided
@@ -36,7 +35,7 @@ class LabelledText(NamedTuple):
     @classmethod
     def read(cls, path: PathLike, prefix: str, workers: int) -> Self:
         """From a file in any encoding that natmal reads."""
-        blocks = whole_words(TextSource(path, prose=True, tokenized=True).blocks(), str(path))
+        blocks = TextSource(path, prose=True, tokenized=True).encoded_blocks()
         return cls.of_blocks(str(path), divided(blocks), prefix, workers)
 
     @classmethod

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from natmal._support.arrays import Array
+from natmal._support.arrays import Array, aligned_zeros
 from natmal.errors import InputError, UnknownWordError
 from natmal.formats.quantised import matrix_in
 from natmal.formats.record import Record
@@ -182,7 +182,9 @@ class VectorStore:
             return array
         view, room = self._spare_room.get(name, (None, array))
         if view is not array or len(room) < len(self):
-            room = np.zeros((len(self) + len(array) // 4, *array.shape[1:]), array.dtype)
+            shape = (len(self) + len(array) // 4, *array.shape[1:])
+            is_trainable = array.ndim == 2 and array.dtype == np.float32
+            room = aligned_zeros(*shape) if is_trainable else np.zeros(shape, array.dtype)
             room[: len(array)] = array
         view = room[: len(self)]
         self._spare_room[name] = view, room

@@ -34,6 +34,7 @@ def hash_tokens(
     text: Array,
     begins: Array,
     ends: Array,
+    has_ngrams: Array,
     min_n: int,
     max_n: int,
     bucket: int,
@@ -44,15 +45,15 @@ def hash_tokens(
 ) -> None:
     """Write the hash of each ``text[begins[t] : ends[t]]``, and its n-grams to ``buckets[starts[t] : starts[t + 1]]``.
 
-    Token 0 is ``</s>``, which has none. ``starts`` comes in as zeros, and ``bracketed`` is scratch space.
+    ``bracketed`` is scratch space.
     """
+    starts[0] = written = 0
     for token in range(len(hashes)):
         begin, end = begins[token], ends[token]
         hashes[token] = hash_span(text, begin, end)
-        if token and max_n:
-            starts[token + 1] = write_token_ngrams(
-                text, begin, end, min_n, max_n, bucket, bracketed, buckets, starts[token]
-            )
+        if has_ngrams[token]:
+            written = write_token_ngrams(text, begin, end, min_n, max_n, bucket, bracketed, buckets, written)
+        starts[token + 1] = written
 
 
 @kernel

@@ -66,8 +66,11 @@ class HashedLines:
         hashes, ngram_starts = np.empty(count, np.int32), np.zeros(count + 1, np.int64)
         bracketed, buckets = np.empty(len(text) + 1, np.uint8), np.empty((len(text) + count) * lengths, np.int32)
         if ngrams.bucket:
+            has_ngrams = np.zeros(count, bool)  # labels are no longer in the lines, and </s> has none
+            has_ngrams[lines.tokens] = ngrams.max_n > 0
+            has_ngrams[0] = False
             settings = ngrams.min_n, ngrams.max_n, ngrams.bucket
-            hash_tokens(text, begins, ends, *settings, bracketed, hashes, ngram_starts, buckets)
+            hash_tokens(text, begins, ends, has_ngrams, *settings, bracketed, hashes, ngram_starts, buckets)
         self._bags = LineBags(
             starts=lines.starts,
             tokens=lines.tokens,
