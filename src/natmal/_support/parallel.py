@@ -18,7 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _GRACE = 0.5  # seconds; a thread that is still compiling a kernel cannot be hurried, and is left behind
-_MOST_SLICES = 8  # a scan of memory gains nothing from more threads
+MOST_SLICES = 8  # a scan of memory gains nothing from more threads
 
 # Starting threads takes as long as a short job, so a finished map leaves its pool to the next one. The key holds the
 # process's id, because threads do not survive a fork, and the number of threads.
@@ -34,9 +34,9 @@ def worker_count(workers: int | None) -> int:
     return int(workers)
 
 
-def slices_for_cores(start: int, stop: int, divide: bool = True) -> list[slice]:
+def slices_for_cores(start: int, stop: int, divide: bool = True, most: int = MOST_SLICES) -> list[slice]:
     """A range in equal parts for ``ordered_map``, one for each core, or in one part if not ``divide``."""
-    count = min(usable_cores(), _MOST_SLICES) if divide else 1
+    count = min(usable_cores(), most) if divide else 1
     cuts = [start + (stop - start) * part // count for part in range(count + 1)]
     return list(itertools.starmap(slice, itertools.pairwise(cuts)))
 

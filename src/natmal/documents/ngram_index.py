@@ -17,7 +17,7 @@ from natmal._support.parallel import ordered_map, slices_for_cores
 from natmal.documents.text_terms import BUCKETS, Terms, blank_buckets, idf, places_in
 from natmal.formats.record import Record
 from natmal.text import Tokenizer
-from natmal.vocab.text_features import FeatureRows
+from natmal.vocab.text_features import FeatureRows, bucket_counts, runs_for_cores
 
 _TEXT_POWER = 0.28
 _TEXTS_WORTH_THREADS = 100_000
@@ -25,6 +25,33 @@ _TEXTS_WORTH_THREADS = 100_000
 
 def _terms_of(tokenizer: Tokenizer) -> Terms:
     return Terms(tokenizer, ngrams=True, masked=False)  # a search must find a phone number
+
+
+def _inverted(batches: list[FeatureRows], number_of: Array, ngrams: int, workers: int) -> tuple[Array, Array]:
+    """(starts, rows) of the postings. The batches are used up."""
+    from natmal.kernels.search.postings import count_postings, write_postings
+
+    first_rows = starts_of(np.array([len(batch.norms) for batch in batches]))
+
+    def count(run: slice) -> Array:
+        last_rows, counts = np.full(ngrams, -1, np.int32), np.zeros(ngrams, np.int32)
+        for at in range(run.start, run.stop):
+            batch = batches[at] = batches[at].renumbered(number_of)
+            count_postings(batch.features, batch.starts, first_rows[at], last_rows, counts)
+        return counts
+
+    def write(number: int) -> None:
+        places = starts[:-1] + sum(counts[:number])
+        for at in range(runs[number].start, runs[number].stop):
+            write_postings(batches[at].features, batches[at].starts, first_rows[at], places, rows)
+
+    runs = runs_for_cores(batches)
+    counts = list(ordered_map(count, runs, workers))
+    starts = starts_of(np.sum(counts, axis=0, dtype=np.int32))
+    rows = np.empty(starts[-1], np.int32)
+    if len(rows):
+        list(ordered_map(write, range(len(runs)), workers))
+    return starts, rows
 
 
 @dataclasses.dataclass(eq=False)
@@ -39,41 +66,24 @@ class NgramIndex:
 
     @classmethod
     def of(cls, texts: Sequence[str], tokenizer: Tokenizer, workers: int) -> Self:
-        from scipy.sparse import csr_matrix
-
-        from natmal.kernels.linear.text_ngrams import count_buckets
-
         terms = _terms_of(tokenizer)
         batches = terms.batches(texts, workers)
-        frequencies = np.zeros(BUCKETS, np.int32)
-        for batch in batches:
-            count_buckets(batch.features, frequencies)
-        frequencies[blank_buckets()] = 0
-        buckets = np.flatnonzero(frequencies).astype(np.int32)
-        number_of = np.full(len(frequencies), -1, np.int32)
+        is_used = bucket_counts(batches, BUCKETS) > 0
+        is_used[blank_buckets()] = False
+        buckets = np.flatnonzero(is_used).astype(np.int32)
+        number_of = np.full(BUCKETS, -1, np.int32)
         number_of[buckets] = np.arange(len(buckets))
-        batches = list(ordered_map(lambda batch: batch.renumbered(number_of), batches, workers))
-        starts, features, _ = FeatureRows.joined(batches)
-        del batches
-
-        by_text = csr_matrix((np.ones(len(features), bool), features, starts), shape=(len(texts), len(buckets)))
-        by_ngram = by_text.tocsc()
-        by_ngram.sum_duplicates()  # two n-grams of a text may share a bucket
-        return cls._of_matrix(terms, buckets, by_ngram)
+        return cls._of_postings(terms, buckets, *_inverted(batches, number_of, len(buckets), workers), len(texts))
 
     @classmethod
-    def _of_matrix(cls, terms: Terms, buckets: Array, by_ngram: Any) -> Self:
-        """From a CSC matrix with a row for each text, and a column for each of the buckets."""
-        from natmal.kernels.search.ranking import add_postings
-
-        rows, totals = by_ngram.indices.astype(np.int32, copy=False), np.zeros(by_ngram.shape[0], np.float32)
-        index = cls(terms, buckets, by_ngram.indptr.astype(np.int64), rows, totals)
-        add_postings(np.arange(len(buckets)), index._weights[:-1], index.starts, rows, 0, len(totals), totals)
+    def _of_postings(cls, terms: Terms, buckets: Array, starts: Array, rows: Array, texts: int) -> Self:
+        index = cls(terms, buckets, starts, rows, np.ones(texts, np.float32))
+        totals = index._scaled_sums(np.arange(len(buckets)), index._weights[:-1], on_threads=True)
         index.scales = np.where(totals > 0, totals, np.float32(1)) ** np.float32(-_TEXT_POWER)
         return index
 
     def _matrix(self, buckets: Array) -> Any:
-        """As ``_of_matrix`` takes it, for buckets among which are all of the index's own."""
+        """A CSC matrix with a row for each text, and a column for each of the buckets, which include the index's."""
         from scipy.sparse import csc_array
 
         lengths = np.zeros(len(buckets), np.int64)
@@ -92,7 +102,9 @@ class NgramIndex:
             matrix = vstack([matrix, added._matrix(buckets)], format="csc")
         matrix.sort_indices()
         is_used = np.diff(matrix.indptr) > 0
-        return self._of_matrix(self.terms, buckets[is_used], matrix[:, is_used])
+        matrix = matrix[:, is_used]
+        starts, rows = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32, copy=False)
+        return self._of_postings(self.terms, buckets[is_used], starts, rows, matrix.shape[0])
 
     @cached_property
     def _weights(self) -> Array:
@@ -109,14 +121,18 @@ class NgramIndex:
 
     def overlaps(self, features: Array, on_threads: bool) -> Array:
         """A query's overlap with every text."""
+        known = features[features >= 0]
+        weights = self._weights[known] / self._weights[features].sum() ** np.float32(1 - _TEXT_POWER)
+        return self._scaled_sums(known, weights, on_threads)
+
+    def _scaled_sums(self, ngrams: Array, weights: Array, on_threads: bool) -> Array:
+        """For each text, the weights of those of the n-grams that it has, times its scale."""
         from natmal.kernels.search.ranking import add_postings
 
         sums = np.zeros(len(self.scales), np.float32)
-        known = features[features >= 0]
-        weights = self._weights[known] / self._weights[features].sum() ** np.float32(1 - _TEXT_POWER)
 
         def fill(part: slice) -> None:
-            add_postings(known, weights, self.starts, self.rows, part.start, part.stop, sums)
+            add_postings(ngrams, weights, self.starts, self.rows, part.start, part.stop, sums)
             sums[part] *= self.scales[part]
 
         list(ordered_map(fill, slices_for_cores(0, len(sums), on_threads and len(sums) >= _TEXTS_WORTH_THREADS)))

@@ -11,10 +11,12 @@ import numpy as np
 from natmal._support.arrays import Array, interleaved
 from natmal._support.parallel import ordered_map
 from natmal.documents.content_words import content_tokenizer
-from natmal.text import Tokenizer
+from natmal.kernels.morphemes.records import FOLDED
+from natmal.text import Tokenizer, normalise
 from natmal.text.blocks import blocks_of
 from natmal.text.folding import fold_text
 from natmal.text.identifiers import mask_block
+from natmal.text.mecab_engine import mark_block
 from natmal.vocab.text_features import FeatureRows, NgramHasher
 
 Result = TypeVar("Result")
@@ -29,8 +31,13 @@ _NUMBER_TAGS = ("SN", "NR")
 _ADVERB_TAGS = ("MAG", "IC")  # adverbs and interjections are all that many a short comment has
 
 
+def _folded(line: str) -> bytes:
+    return normalise(fold_text(line)).lower().encode()
+
+
 def _hashed(hasher: NgramHasher, block: bytes) -> FeatureRows:
-    return FeatureRows.joined(hasher.batches(fold_text(block.decode()).split("\n")[:-1], 1, 1))
+    """Most lines need only their ASCII letters folded, which spares the GIL."""
+    return hasher.of_folded_lines(mark_block(block, _folded, FOLDED, convert=bytes.lower))
 
 
 def _with_ngrams(block: bytes, content_block: bytes) -> FeatureRows:

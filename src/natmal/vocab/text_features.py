@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from natmal._support.arrays import Array
-from natmal._support.parallel import ordered_map
+from natmal._support.arrays import Array, starts_of
+from natmal._support.parallel import MOST_SLICES, ordered_map, slices_for_cores
 from natmal.corpus.tokenised import tokenise
 from natmal.errors import InputError
 from natmal.text import Tokenizer
@@ -21,6 +21,8 @@ Range = tuple[int, int]  # shortest and longest
 Result = TypeVar("Result")
 _LONGEST_NGRAM = 16
 _CHARACTERS_AT_A_TIME = 1 << 15
+_FEATURES_WORTH_THREADS = 1 << 22
+_MOST_COUNTERS = 4  # threads, since each has a table of all the buckets
 _JAMO = np.array([ord(letter) for letter in INITIALS + VOWELS + FINALS], np.uint32)
 _NO_CODES = np.zeros(0, np.uint32)
 
@@ -45,8 +47,39 @@ class FeatureRows(NamedTuple):
         starts = [np.zeros(1, np.int64)]
         for part in parts:
             starts.append(part.starts[1:] + starts[-1][-1])
-        features = np.concatenate([part.features for part in parts])
+        offsets = starts_of(np.array([len(part.features) for part in parts]))
+        features = np.empty(offsets[-1], parts[0].features.dtype)
+
+        def copy(run: slice) -> None:
+            np.concatenate([part.features for part in parts[run]], out=features[offsets[run.start] : offsets[run.stop]])
+
+        list(ordered_map(copy, runs_for_cores(parts)))
         return cls(np.concatenate(starts), features, np.concatenate([part.norms for part in parts]))
+
+
+def runs_for_cores(batches: Sequence[FeatureRows], most: int = MOST_SLICES) -> list[slice]:
+    """Consecutive batches for each core, or all in one run if they are small."""
+    are_large = sum(len(batch.features) for batch in batches) >= _FEATURES_WORTH_THREADS
+    return slices_for_cores(0, len(batches), are_large, min(most, len(batches)))
+
+
+def bucket_counts(batches: Sequence[FeatureRows], buckets: int) -> Array:
+    """How often each bucket is among the features."""
+    from natmal.kernels.linear.text_ngrams import count_buckets
+
+    def count(run: slice) -> Array:
+        counts = np.zeros(buckets, np.int32)
+        for batch in batches[run]:
+            count_buckets(batch.features, counts)
+        return counts
+
+    def add_up(part: slice) -> None:
+        for counts in others:
+            total[part] += counts[part]
+
+    total, *others = ordered_map(count, runs_for_cores(batches, _MOST_COUNTERS))
+    list(ordered_map(add_up, slices_for_cores(0, buckets, bool(others))))
+    return total
 
 
 def _code_points(texts: Sequence[str], masks: bool) -> Array:
@@ -105,14 +138,25 @@ class NgramHasher:
         return buckets < 1 << (self.bits - SHORT_SHIFT)
 
     def _hash(self, texts: Sequence[str], token_lines: Sequence[str] | None, sides: int) -> FeatureRows:
+        codes = _code_points(texts, self.masked)
+        return self._of_codes(
+            codes, codes if token_lines is None else _code_points(token_lines, False), len(texts), sides
+        )
+
+    def of_folded_lines(self, block: bytes) -> FeatureRows:
+        """An example for each line of UTF-8, which is already in lower case and NFC, masked, and free of NUL."""
+        codes = np.frombuffer(block.decode().encode("utf-32-le"), np.uint32)
+        is_end = codes == ord("\n")
+        codes = codes * ~is_end
+        return self._of_codes(codes, codes, int(np.count_nonzero(is_end)), 1)
+
+    def _of_codes(self, codes: Array, words: Array, texts: int, sides: int) -> FeatureRows:
         from natmal.kernels.linear.text_ngrams import JAMO, extract, space_words
 
-        codes = _code_points(texts, self.masked)
-        words = codes if token_lines is None else _code_points(token_lines, False)
         if self.negation:  # words stay as they are, since what is negated still tells a text's topic
             codes = _with_negation_marked(codes)
         sources = (words, codes, codes)
-        text_starts = np.zeros((len(sources), len(texts) + 1), np.int64)
+        text_starts = np.zeros((len(sources), texts + 1), np.int64)
         lengths = np.array([each or (1, 0) for each in self._ranges], np.int64)
         channels = []
         for channel, source in enumerate(sources):
@@ -125,7 +169,7 @@ class NgramHasher:
         longest_example = int(np.diff(text_starts[:, ::sides]).max()) + sides
         seen = np.zeros(min(1 << (8 * longest_example * int(spans.max()) + 64).bit_length(), 1 << 24), np.uint64)
         features = np.empty(text_starts[:, -1] @ spans + 1, np.int32)
-        starts = np.zeros(len(texts) // sides + 1, np.int64)
+        starts = np.zeros(texts // sides + 1, np.int64)
         extract(tuple(channels), text_starts, lengths, sides, self.bits, self.short_apart, seen, features, starts)
         norms = np.maximum(np.diff(starts), 1) ** -0.5
         return FeatureRows(starts, features[: starts[-1]], norms.astype(np.float32))
@@ -156,12 +200,7 @@ class NgramHasher:
 
     def document_frequencies(self, batches: Sequence[FeatureRows]) -> Array:
         """For each bucket, the number of examples that have it."""
-        from natmal.kernels.linear.text_ngrams import count_buckets
-
-        counts = np.zeros(1 << self.bits, np.int32)
-        for batch in batches:
-            count_buckets(batch.features, counts)
-        return counts
+        return bucket_counts(batches, 1 << self.bits)
 
     def header(self) -> dict[str, Any]:
         return {
