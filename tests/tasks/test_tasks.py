@@ -242,7 +242,7 @@ def test_a_word_that_was_left_out_leaves_no_trace(fit, tmp_path):
 )
 def test_the_summary_scores_rows_whose_copies_were_not_trained_on(name, score, monkeypatch):
     (rows, answers), scored = CASES[name].data(60, 0), []
-    model = clone(CASES[name].model).set_params(epochs=1, validation=None if name == "tagger" else 0.2)
+    model = clone(CASES[name].model).set_params(epochs=1, validation=None)
     evaluate = type(model).evaluate
     monkeypatch.setattr(type(model), "evaluate", lambda self, *data: scored.extend(data[0]) or evaluate(self, *data))
     assert model.fit(rows * 2, answers and answers * 2).describe()[f"validation_{score}"] >= 0

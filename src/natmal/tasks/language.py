@@ -22,10 +22,11 @@ from natmal.readers.in_memory import checked_strings, rows_of, taken
 from natmal.readers.labels.label_rows import Label, label_rows
 from natmal.readers.sources import Labelled, TextSource
 from natmal.tasks.network_task import NetworkTask, sorted_labels
-from natmal.tasks.network_training import Budget, runtime_of, split_rows, train
+from natmal.tasks.network_training import Budget, runtime_of, train
 from natmal.tasks.parameters import with_documented_settings
 from natmal.tasks.protocol import Columns, ListLike, Split, Summary
 from natmal.tasks.settings import LanguageModelSettings
+from natmal.tasks.trial_runs import train_and_score
 from natmal.text import Tokenizer, TokenizerLike
 
 if TYPE_CHECKING:
@@ -119,7 +120,12 @@ class LanguageModel(NetworkTask, LanguageModelSettings):
             raise InputError(f"A language model takes at most {MOST_LABELS:,} different labels")
         conditions = _conditions(given, classes)
         conditions[np.random.default_rng(self.seed).random(len(rows)) < _UNLABELLED_SHARE] = _NO_LABEL
-        training, held_out = split_rows(rows, self)
+        train_and_score(self, rows, given, lambda model, *split: model._train(rows, conditions, classes, *split))
+        return self
+
+    def _train(
+        self, rows: list[str], conditions: Array, classes: list[Label], training: Array, held_out: Array
+    ) -> None:
         vocabulary, encoded = TargetVocabulary.learn(
             taken(rows, training), self.tokenizer, self.mask_identifiers, self._workers
         )
@@ -153,8 +159,6 @@ class LanguageModel(NetworkTask, LanguageModelSettings):
         self._vocabulary = vocabulary
         self.classes_ = classes
         self.network_ = network
-        self.validation_ = self._held_out_scores(rows, given, held_out)
-        return self
 
     @property
     def tokenizer_(self) -> Tokenizer:

@@ -23,11 +23,12 @@ from natmal.readers.in_memory import checked_frames, checked_strings, kind_of, r
 from natmal.readers.media.file_cells import as_paths
 from natmal.readers.sources import Labelled, TextSource
 from natmal.tasks.network_task import NetworkTask
-from natmal.tasks.network_training import Budget, runtime_of, split_rows, train
+from natmal.tasks.network_training import Budget, runtime_of, train
 from natmal.tasks.parameters import with_documented_settings
-from natmal.tasks.pretraining import Unlabelled, refuse_word_settings, starting_vectors
+from natmal.tasks.pretraining import Unlabelled, refuse_word_settings, rereadable, starting_vectors
 from natmal.tasks.protocol import Columns, ListLike, Split, Summary
 from natmal.tasks.settings import Seq2SeqSettings
+from natmal.tasks.trial_runs import train_and_score
 from natmal.text import TokenizerLike, make_tokenizer
 from natmal.text.identifiers import has_identifier, unmask
 from natmal.text.masked import Masked, masked
@@ -94,7 +95,13 @@ class Seq2Seq(NetworkTask, Seq2SeqSettings):
         rows = as_paths(rows_of(sources, "sources"))
         texts = checked_strings(rows_of(targets, "targets", len(rows)))
         masks = self.mask_identifiers and not _numbers_are_the_task(rows, texts)
-        training, held_out = split_rows(rows, self)
+        more_text = rereadable(unlabelled)
+        train_and_score(self, rows, texts, lambda model, *split: model._train(rows, texts, more_text, masks, *split))
+        return self
+
+    def _train(
+        self, rows: list[Any], texts: list[str], unlabelled: Unlabelled, masks: bool, training: Array, held_out: Array
+    ) -> None:
         vocabulary, encoded = TargetVocabulary.learn(
             taken(texts, training), self.target_tokenizer, masks, self._workers
         )
@@ -125,8 +132,6 @@ class Seq2Seq(NetworkTask, Seq2SeqSettings):
         self._vocabulary = vocabulary
         self._longest = int(lengths.max())
         self.network_ = network
-        self.validation_ = self._held_out_scores(rows, texts, held_out)
-        return self
 
     def _learn_input(
         self, rows: list[Any], training: Array, unlabelled: Unlabelled, masks: bool

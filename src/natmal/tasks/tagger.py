@@ -1,6 +1,5 @@
 """A label for each token, or for each frame."""
 
-import copy
 import itertools
 from collections.abc import Callable, Sequence, Sized
 from typing import Any, NamedTuple, Self
@@ -23,11 +22,12 @@ from natmal.readers.sources import Labelled, TextSource
 from natmal.readers.tagged import tagged_in
 from natmal.tasks.classifier.classes import matching_classes
 from natmal.tasks.network_task import NetworkTask, sorted_labels
-from natmal.tasks.network_training import Budget, runtime_of, split_rows, train
+from natmal.tasks.network_training import Budget, runtime_of, train
 from natmal.tasks.parameters import with_documented_settings
 from natmal.tasks.pretraining import Unlabelled, pretrains, refuse_word_settings, starting_vectors
 from natmal.tasks.protocol import Columns, ListLike, Split, Summary
 from natmal.tasks.settings import TaggerSettings
+from natmal.tasks.trial_runs import train_and_score
 from natmal.text import Auto, TokenizerLike, make_tokenizer, normalise, restore_tokenizer
 from natmal.text.masked import masked
 from natmal.text.units import Unit, located, text_of, unit_of
@@ -35,8 +35,7 @@ from natmal.text.units import Unit, located, text_of, unit_of
 MOST_TAGS, MOST_TAGS_WITH_CRF = 5000, 500
 _BUDGET = Budget(steps=3500, fewest_epochs=8, most_epochs=40, largest_batch=32, varied_shapes=True)
 _FEATURE_DROPOUT = 0.5  # times the dropout
-_FEWEST_FOR_A_TRIAL = 20  # sentences
-_TRIAL_SHARE = 0.2
+
 
 _InputLearner = Callable[[list[Any]], tuple[FrameInput | TokenInput, Feed]]
 
@@ -151,22 +150,8 @@ class Tagger(NetworkTask, TaggerSettings):
             unit = unit_of(rows) if self.tokenizer is None else make_tokenizer(self.tokenizer)
             learn_input = self._token_learner(rows, unit, unlabelled)
         corpus = _Corpus(rows, targets, classes, unit, learn_input)
-
-        training, held_out = split_rows(rows, self)
-        needs_trial = self.validation is None and not len(held_out) and len(rows) >= _FEWEST_FOR_A_TRIAL
-        trial_scores = self._trial_scores(corpus) if needs_trial else {}
-        self._train(corpus, training, held_out)
-        self.validation_ = trial_scores or self._held_out_scores(rows, targets, held_out)
+        train_and_score(self, rows, targets, lambda tagger, *split: tagger._train(corpus, *split))
         return self
-
-    def _trial_scores(self, corpus: _Corpus) -> Summary:
-        """A small corpus cannot spare sentences for good, so another tagger is trained without some, to be scored."""
-        trial = copy.copy(self).set_params(validation=_TRIAL_SHARE, checkpoint=None, resume=False)
-        training, held_out = split_rows(corpus.sentences, trial)
-        if not len(held_out):  # the sentences are copies of very few
-            return {}
-        trial._train(corpus, training, held_out[:0])
-        return trial._held_out_scores(corpus.sentences, corpus.tags, held_out)
 
     def _train(self, corpus: _Corpus, training: Array, held_out: Array) -> None:
         rows, targets, classes, unit, learn_input = corpus
