@@ -156,13 +156,13 @@ def cross_validate(
 
     @functools.cache
     def member_without(fold: int) -> Member:
-        rows = np.flatnonzero(folds.is_trained_on(fold))
         if pseudo_labels is None:
+            rows = np.flatnonzero(folds.is_trained_on(fold))
             return train(features.take(rows), targets.take(rows))
-        guessed, is_trusted = pseudo_labels.hard_labels(fold, targets)
-        trusted = np.flatnonzero(is_trusted)
-        texts = features.texts.take(rows).followed_by(pseudo_labels.features.texts.take(trusted))
-        return train(Features(texts, features.settings), targets.take(rows).followed_by(guessed.take(trusted)))
+        labels, is_learned = pseudo_labels.targets_without(fold, targets, folds)
+        rows = np.flatnonzero(is_learned)
+        texts = features.texts.followed_by(pseudo_labels.features.texts).take(rows)
+        return train(Features(texts, features.settings), labels.take(rows))
 
     logits = [member_without(fold).scores(features.take(rows)) for fold, rows in folds.rows.items() if len(rows)]
     return Fit(member_without, np.concatenate([np.zeros((0, targets.class_count), np.float32), *logits]))

@@ -8,31 +8,48 @@ import dataclasses
 
 import numpy as np
 
+from natmal._support.arrays import Array
 from natmal._support.reservoir import even_sample
 from natmal.tasks.classifier.calibration import probabilities_of
 from natmal.tasks.classifier.examples import Labels, Texts
 from natmal.tasks.classifier.features import Features
 from natmal.tasks.classifier.folds import Folds
-from natmal.tasks.classifier.learner import Fit, Learner, calibrate
+from natmal.tasks.classifier.learner import Fit, Learner, Member, calibrate
 from natmal.tasks.classifier.pseudo_labels import PseudoLabels
 
 _MOST_KEPT = 100_000  # texts; the n-grams of more would fill memory
 
 
 def teach(
-    teacher: Fit, student: Learner, features: Features, targets: Labels, folds: Folds, unlabelled: Features
+    teacher: Fit,
+    student: Learner,
+    features: Features,
+    targets: Labels,
+    folds: Folds,
+    unlabelled: Features,
+    stand_ins: Array | None = None,
 ) -> Fit:
     """Fit the student to the targets, and to the teacher's labels for the unlabelled texts.
 
     A teacher that had seen a fold would pass its labels on to the student. So each fold's pseudo-labels come from the
     teacher that was trained without it, and the student's held-out logits are as honest as the teacher's.
+    ``stand_ins`` says which rows get pseudo-labels too, while they are held out.
     """
     calibration, _ = calibrate([teacher], targets, folds)
-    soft_labels = {}
+
+    def soft_labels_of(member: Member, texts: Features) -> Array:
+        if not texts.texts.size:
+            return np.zeros((0, targets.class_count), np.float32)
+        return probabilities_of(calibration.logits([member.scores(texts)]), targets.multilabel).astype(np.float32)
+
+    is_stand_in = np.zeros(targets.size, bool) if stand_ins is None else stand_ins
+    pseudo_labels = PseudoLabels(unlabelled, {}, {})
     for fold in folds.to_train:
-        logits = calibration.logits([teacher.member_without(fold).scores(unlabelled)])
-        soft_labels[fold] = probabilities_of(logits, targets.multilabel).astype(np.float32)
-    return student.fit(features, targets, folds, PseudoLabels(unlabelled, soft_labels))
+        member = teacher.member_without(fold)
+        rows = np.flatnonzero(is_stand_in & ~folds.is_trained_on(fold))
+        pseudo_labels.soft_labels[fold] = soft_labels_of(member, unlabelled)
+        pseudo_labels.stand_ins[fold] = rows, soft_labels_of(member, features.take(rows))
+    return student.fit(features, targets, folds, pseudo_labels)
 
 
 @dataclasses.dataclass(eq=False)
@@ -62,8 +79,15 @@ class Training:
     def _new_fit(self, learner: Learner) -> Fit:
         folds = self.folds if learner.cross_validates else self.folds.first
         if self.teaches and learner.teacher and (unlabelled := self._unlabelled_for(learner)):
-            return teach(self.fit(learner.teacher), learner, self.features, self.targets, folds, unlabelled)
+            stand_ins = self._stand_ins(learner, unlabelled.texts)
+            return teach(self.fit(learner.teacher), learner, self.features, self.targets, folds, unlabelled, stand_ins)
         return learner.fit(self.features, self.targets, folds)
+
+    def _stand_ins(self, student: Learner, unlabelled: Texts) -> Array:
+        """Held-out rows get pseudo-labels as often as the sheet's rows do, so that calibration suits the sheet."""
+        sheet, taught = student.featuriser.features.texts, set(unlabelled.rows)
+        share = sum(row in taught for row in sheet.rows) / sheet.size
+        return np.random.default_rng(student.settings.seed).random(self.targets.size) < share
 
     def _unlabelled_for(self, student: Learner) -> Features | None:
         """An even sample of the unlabelled texts, or None if there are none that the student can use."""

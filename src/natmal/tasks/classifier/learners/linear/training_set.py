@@ -140,9 +140,7 @@ class TrainingSet:
         by_fold = {fold: _FoldTargets(targets, folds.is_trained_on(fold)) for fold in folds.to_train}
         if pseudo_labels is not None:
             parts.append(pseudo_labels.features)
-            for fold, (_, included) in by_fold.items():
-                guessed, is_trusted = pseudo_labels.hard_labels(fold, targets)
-                by_fold[fold] = _FoldTargets(targets.followed_by(guessed), np.concatenate([included, is_trusted]))
+            by_fold = {fold: _FoldTargets(*pseudo_labels.targets_without(fold, targets, folds)) for fold in by_fold}
 
         batches = [batch for part in parts for batch in part.ngrams(hasher)]
         rows, buckets, frequencies = _numbered_ngrams(hasher, batches, features.workers)
