@@ -5,6 +5,11 @@ import pytest
 
 import natmal
 from natmal.errors import InputError
+from natmal.metrics.classification import tally
+from natmal.tasks.classifier.calibration import probabilities_of
+from natmal.tasks.classifier.decisions import DecisionRule
+from natmal.tasks.classifier.estimates import Guesses, estimated_scores
+from natmal.tasks.classifier.examples import Labels
 from tests.helpers.cued_reviews import topical
 
 
@@ -34,7 +39,35 @@ def test_the_score_is_that_of_the_rows_that_are_left():
     low, high = model.validation_["accuracy_interval"]
     assert model.validation_["representative"] and model.validation_["rows"] == 200
     assert low < truth < high and truth > 0.9  # the random rows alone have about 0.85
-    assert model.validation_["min_probability"]["0.90"]["accuracy"] > 0.95
+    found = model.evaluate(np.array(TEXTS)[~is_labelled], TRUTH[~is_labelled])
+    low, high = model.validation_["macro_f1_interval"]
+    assert low < found["macro_f1"] < high
+    estimated, counted = (scores["min_probability"]["0.90"] for scores in (model.validation_, found))
+    assert estimated["coverage"] == pytest.approx(counted["coverage"], abs=0.02)
+    assert estimated["accuracy_interval"][0] < counted["accuracy"] <= estimated["accuracy_interval"][1]
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_the_random_rows_correct_probabilities_that_are_wrong(multilabel):
+    rng = np.random.default_rng(0)
+    logits = rng.normal(0, 2, (8000, 4)) - [0, 0, 1, 3]
+    chances = probabilities_of(logits, multilabel)
+    wanted = rng.random(chances.shape) < chances if multilabel else rng.multinomial(1, chances) > 0
+    truth = Labels.numbered([np.flatnonzero(row) for row in wanted], range(4), multilabel)
+    rule = DecisionRule(thresholds=np.full(4, 0.5) if multilabel else None)
+    too_sure = probabilities_of(2 * logits, multilabel)
+    counts, unlabelled = tally(truth, rule.decide(too_sure), 4), Guesses.of(too_sure, rule)
+    samples = [rng.choice(truth.size, 200) for _ in range(150)]
+    found = [estimated_scores(unlabelled, Guesses.of(too_sure[rows], rule), truth.take(rows), 200) for rows in samples]
+    for name, value in {"accuracy": counts.right.mean(), "macro_f1": counts.macro_f1}.items():
+        assert np.mean([scores[name] for scores in found]) == pytest.approx(value, abs=0.01)
+        assert np.mean([low < value < high for low, high in (scores[f"{name}_interval"] for scores in found)]) > 0.88
+
+
+def test_a_network_holds_out_random_rows():
+    labels = np.where(PICKED.astype(bool), TRUTH, None)
+    model = natmal.Classifier("cnn", vectors="random", epochs=1, hidden_size=8).fit(TEXTS, labels, picked=PICKED)
+    assert (model.validation_["method"], model.validation_["rows"]) == ("hold-out, on random rows", 70)
 
 
 def test_hard_rows_without_marks_give_only_a_lower_bound(caplog):

@@ -9,7 +9,7 @@ import numpy as np
 from natmal._support.arrays import Array, owners
 
 _BINS = 15
-_LEAST_PROBABILITIES = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+LEAST_PROBABILITIES = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _LARGEST_FULL_CONFUSION = 200  # classes; beyond that, empty cells are left out
 _NORMAL_95 = 1.96
 
@@ -74,6 +74,11 @@ def wilson_interval(share: float, rows: int) -> list[float]:
     return [max(centre - half_width, 0.0), min(centre + half_width, 1.0)]
 
 
+def normal_interval(share: float, deviation: float) -> list[float]:
+    """The 95% interval of a score from 0 to 1 that has this standard error."""
+    return [max(share - _NORMAL_95 * deviation, 0.0), min(share + _NORMAL_95 * deviation, 1.0)]
+
+
 def calibration_error(confidence: Array, right: Array) -> float:
     """The mean gap between confidence and accuracy, over 15 bins of equal width."""
     bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
@@ -83,7 +88,7 @@ def calibration_error(confidence: Array, right: Array) -> float:
 def accuracy_by_coverage(confidence: Array, right: Array) -> dict[str, dict[str, float]]:
     """For some least probabilities, the share of rows that reach it and the accuracy on those."""
     table = {}
-    for least in _LEAST_PROBABILITIES:
+    for least in LEAST_PROBABILITIES:
         covered = confidence >= least
         if covered.any():
             table[f"{least:.2f}"] = {"coverage": float(covered.mean()), "accuracy": float(right[covered].mean())}

@@ -17,6 +17,7 @@ from natmal.tasks.classifier import sheet_scores
 from natmal.tasks.classifier.base import BaseClassifier, GivenLabels
 from natmal.tasks.classifier.calibration import FEWEST_ROWS, Calibration, probabilities_of
 from natmal.tasks.classifier.classes import Order
+from natmal.tasks.classifier.estimates import Guesses, estimated_scores
 from natmal.tasks.classifier.examples import Examples, Texts
 from natmal.tasks.classifier.explanation import Support, supporting_words
 from natmal.tasks.classifier.features import Features, Featuriser
@@ -24,8 +25,8 @@ from natmal.tasks.classifier.folds import Folds
 from natmal.tasks.classifier.learner import Fit, Learner, calibrate, learner_of_kind
 from natmal.tasks.classifier.learners.fasttext.member import as_classifier_record
 from natmal.tasks.classifier.learners.linear.learner import LinearLearner
-from natmal.tasks.classifier.predictions import Predictions
-from natmal.tasks.classifier.sheet_scores import Difficulty, Picks
+from natmal.tasks.classifier.reports import summary
+from natmal.tasks.classifier.sheet_scores import Difficulty, Picks, SheetFolds
 from natmal.tasks.classifier.suspects import disputed
 from natmal.tasks.classifier.teaching import Training
 from natmal.tasks.parameters import with_documented_settings
@@ -103,11 +104,10 @@ class Classifier(BaseClassifier, ClassifierSettings):
         examples = Examples(features.texts, given.targets)
         learners, baselines = self._choose_learners(featuriser, examples)
 
-        if all(learner.cross_validates for learner in learners):
-            folds = common_folds = Folds.for_cross_validation(examples, self.validation, self.seed)
-        else:
-            folds = Folds.for_hold_out(examples, self.validation, self.seed)
-            common_folds = folds.first
+        picks = picks.take(np.flatnonzero(given.is_labelled))
+        cross_validates = all(learner.cross_validates for learner in learners)
+        folds = self._folds_for(examples, picks, cross_validates)
+        common_folds = folds if cross_validates else folds.first
 
         training = Training(features, given.targets, folds, teach)
         fits = [training.fit(learner) for learner in learners]
@@ -116,12 +116,24 @@ class Classifier(BaseClassifier, ClassifierSettings):
             for name, baseline in baselines.items():
                 self._compare(name, given, training.fit(baseline), common_folds)
             sample = sheet_scores.unlabelled_sample(featuriser.features.texts, given.is_labelled, self.seed)
-            difficulty = Difficulty(training.untaught, given.targets, common_folds, featuriser.features.take(sample))
-            self._score_for_the_sheet(given, picks.take(np.flatnonzero(given.is_labelled)), fits, difficulty)
+            unlabelled = featuriser.features.take(sample)
+            if folds.random_rows:
+                self._score_on_random_rows(given, fits, common_folds, features, unlabelled)
+            else:
+                self._check_representative(
+                    picks, Difficulty(training.untaught, given.targets, common_folds, unlabelled)
+                )
         self.tokenizer_ = self._members[0].tokenizer
         self.pairs_ = examples.texts.sides == 2
         self.table_layout_ = {}
         return self
+
+    def _folds_for(self, examples: Examples, picks: Picks, cross_validates: bool) -> SheetFolds:
+        divide = Folds.for_cross_validation if cross_validates else Folds.for_hold_out
+        folds = SheetFolds.of(divide(examples, self.validation, self.seed), picks.at_random, self.seed)
+        if folds.random_rows and not cross_validates:
+            return folds.holding_out_random_rows(picks.at_random, examples.labels, self.seed)
+        return folds
 
     def _choose_learners(
         self, featuriser: Featuriser, examples: Examples
@@ -143,32 +155,42 @@ class Classifier(BaseClassifier, ClassifierSettings):
         if ours < theirs - _NOTEWORTHY_GAP:
             note(f"On held-out rows, model={self.model!r} scores {ours:.1%} and the {name} model {theirs:.1%}")
 
-    def _score_for_the_sheet(
-        self, given: GivenLabels, picks: Picks, fits: Sequence[Fit], difficulty: Difficulty
+    def _check_representative(self, picks: Picks, difficulty: Difficulty) -> None:
+        """Without enough random rows, say what the scores stand for."""
+        bound = "lower bound" if picks.on_purpose.any() else difficulty.evident_bound()
+        self.validation_["representative"] = not bound
+        if bound:
+            self.validation_["bound"] = bound
+            note(sheet_scores.CAVEATS[bound])
+
+    def _score_on_random_rows(
+        self, given: GivenLabels, fits: Sequence[Fit], folds: SheetFolds, labelled: Features, unlabelled: Features
     ) -> None:
-        """Calibrate and score on the random rows if enough are marked. Otherwise say what the scores stand for."""
-        folds = difficulty.folds
-        is_random = picks.at_random[folds.held_out]
-        distinct_rows = folds.distinct_count(folds.held_out[is_random])
-        if distinct_rows < FEWEST_ROWS:
-            bound = "lower bound" if picks.on_purpose.any() else difficulty.evident_bound()
-            self.validation_["representative"] = not bound
-            if bound:
-                self.validation_["bound"] = bound
-                note(sheet_scores.CAVEATS[bound])
-            return
-        _, logits = calibrate(fits, given.targets, folds)
-        truth = given.targets.take(folds.held_out[is_random])
-        scale = sheet_scores.fitted_scale(logits[is_random], truth, self._independent)
+        """Calibrate on the random rows, and estimate from them the scores on the rows that have no label."""
+        scores_by_fit = [
+            np.concatenate(
+                [fit.member_without(fold).scores(labelled.take(rows)) for fold, rows in folds.random_rows.items()]
+            )
+            for fit in fits
+        ]
+        logits = self._calibration.logits(scores_by_fit)
+        rows = np.concatenate(list(folds.random_rows.values()))
+        truth, distinct_rows = given.targets.take(rows), folds.distinct_count(rows)
+
+        scale = sheet_scores.fitted_scale(logits, truth, self._independent)
         self._calibration = Calibration(*(scale * part for part in self._calibration))
-        probabilities = probabilities_of(scale * logits, self._independent)
-        self._rule = self._rule_for(given, probabilities, folds)
-        predictions = Predictions.of(probabilities[is_random], self._rule)
-        scores = sheet_scores.random_row_scores(truth, predictions, distinct_rows, difficulty.gain_over(is_random))
+        _, held_out_logits = calibrate(fits, given.targets, folds)
+        self._rule = self._rule_for(given, probabilities_of(scale * held_out_logits, self._independent), folds)
+
+        of_random = of_unlabelled = probabilities_of(scale * logits, self._independent)
+        if unlabelled.texts.size >= FEWEST_ROWS:
+            of_unlabelled = probabilities_of(self._logits(unlabelled), self._independent)
+        guesses = Guesses.of(of_unlabelled, self._rule), Guesses.of(of_random, self._rule)
         self.validation_ = {
             "method": f"{folds.method}, {sheet_scores.ON_RANDOM_ROWS}",
             "representative": True,
-            **scores,
+            **summary(truth, self._rule.decide(of_random), distinct_rows),
+            **estimated_scores(*guesses, truth, distinct_rows),
         }
 
     def featurise(self, texts: ListLike, unlabelled: Any = None) -> Featuriser:
@@ -373,11 +395,11 @@ class Classifier(BaseClassifier, ClassifierSettings):
         Returns:
             Its kind, classes, features and validation scores, as plain values.
         """
-        summary = {"model": self.model, **super().describe(), "pairs": self.pairs_}
-        summary["tokenizer"] = self.tokenizer_.name if self.tokenizer_ else None
+        described = {"model": self.model, **super().describe(), "pairs": self.pairs_}
+        described["tokenizer"] = self.tokenizer_.name if self.tokenizer_ else None
         for member in self._members:
-            summary |= member.describe()
-        return summary
+            described |= member.describe()
+        return described
 
     # Files
 

@@ -4,14 +4,15 @@ Rows that were picked for being hard say little about the others, and no weighti
 the rows that were picked at random. Where none is marked, the labelled rows are checked for looking like the others.
 """
 
+import dataclasses
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from natmal._support.arrays import Array
+from natmal._support.arrays import Array, owners
 from natmal.errors import InputError
-from natmal.metrics import classification
 from natmal.readers.in_memory import rows_of
 from natmal.readers.labels.pick_marks import MARKS, RANDOM, mark_in
 from natmal.tasks.classifier.calibration import FEWEST_ROWS, probabilities_of
@@ -19,13 +20,15 @@ from natmal.tasks.classifier.examples import Labels, Texts
 from natmal.tasks.classifier.features import Features
 from natmal.tasks.classifier.folds import Folds
 from natmal.tasks.classifier.learner import Fit, calibrate
-from natmal.tasks.classifier.predictions import Predictions
-from natmal.tasks.classifier.reports import summary
 from natmal.tasks.protocol import ListLike, Summary
+from natmal.tasks.splitting import assign_folds
 from natmal.text.blocks import is_missing
 
 ON_RANDOM_ROWS = "on random rows"  # how the name of the method then ends
 _SAMPLE_ROWS = 2000  # of the unlabelled ones, which stand for the rest
+_RANDOM_FOLD_SHARE = 0.05  # of all the labels
+_MOST_RANDOM_FOLDS, _ENOUGH_RANDOM_ROWS = 10, 5000
+_FEWEST_LABELS_TO_SPARE_RANDOM_ROWS = 4 * FEWEST_ROWS
 _FEW_LABELS = 1000  # with so few, the folds' models differ too much for one to stand for all
 _SCALE_DEVIATION = 0.5  # of the prior on the log of the logits' scale
 _PLAIN_SHIFT, _PLAIN_DEVIATIONS = 0.08, 3.5  # of the mean rank, which is from 0 to 1
@@ -55,6 +58,51 @@ class Picks(NamedTuple):
 
     def take(self, rows: Array) -> "Picks":
         return Picks(self.at_random[rows], self.on_purpose[rows])
+
+
+@dataclasses.dataclass(frozen=True)
+class SheetFolds(Folds):
+    """Folds, and further ones that hold out only random rows, with their copies.
+
+    An ordinary fold takes a fifth of the labels away, most of them the picked ones that teach most, so its model is
+    plainly worse than the finished one. These take so little that their models can stand for it.
+
+    Attributes:
+        random_rows: The random rows of each. There are none if too few are marked.
+    """
+
+    random_rows: dict[int, Array] = dataclasses.field(default_factory=dict)
+
+    @classmethod
+    def of(cls, folds: Folds, at_random: Array, seed: int) -> Self:
+        rows = np.flatnonzero(at_random)
+        if not len(folds.held_out) or folds.distinct_count(rows) < FEWEST_ROWS:
+            return cls(**vars(folds))
+        share = np.clip(_RANDOM_FOLD_SHARE * len(at_random) / len(rows), 1 / _MOST_RANDOM_FOLDS, 1 / 2)
+        fold_of = assign_folds(folds.groups[rows], float(share), seed)
+        tried = np.unique(fold_of)[: math.ceil(_ENOUGH_RANDOM_ROWS / (share * len(rows)))].tolist()
+        first = max(folds.rows) + 1
+        return cls(**vars(folds), random_rows={first + fold: rows[fold_of == fold] for fold in tried})
+
+    def holding_out_random_rows(self, at_random: Array, targets: Labels, seed: int) -> Self:
+        """For a model that is trained once. Its one fold is of random rows, and leaves every class to train on."""
+        groups = np.random.default_rng(seed).permutation(np.unique(self.groups[at_random]))
+        is_held = np.isin(self.groups, groups[: max(len(self.rows[0]), FEWEST_ROWS)])
+        is_untrained = targets.take(np.flatnonzero(~is_held)).class_sizes == 0
+        is_held &= ~np.isin(self.groups, self.groups[owners(targets.starts)[is_untrained[targets.numbers]]])
+        random_rows = np.flatnonzero(is_held & at_random)
+        if len(random_rows) < FEWEST_ROWS // 2 or targets.size < _FEWEST_LABELS_TO_SPARE_RANDOM_ROWS:
+            return dataclasses.replace(self, random_rows={})
+        return dataclasses.replace(self, rows=self.rows | {0: np.flatnonzero(is_held)}, random_rows={0: random_rows})
+
+    @property
+    def to_train(self) -> list[int]:
+        return list(dict.fromkeys([*super().to_train, *self.random_rows]))
+
+    def is_trained_on(self, fold: int) -> Array:
+        if fold not in self.random_rows:
+            return super().is_trained_on(fold)
+        return ~np.isin(self.groups, self.groups[self.random_rows[fold]])
 
 
 def unlabelled_sample(inputs: Texts, is_labelled: Array, seed: int) -> Array:
@@ -100,37 +148,15 @@ class Difficulty(NamedTuple):
     folds: Folds
     unlabelled: Features
 
-    def _logits(self, *left_out: int) -> tuple[Array, Array]:
-        """Those of the held-out rows, and those of the unlabelled rows by the model without each of some folds."""
-        calibration, held_out = calibrate([self.fit], self.targets, self.folds)
-        scores = [self.fit.member_without(fold).scores(self.unlabelled) for fold in dict.fromkeys(left_out)]
-        return held_out, calibration.logits([np.concatenate(scores)])
-
-    @property
-    def _first_fold(self) -> int:
-        return next(iter(self.folds.rows))
-
-    def gain_over(self, is_random: Array) -> float:
-        """How much more accurate the finished model should be on the unlabelled rows than the folds' on random ones.
-
-        Hard rows have been taken out since those were drawn, and the finished model has learned from every fold. Both
-        show as more confidence, so adding this to the accuracy is the difference estimator of survey sampling. More
-        training raises confidence about twice as much as accuracy, so a fold's model and the finished one count alike.
-        """
-        if self.unlabelled.texts.size < FEWEST_ROWS:
-            return 0
-        independent = self.targets.multilabel
-        held_out, unlabelled = self._logits(self._first_fold, self.folds.final)
-        scale = fitted_scale(held_out[is_random], self.targets.take(self.folds.held_out[is_random]), independent)
-        of_random = _confidence(scale * held_out[is_random], independent)
-        return float(_confidence(scale * unlabelled, independent).mean() - of_random.mean())
-
     def evident_bound(self) -> str | None:
         """What the labelled rows' score is, if they are plainly harder or easier, by Mann and Whitney's test."""
         labelled, unlabelled = self.folds.distinct_count(self.folds.held_out), self.unlabelled.texts.size
         if min(labelled, unlabelled) < FEWEST_ROWS:
             return None
-        logits = self._logits(*(self.folds.rows if self.targets.size <= _FEW_LABELS else [self._first_fold]))
+        calibration, held_out = calibrate([self.fit], self.targets, self.folds)
+        left_out = list(self.folds.rows)[: None if self.targets.size <= _FEW_LABELS else 1]
+        scores = [self.fit.member_without(fold).scores(self.unlabelled) for fold in left_out]
+        logits = held_out, calibration.logits([np.concatenate(scores)])
         of_labelled, of_unlabelled = (_confidence(each, self.targets.multilabel) for each in logits)
         rising = np.sort(of_unlabelled)
         ranks = np.searchsorted(rising, of_labelled, "left") + np.searchsorted(rising, of_labelled, "right")
@@ -139,18 +165,6 @@ class Difficulty(NamedTuple):
         if abs(shift) < max(_PLAIN_SHIFT, _PLAIN_DEVIATIONS * deviation):
             return None
         return "lower bound" if shift < 0 else "upper bound"
-
-
-def random_row_scores(truth: Labels, predictions: Predictions, distinct_rows: int, gain: float) -> Summary:
-    """The scores of the random rows' held-out predictions, with ``gain`` added to the accuracy."""
-    scores = summary(truth, predictions.labels, distinct_rows)
-    scores["accuracy"] = float(np.clip(scores["accuracy"] + gain, 0, 1))
-    scores["accuracy_interval"] = classification.wilson_interval(scores["accuracy"], distinct_rows)
-    if not truth.multilabel:
-        right = predictions.labels.numbers == truth.numbers
-        scores["calibration_error"] = classification.calibration_error(predictions.probabilities, right)
-        scores["min_probability"] = classification.accuracy_by_coverage(predictions.probabilities, right)
-    return scores
 
 
 def rests_on_random_rows(validation: Summary) -> bool:
