@@ -1,22 +1,24 @@
 """Simulated labelling, in which a data set's own labels answer for the user.
 
-Each run labels 100 random rows of a sheet and then 100 at a time up to 1,000: at random, or as natmal picks them. The
-first table is on rows outside the sheet. The second compares the summary's estimate with the accuracy on the sheet's
-other rows, after every round. Usage: python benchmarks/labelling.py [RUNS [DATA_SET ...]]
+Each run labels 100 random rows of a sheet and then some at a time up to 1,000: at random, or as natmal picks them.
+
+python benchmarks/labelling.py picking|scores [RUNS [DATA_SET ...]]
+
+picking: accuracy and macro-F1 on rows outside the sheet, with 100 rows in a round.
+scores: the model is trained at the end as `natmal train` would, with self-training. Its summary and its confidence are
+compared with the truth on the sheet's other rows. Rounds have 300 rows.
 """
 
 import logging
 import sys
-from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 from common import DATA, row, table
 
 import natmal
-from natmal.labelling.picking import rows_to_label
+from natmal.labelling.picking import class_sizes_in, labels_for_picking, rows_to_label
 
-SHEET_ROWS, TEST_ROWS, STEP, LABELS = 8000, 3000, 100, 1000
+SHEET_ROWS, TEST_ROWS, FIRST, LABELS = 8000, 3000, 100, 1000
 FILES = {
     "news": ("news-topics/train.csv", "title", "topic"),
     "reviews": ("reviews/train.tsv", "document", "label"),
@@ -24,13 +26,6 @@ FILES = {
     "stars": ("reviews/stars-train.csv", "review", "stars"),
     "rare-news": ("news-topics/train.csv", "title", "topic"),
 }
-
-
-class Round(NamedTuple):
-    accuracy: float
-    macro_f1: float
-    on_the_rest: float
-    validation: dict
 
 
 def data_set(name):
@@ -43,56 +38,99 @@ def data_set(name):
     return np.array([texts[at] for at in kept], object), np.array([labels[at] for at in kept], object)
 
 
-def rounds(featurised, sheet, truth, test, seed, picks):
-    rng = np.random.default_rng(seed)
-    marks = np.full(len(sheet), None, object)
-    marks[rng.choice(len(sheet), STEP, replace=False)] = "random"
-    classifier = natmal.Classifier(workers=1, seed=seed)
-    for count in range(STEP, LABELS + 1, STEP):
-        is_labelled = marks.astype(bool)
-        rest = np.flatnonzero(~is_labelled)
-        probabilities = classifier.refit(featurised, np.where(is_labelled, truth, None), picked=marks)[rest]
-        scores = classifier.evaluate(*test) if count in (600, LABELS) else {"accuracy": np.nan, "macro_f1": np.nan}
-        on_the_rest = np.mean(classifier.labels_of(probabilities) == truth[rest])
-        yield Round(scores["accuracy"], scores["macro_f1"], on_the_rest, classifier.validation_)
-        if picks:
-            sizes = Counter(truth[is_labelled])
-            class_sizes = np.array([sizes[label] for label in classifier.classes_])
-            for pick in rows_to_label(sheet, rest, probabilities, class_sizes, False, STEP, rng):
+class Loop:
+    """A data set's sheet, whose features all the runs share."""
+
+    def __init__(self, name):
+        texts, labels = data_set(name)
+        self.sheet, self.truth = texts[:-TEST_ROWS], labels[:-TEST_ROWS]
+        self.test = texts[-TEST_ROWS:], labels[-TEST_ROWS:]
+        self.featurised = natmal.Classifier(workers=1).featurise(self.sheet)
+        self.unscored = ["chosen"] * len(self.sheet)  # marks that spare a fit the time of scoring
+
+    def labels(self, marks):
+        return np.where(marks.astype(bool), self.truth, None)
+
+    def marks(self, seed, step, picks):
+        """Each row's mark, and the order of labelling. The first rows are marked as on the page."""
+        rng = np.random.default_rng(seed)
+        order = rng.permutation(len(self.sheet))[: FIRST if picks else LABELS].tolist()
+        marks = np.full(len(self.sheet), None, object)
+        marks[order] = ["random", "unsure"] * 20 + ["random", "unsure", "unsure", "unsure"] * ((len(order) - 40) // 4)
+        picker = natmal.Classifier(workers=1, seed=seed)
+        while len(order) < LABELS:
+            rest = np.flatnonzero(~marks.astype(bool))
+            labels = labels_for_picking(self.labels(marks), marks)
+            probabilities = picker.refit(self.featurised, labels, picked=self.unscored)
+            sizes = class_sizes_in(labels, picker.classes_)
+            for pick in rows_to_label(self.sheet, rest, probabilities[rest], sizes, False, step, rng):
                 marks[pick.row] = pick.mark
-        else:
-            marks[rng.choice(rest, STEP, replace=False)] = "random"
+                order.append(pick.row)
+        return marks, order
+
+    def test_scores(self, seed, picks):
+        """Accuracy and macro-F1, at 600 labels and at the end."""
+        marks, order = self.marks(seed, 100, picks)
+        scores = []
+        for count in (600, LABELS):
+            labels = self.labels(marks)
+            labels[order[count:]] = None
+            classifier = natmal.Classifier(workers=1, seed=seed)
+            classifier.refit(self.featurised, labels, picked=self.unscored)
+            found = classifier.evaluate(*self.test)
+            scores.append([found["accuracy"], found["macro_f1"]])
+        return scores
+
+    def summary_and_truth(self, seed):
+        """The summary, the scores on the sheet's other rows, and the excess of confidence there and on new rows."""
+        marks, _ = self.marks(seed, 300, picks=True)
+        rest = ~marks.astype(bool)
+        classifier = natmal.Classifier(workers=1, seed=seed)
+        own = classifier.refit(self.featurised, self.labels(marks), teach=True, picked=marks)[rest]
+        truth = classifier.evaluate_probabilities(own, self.truth[rest])
+        new = classifier.predict_proba(self.test[0])
+        excess = [
+            probabilities.max(axis=1).mean() - np.mean(classifier.classes_[probabilities.argmax(axis=1)] == labels)
+            for probabilities, labels in ((own, self.truth[rest]), (new, self.test[1]))
+        ]
+        return classifier.validation_, truth, excess
 
 
-def simulate(name, runs):
-    """The rounds of each run, with picked rows and with random ones."""
-    texts, labels = data_set(name)
-    sheet, truth, test = texts[:-TEST_ROWS], labels[:-TEST_ROWS], (texts[-TEST_ROWS:], labels[-TEST_ROWS:])
-    featurised = natmal.Classifier(workers=1).featurise(sheet)
-    return [
-        [list(rounds(featurised, sheet, truth, test, seed, picks)) for seed in range(runs)] for picks in (True, False)
-    ]
+def picking(names, seeds):
+    table("At 600; 1,000 labels", "Accuracy, picked", "Random", "Macro-F1, picked", "Random")
+    for name in names:
+        loop = Loop(name)
+        ways = [100 * np.mean([loop.test_scores(seed, picks) for seed in seeds], axis=0) for picks in (True, False)]
+        row(name, *(f"{way[0, score]:.1f}; {way[1, score]:.1f}" for score in (0, 1) for way in ways))
 
 
-def means(runs, score):
-    return "; ".join(f"{100 * np.mean([getattr(run[at], score) for run in runs]):.1f}" for at in (5, 9))
+def mean_and_error(shares):
+    return f"{100 * np.mean(shares):+.1f} ± {100 * np.std(shares, ddof=1) / np.sqrt(len(shares)):.1f}"
+
+
+def estimates(pairs, score):
+    """The mean error of a score in some summaries, and how many of their intervals cover the truth."""
+    errors = [summary[score] - truth[score] for summary, truth in pairs]
+    intervals = [(*summary[f"{score}_interval"], truth[score]) for summary, truth in pairs]
+    return f"{mean_and_error(errors)}; {sum(low <= value <= high for low, high, value in intervals)}/{len(pairs)}"
+
+
+def scores(names, seeds):
+    columns = "Accuracy", "Macro-F1", "Accuracy at 0.7", "Excess confidence, the sheet", "New rows"
+    table("Error in points; covered", *columns)
+    for name in names:
+        loop = Loop(name)
+        runs = [loop.summary_and_truth(seed) for seed in seeds]
+        pairs = [(summary, truth) for summary, truth, _ in runs]
+        lines = [[each["min_probability"].get("0.70") for each in pair] for pair in pairs]
+        cells = estimates(pairs, "accuracy"), estimates(pairs, "macro_f1"), estimates([*filter(all, lines)], "accuracy")
+        row(name, *cells, *map(mean_and_error, zip(*(excess for _, _, excess in runs), strict=True)))
 
 
 def main():
     logging.getLogger("natmal").setLevel(logging.ERROR)
-    runs = int(sys.argv[1]) if sys.argv[1:] else 4
-    results = {name: simulate(name, runs) for name in sys.argv[2:] or FILES}
-    table("At 600; 1,000 labels", "Accuracy, picked", "Random", "Macro-F1, picked", "Random")
-    for name, ways in results.items():
-        row(name, *(means(way, score) for score in ("accuracy", "macro_f1") for way in ways))
-    table("The estimate", "Rounds", "Mean error", "Interval's width", "Covers the truth")
-    for name, (picked, _) in results.items():
-        later = [each for run in picked for each in run[1:]]
-        truths = np.array([each.on_the_rest for each in later])
-        errors = np.array([each.validation["accuracy"] for each in later]) - truths
-        lows, highs = np.array([each.validation["accuracy_interval"] for each in later]).T
-        covered = np.mean((lows <= truths) & (truths <= highs))
-        row(name, len(later), f"{100 * errors.mean():+.1f}", f"{100 * np.mean(highs - lows):.1f}", f"{covered:.0%}")
+    runs = int(sys.argv[2]) if sys.argv[2:] else 4
+    {"picking": picking, "scores": scores}[sys.argv[1]](sys.argv[3:] or FILES, range(runs))
 
 
 if __name__ == "__main__":

@@ -25,8 +25,8 @@ def opened(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sessions, "TrainerProcess", TrainerAtHand)
 
-    def opened(name="rows.csv"):
-        source, outputs = natmal.TextSource(name), Outputs.beside(tmp_path / "model.natmal", name)
-        return contextlib.closing(sessions.Session(LabelSheet.read(source), outputs))
+    def opened(name="rows.csv", text_column=None):
+        source, outputs = natmal.TextSource(name, text_column), Outputs.beside(tmp_path / "model.natmal", name)
+        return contextlib.closing(sessions.Session(LabelSheet.read(source, pairs=bool(text_column)), outputs))
 
     return opened

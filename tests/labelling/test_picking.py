@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from natmal.cli.commands import app
-from natmal.labelling.picking import informative_rows, rows_to_label
+from natmal.labelling.picking import informative_rows, labels_for_picking, rows_to_label
 from tests.helpers.cued_reviews import topical
 
 
@@ -31,6 +31,12 @@ def test_every_fourth_row_is_random_and_none_comes_twice(count):
     picks = rows_to_label(topical(50, 0)[0], rows, rng.dirichlet([1, 1, 1], 40), np.array([9, 9, 0]), False, count, rng)
     assert len({pick.row for pick in picks} & set(rows)) == len(picks) == min(count, 40)
     assert [pick.mark == "random" for pick in picks] == [turn % 4 == 3 for turn in range(len(picks))]
+
+
+def test_random_rows_do_not_sway_the_picks_unless_there_is_little_else():
+    labels = ["a", "b", "a", "b", "a", "b", None]
+    assert labels_for_picking(labels, ["random", "random", *[None] * 5]) == [None, None, *labels[2:]]
+    assert labels_for_picking(labels, ["random"] * 4 + ["unsure"] * 3) == labels
 
 
 def run(command):

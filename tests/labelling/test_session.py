@@ -55,6 +55,49 @@ def test_merging_and_undoing_reach_the_sheets_own_labels_and_outlast_a_restart(o
     assert natmal.TextSource("model.labelled.csv").labelled().labels[3] == ["배송", "환불"]
 
 
+def test_copies_that_the_sheet_labels_differently_keep_their_own_labels(opened, write):
+    write("rows.csv", "text,label\n그냥 그래요,보통\n그냥 그래요,나쁨\n그냥 그래요,\n최고,좋음\n최고,보통\n")
+    with opened() as session:
+        session.take(Rename("나쁨", "불만"))
+        session.take(Label("그냥 그래요", None, "chosen"))
+        assert written(session).label.tolist() == ["보통", "불만", "보통", "좋음", "보통"]
+        session.take(Label("최고", ["좋음"], "chosen"))
+        assert written(session).label.tolist()[3:] == ["좋음", "좋음"]
+
+
+def test_no_label_applies_is_an_answer_that_train_reads_back(opened, write):
+    write("rows.csv", "text\n늦어서 환불\n안녕하세요\n느린 배송\n모르겠다\n")
+    with opened() as session:
+        session.take(Add(["배송", "환불"]))
+        for text, labels in {
+            "늦어서 환불": ["배송", "환불"],
+            "안녕하세요": [],
+            "느린 배송": ["배송"],
+            "모르겠다": None,
+        }.items():
+            session.take(Label(text, labels, "chosen"))
+        assert [session.state()[name] for name in ("labelled", "skipped", "several")] == [3, 1, True]
+        written(session)
+    assert natmal.TextSource("model.labelled.csv").labelled().labels == [["배송", "환불"], [], ["배송"], None]
+
+
+def test_the_curve_of_scores_outlasts_a_restart(opened):
+    texts, labels = topical(200, 0)
+    marks = ["random", "unsure"] * 100
+    pd.DataFrame({"text": texts, "label": labels[:100] + [None] * 100, "picked": marks}).to_csv("rows.csv", index=False)
+
+    async def scores_in(session):
+        before = session.state()["scores"]
+        while session.state()["training"]:
+            await asyncio.sleep(0.01)
+        return before, session.state()["scores"]
+
+    with opened() as session:
+        before, after = asyncio.run(scores_in(session))
+    with opened() as session:
+        assert not before and len(after) == 1 and asyncio.run(scores_in(session))[0] == after
+
+
 @pytest.mark.parametrize(
     "step",
     [
@@ -86,7 +129,7 @@ def test_the_topics_can_be_the_first_classes(opened, write):
     write("rows.csv", "\n".join(["text", *topical(90, 0)[0]]))
     with opened() as session:
         asyncio.run(session.start_from_topics())
-        session.take(Label(session.state()["next"]["text"], [], "random"))
+        session.take(Label(session.state()["next"]["text"], None, "random"))
         state = session.state()
     assert len(state["classes"]) == 9 and state["next"]["suggested"] == [state["classes"][0][0]]
 

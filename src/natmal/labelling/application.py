@@ -19,6 +19,7 @@ from natmal.labelling.outputs import Outputs
 from natmal.labelling.session import Session
 from natmal.labelling.sheet import LabelSheet
 from natmal.readers.sources import TextSource
+from natmal.readers.tables.choices import as_names
 from natmal.server.bodies import read_body
 from natmal.server.gate import Gate, check_token, is_loopback
 from natmal.server.limits import Limits
@@ -85,7 +86,7 @@ def label(
     token = token_for(host)
     check_token(token)
     with listening(host, port) as (listener, url):
-        session = Session(LabelSheet.read(source), outputs, workers)
+        session = Session(LabelSheet.read(source, pairs=len(as_names(source.text_column)) == 2), outputs, workers)
         try:
             app = create_app(session, token, is_loopback(host))
             run_app(app, _LIMITS, listener, functools.partial(on_ready, url))

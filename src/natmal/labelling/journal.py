@@ -18,10 +18,10 @@ class _Step(msgspec.Struct, tag_field="step", tag=str.lower, omit_defaults=True,
 
 
 class Label(_Step):
-    """A text's labels. With none, the text is skipped."""
+    """A text's labels. An empty list says that none applies, and None that the text is skipped."""
 
     text: str
-    labels: list[Name]
+    labels: list[Name] | None
     picked: str
 
 
@@ -45,7 +45,18 @@ class Remove(_Step):
 
 
 class Undo(_Step):
-    """Takes back the last step that has not been taken back."""
+    """Takes back the last step that stands. With ``up_to``, a step's number, later ones are passed over."""
+
+    up_to: int | None = None
+
+
+class Score(_Step):
+    """The estimated accuracy with so many labels, and its interval. It is kept for the page's curve."""
+
+    labels: int
+    accuracy: float
+    lowest: float
+    highest: float
 
 
 Step = Label | Add | Rename | Remove | Undo
@@ -63,7 +74,7 @@ class Journal:
             raise InputError(f"Another `natmal label` is using {path}. Use its page, or stop it first") from None
         self._file = open(path, "a+b", 0, opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
 
-    def steps(self) -> Iterator[Step]:
+    def steps(self) -> Iterator[Step | Score]:
         """The steps so far. Part of a line at the end, which a crash can leave, never counted and is cut off."""
         self._file.seek(0)
         content = self._file.read()
@@ -71,20 +82,20 @@ class Journal:
         for number, line in enumerate(lines, 1):
             try:
                 if line.strip():
-                    yield msgspec.json.decode(line, type=Step)
+                    yield msgspec.json.decode(line, type=Step | Score)
             except (msgspec.DecodeError, UnicodeDecodeError) as error:
                 raise InputError(f"{self.path}, line {number}: {error}. Mend or delete that line") from None
         if not last:
             return
         try:
-            step = msgspec.json.decode(last, type=Step)
+            step = msgspec.json.decode(last, type=Step | Score)
         except (msgspec.DecodeError, UnicodeDecodeError):
             self._file.truncate(len(content) - len(last))
         else:  # it lacks only its line break, as after an editor
             self._file.write(b"\n")
             yield step
 
-    def append(self, step: Step) -> None:
+    def append(self, step: Step | Score) -> None:
         """Write a step. If the disk takes only part of it, the file is left as it was."""
         unwritten = msgspec.json.encode(step) + b"\n"
         size = self._file.seek(0, os.SEEK_END)

@@ -1,16 +1,16 @@
 """The next rows to label, as a table for those who label in a spreadsheet."""
 
-from collections import Counter
+import contextlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from natmal._support.arrays import Array
 from natmal._support.progress import note
-from natmal.errors import InputError
-from natmal.labelling.picking import rows_to_label
+from natmal.errors import InputError, NotFittedError
+from natmal.labelling.picking import class_sizes_in, labels_for_picking, rows_to_label
 from natmal.labelling.sheet import LabelSheet
+from natmal.readers.in_memory import taken
 from natmal.readers.labels import pick_marks
 from natmal.readers.sources import TextSource
 from natmal.tasks.classifier.estimator import Classifier
@@ -19,10 +19,17 @@ from natmal.tasks.file_prediction import Prediction
 _MOST_SCORES = 1 << 25  # rows times classes; a larger sheet is sampled
 
 
-def _class_sizes(classifier: Classifier, sheet: LabelSheet, probabilities: Array) -> Array:
-    """Each class's labelled rows or, if the sheet has no labels, the rows that the model expects it to have."""
-    sizes = Counter(label for labels in sheet.labels for label in labels or ())
-    return np.array([sizes[label] for label in classifier.classes_.tolist()]) if sizes else probabilities.sum(axis=0)
+def _picker(classifier: Classifier, sheet: LabelSheet, labels: list[Any]) -> Classifier:
+    """The classifier or, if it may have learned from rows that must not sway the picks, a linear one that has not."""
+    if labels == sheet.labels:
+        return classifier
+    picker = Classifier(multilabel=classifier.multi_label_, seed=classifier.seed, workers=classifier.workers)
+    with contextlib.suppress(NotFittedError):
+        picker.set_params(vectors=classifier.wv)
+    if not classifier.distil:
+        picker.set_params(encoder=classifier.encoder, encoder_prompt=classifier.encoder_prompt)
+    rows = np.flatnonzero([given is not None for given in labels])
+    return picker.fit(taken(sheet.texts, rows), taken(labels, rows))
 
 
 def rows_to_label_next(
@@ -48,9 +55,12 @@ def rows_to_label_next(
         note(f"Only {len(rows):,} different texts have no label yet")
     rng = np.random.default_rng([classifier.seed, len(rows)])
     rows = np.sort(rng.permutation(rows)[: max(_MOST_SCORES // len(classifier.classes_), count)])
-    probabilities = classifier.predict_proba([sheet.texts[row] for row in rows.tolist()])
-    sizes = _class_sizes(classifier, sheet, probabilities)
-    picks = rows_to_label(sheet.texts, rows, probabilities, sizes, classifier.multi_label_, count, rng)
+    labels = labels_for_picking(sheet.labels, sheet.marks)
+    picker = _picker(classifier, sheet, labels)
+    probabilities = picker.predict_proba(taken(sheet.texts, rows))
+    # If the sheet has no labels, a class is as large as the model expects it to be.
+    sizes = class_sizes_in(labels, picker.classes_) if any(labels) else probabilities.sum(axis=0)
+    picks = rows_to_label(sheet.texts, rows, probabilities, sizes, picker.multi_label_, count, rng)
 
     predicted = classifier.predict_columns([sheet.texts[pick.row] for pick in picks], **options)
     added: dict[str, list[Any]] = {

@@ -4,13 +4,15 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from natmal._support.files import local_path
+from natmal._support.json_values import json_text
 from natmal.labelling.answers import Answer, typed_labels
 from natmal.labelling.sheet import LabelSheet
 from natmal.readers.labels import pick_marks
 from natmal.tasks.protocol import Columns
 from natmal.writers.table_writer import table_writer
 
-_KEPT_FORMATS = (".xlsx", ".csv", ".tsv", ".jsonl", ".json", ".parquet")
+_FORMATS_WITH_LISTS = (".jsonl", ".json", ".parquet")
+_KEPT_FORMATS = (".xlsx", ".csv", ".tsv", *_FORMATS_WITH_LISTS)
 
 
 class Outputs(NamedTuple):
@@ -30,8 +32,10 @@ def write_labelled(path: Path, sheet: LabelSheet, answers: dict[str, Answer], pr
     """Write every row with either its given label or its predicted one. ``predictions`` are of the distinct texts."""
     first_rows = sheet.first_rows()
     place_of = {text: place for place, text in enumerate(first_rows)}
-    label_of = dict(zip(answers, typed_labels(answers.values()), strict=True))
-    given = [label_of.get(text) for text in sheet.plain_texts]
+    known = [answers.get(text) for text in sheet.plain_texts]
+    given = typed_labels([answer and answer.other_rows.get(row, answer.labels) for row, answer in enumerate(known)])
+    if [] in given and path.suffix not in _FORMATS_WITH_LISTS:  # an empty cell would say that it is not labelled yet
+        given = [None if labels is None else json_text(labels) for labels in given]
     marks: list[str | None] = [None] * len(given)
     places: list[int | None] = [None] * len(given)
     for row, text in enumerate(sheet.plain_texts):
@@ -39,7 +43,7 @@ def write_labelled(path: Path, sheet: LabelSheet, answers: dict[str, Answer], pr
             places[row] = place_of.get(text)
         elif mark := answers[text].mark:
             # A copy of a random row was not drawn itself, and must not count towards the score.
-            marks[row] = mark if first_rows[text] == row else pick_marks.CHOSEN
+            marks[row] = mark if first_rows.get(text) == row else pick_marks.CHOSEN
     added = {
         name: [None if place is None or not predictions else predictions[name][place] for place in places]
         for name in ("predicted", "probability")

@@ -5,6 +5,7 @@ The random ones teach less, but only they can say how accurate the model is.
 
 import heapq
 import itertools
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from natmal.readers.labels.pick_marks import RANDOM, RARE, UNSURE
 from natmal.vocab.text_features import FeatureRows, NgramHasher
 
 RANDOM_EVERY = 4  # one row in so many is random
+_LEAST_SHARE_FOR_PICKING = 0.4  # of the labels
 _RARE_EVERY = 4  # of the others, at most one in so many is for a rare class
 _RARE_SHARE = 0.5  # a class is rare if it has less than this share of the mean class's examples
 _BEST_RARE_PROBABILITY = 0.7  # such a row is likely to be of the class, and still has something to teach
@@ -26,6 +28,24 @@ _HASHER = NgramHasher(words=(1, 1), characters=(2, 4), jamo=None, bits=20)
 class Pick(NamedTuple):
     row: int
     mark: str
+
+
+def labels_for_picking(labels: Sequence[Any], marks: Sequence[str | None]) -> list[Any]:
+    """What the model that picks rows may learn from: every label but the random rows', if enough are left.
+
+    Rows that are picked with a random row's help depend on its label, so holding that row out later would no longer
+    hide it. In simulation that moved the score by up to three points, in either direction.
+    """
+    others = [None if mark == RANDOM else label for label, mark in zip(labels, marks, strict=True)]
+    left = [label for label in others if label is not None]
+    is_enough = len(left) >= _LEAST_SHARE_FOR_PICKING * sum(label is not None for label in labels)
+    return others if is_enough and len(set(map(str, left))) > 1 else list(labels)
+
+
+def class_sizes_in(labels: Sequence[Any], classes: Array) -> Array:
+    """How many rows have each class. A row has a label, a list of them, or None."""
+    sizes = Counter(label for row in labels for label in (row if isinstance(row, list) else [row]))
+    return np.array([sizes[label] for label in classes.tolist()])
 
 
 def uncertainty(probabilities: Array, independent: bool) -> Array:

@@ -3,26 +3,29 @@
 import asyncio
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple
 
 from natmal._support.progress import logger, note
 from natmal.errors import InputError, NatmalError
-from natmal.labelling.answers import Answer, Answers
-from natmal.labelling.journal import Add, Journal, Label, Rename, Step, Undo
+from natmal.labelling.answers import Answer, Answers, answers_in
+from natmal.labelling.journal import Add, Journal, Label, Rename, Score, Step
 from natmal.labelling.outputs import Outputs, write_labelled
 from natmal.labelling.picking import RANDOM_EVERY
 from natmal.labelling.sheet import LabelSheet, plain_text
 from natmal.labelling.trainer import Advice, Suggestion, Trainer, TrainerProcess
-from natmal.readers.labels.pick_marks import CHOSEN, RANDOM, RARE
+from natmal.readers.labels.pick_marks import CHOSEN, RANDOM, RARE, UNSURE
 from natmal.tasks.classifier.calibration import FEWEST_ROWS
 from natmal.tasks.classifier.sheet_scores import rests_on_random_rows
 
 Card = dict[str, Any]  # a row, as the page shows it
 
 _MOST_FOUND = 50
+_RANDOM_EVERY_AT_FIRST = 2  # until there are enough for a score
 _LABELS_FOR_A_ROUND, _PAUSE_SECONDS = 10, 2  # training starts after so many steps, or so long after one
 _NO_ADVICE = Advice([], [], {})
 
@@ -39,8 +42,8 @@ class Session:
         self._row_of = {text: row for row, text in enumerate(first_rows)}
         self._texts = [sheet.written_texts[row] for row in first_rows.values()]
         self._random_order = np.random.default_rng(len(first_rows)).permutation(len(first_rows)).tolist()
-        given = ((text, sheet.labels[row], sheet.marks[row]) for text, row in first_rows.items())
-        self._answers = Answers({text: Answer(tuple(map(str, labels)), mark) for text, labels, mark in given if labels})
+        self._answers = Answers(answers_in(sheet))
+        self._scores: dict[int, Score] = {}  # by the number of labels
         self._journal = Journal(outputs.journal)
         try:
             self._replay()
@@ -48,7 +51,6 @@ class Session:
             self._journal.close()
             raise
         self._advice, self._examples, self._problem = _NO_ADVICE, list[Suggestion](), ""
-        self._scores: dict[int, list[float]] = {}  # by the number of labels: the accuracy, and its interval
         self._trained_version, self._saved_version = -1, self._answers.version
         self._training: asyncio.Task[None] | None = None
         self._enough_steps = asyncio.Event()
@@ -56,8 +58,12 @@ class Session:
 
     def _replay(self) -> None:
         for step in self._journal.steps():
-            self._answers.apply(step)
-        if gone := sum(bool(each.labels) and text not in self._row_of for text, each in self._answers.of_text.items()):
+            if isinstance(step, Score):
+                self._scores[step.labels] = step
+            else:
+                self._answers.apply(step)
+        labelled = (text for text, answer in self._answers.of_text.items() if text and answer.labels is not None)
+        if gone := sum(text not in self._row_of for text in labelled):
             note(f"{gone:,} labelled text(s) are no longer in the sheet. Their labels stay in {self._outputs.journal}")
 
     def close(self) -> None:
@@ -71,9 +77,8 @@ class Session:
         if isinstance(step, Label) and step.text not in self._row_of:
             raise InputError("That text is no longer in the sheet")
         self._answers.check(step)
-        undone = self._answers.last_step if isinstance(step, Undo) else None
         self._journal.append(step)
-        self._answers.apply(step)
+        undone = self._answers.apply(step)
         if isinstance(step, Add):
             self._examples += self._named_examples(step.names)
         elif isinstance(step, Rename):
@@ -121,14 +126,19 @@ class Session:
             "shown": self._texts[suggestion.row],
             "picked": suggestion.mark,
             "suggested": [name for name in suggestion.labels if name in self._answers.classes],
-            "labels": answer.labels if answer else [],
+            "labels": (answer and answer.labels) or [],
         }
 
-    def _next_card(self) -> Card | None:
-        at_random = (Suggestion(row, RANDOM, []) for row in self._random_order)
-        is_random_turn = len(self._answers.of_text) % RANDOM_EVERY == 0
-        examples = (each for each in self._examples if all(name in self._answers.classes for name in each.labels))
-        waiting = at_random if is_random_turn else itertools.chain(examples, self._advice.queue, at_random)
+    def _next_card(self, answers: Collection[Answer]) -> Card | None:
+        """Until the model can pick, all rows come by chance. Only some are marked so: it learns from the others."""
+        has_score = sum(answer.mark == RANDOM and answer.labels is not None for answer in answers) >= FEWEST_ROWS
+        waiting: Iterable[Suggestion]
+        if len(answers) % (RANDOM_EVERY if has_score else _RANDOM_EVERY_AT_FIRST) == 0:
+            waiting = (Suggestion(row, RANDOM, []) for row in self._random_order)
+        else:
+            examples = (each for each in self._examples if all(name in self._answers.classes for name in each.labels))
+            by_chance = (Suggestion(row, UNSURE, []) for row in reversed(self._random_order))
+            waiting = itertools.chain(examples, self._advice.queue, by_chance)
         return next((self._card(each) for each in waiting if self._is_open(each.row)), None)
 
     def _disputes(self) -> list[Card]:
@@ -142,19 +152,22 @@ class Session:
         """All that the page shows. Asking for it starts any training that is due."""
         self._train_when_due()
         answers = self._answers
-        labelled = sum(bool(answer.labels) for answer in answers.of_text.values())
+        in_sheet = self._answers_by_row().values()
+        counts = Counter(len(answer.labels) for answer in in_sheet if answer.labels is not None)
+        labelled = counts.total()
         return {
+            "version": answers.version,
             "rows": len(self._texts),
             "labelled": labelled,
-            "skipped": len(answers.of_text) - labelled,
+            "skipped": len(in_sheet) - labelled,
             "classes": [[name, answers.class_sizes[name]] for name in answers.classes],
-            "several": answers.class_sizes.total() > labelled,
-            "next": self._next_card(),
+            "several": counts[1] < labelled,
+            "next": self._next_card(in_sheet),
             "disputes": self._disputes(),
-            "scores": [[count, *score] for count, score in sorted(self._scores.items()) if count <= labelled],
+            "scores": [astuple(self._scores[count]) for count in sorted(self._scores) if count <= labelled],
             "baseline": self._advice.validation.get("majority_baseline"),
             "training": bool(self._training and not self._training.done()),
-            "can_undo": answers.last_step is not None,
+            "can_undo": answers.can_undo,
             "problem": self._problem,
         }
 
@@ -185,8 +198,10 @@ class Session:
                 logger.exception("Training failed")
         validation = self._advice.validation
         if rests_on_random_rows(validation):
-            labelled = sum(bool(answer.labels) for answer in answers.values())
-            self._scores[labelled] = [validation["accuracy"], *validation["accuracy_interval"]]
+            labelled = sum(answer.labels is not None for answer in answers.values())
+            self._scores[labelled] = Score(labelled, validation["accuracy"], *validation["accuracy_interval"])
+            with contextlib.suppress(OSError):  # the user's next step will report a full disk
+                self._journal.append(self._scores[labelled])
 
     @property
     def has_unsaved_steps(self) -> bool:
@@ -197,7 +212,7 @@ class Session:
         outputs, version, by_text = self._outputs, self._answers.version, dict(self._answers.of_text)
         answers, predictions = self._answers_by_row(), None
         try:
-            if len({name for answer in answers.values() for name in answer.labels}) > 1:
+            if len({name for answer in answers.values() for name in answer.labels or ()}) > 1:
                 predictions = await self._trainer.run(Trainer.save, answers, outputs.model, self._layout)
         finally:  # the labels are written even if no model can be
             await asyncio.to_thread(write_labelled, outputs.table, self._sheet, by_text, predictions)

@@ -19,8 +19,9 @@ from natmal.text import normalise
 
 def plain_text(text: str | Sequence[str]) -> str:
     """A text or a pair without what saving a sheet may change: its spacing, and how its letters are composed."""
-    whole = text if isinstance(text, str) else " ".join(text)
-    return " ".join(normalise(whole).split()).encode(errors="replace").decode()  # half an emoji cannot be written
+    if not isinstance(text, str):
+        return "\n".join(map(plain_text, text)) if any(map(str.strip, text)) else ""
+    return " ".join(normalise(text).split()).encode(errors="replace").decode()  # half an emoji cannot be written
 
 
 def _label_columns(table: Table, source: TextSource) -> list[Column]:

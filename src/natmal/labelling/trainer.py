@@ -7,7 +7,6 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from functools import cached_property
@@ -22,7 +21,8 @@ from natmal._support.progress import logger
 from natmal.documents.documents import Documents
 from natmal.errors import TrainingError
 from natmal.labelling.answers import Answer, typed_labels
-from natmal.labelling.picking import informative_rows
+from natmal.labelling.picking import Pick, class_sizes_in, informative_rows, labels_for_picking
+from natmal.labelling.sheet import plain_text
 from natmal.readers.labels.pick_marks import RANDOM
 from natmal.readers.tables.choices import TableLayout
 from natmal.tasks.classifier.estimator import Classifier
@@ -56,9 +56,9 @@ def _names(labels: Any) -> list[str]:
 
 
 class Trainer:
-    """It has the sheet's distinct texts, and is given the answers by their rows."""
+    """It has the sheet's distinct texts or pairs, and is given the answers by their rows."""
 
-    def __init__(self, texts: list[str], workers: int) -> None:
+    def __init__(self, texts: list[Any], workers: int) -> None:
         self._texts = texts
         self._classifier = Classifier(workers=workers)
 
@@ -70,21 +70,26 @@ class Trainer:
         """Train the word vectors, which need no labels, while the user gives the first ones."""
         _ = self._featurised.word_averages
 
-    def _refit(self, answers: dict[int, Answer], teach: bool) -> tuple[list[Any], Array]:
-        """Each row's label, and its probabilities."""
+    def _columns(self, answers: dict[int, Answer]) -> tuple[list[Any], list[str | None]]:
+        """Each row's label and mark."""
         labels: list[Any] = [None] * len(self._texts)
         marks: list[str | None] = [None] * len(self._texts)
-        for (row, answer), label in zip(answers.items(), typed_labels(answers.values()), strict=True):
+        typed = typed_labels([answer.labels for answer in answers.values()])
+        for (row, answer), label in zip(answers.items(), typed, strict=True):
             labels[row], marks[row] = label, answer.mark
-        return labels, self._classifier.refit(self._featurised, labels, teach, marks)
+        return labels, marks
+
+    def _picks(self, labels: list[Any], marks: list[str | None], rest: Array) -> list[Pick]:
+        picker, labels = self._classifier, labels_for_picking(labels, marks)
+        probabilities = picker.refit(self._featurised, labels, picked=marks)[rest]
+        sizes = class_sizes_in(labels, picker.classes_)
+        return informative_rows(self._texts, rest, probabilities, sizes, picker.multi_label_, _QUEUED_ROWS)
 
     def advise(self, answers: dict[int, Answer]) -> Advice:
         classifier = self._classifier
-        labels, probabilities = self._refit(answers, teach=False)
-        counts = Counter(name for answer in answers.values() for name in answer.labels)
-        sizes = np.array([counts[name] for name in _names(classifier.classes_.tolist())])
-        rest = np.delete(np.arange(len(self._texts)), list(answers))
-        picks = informative_rows(self._texts, rest, probabilities[rest], sizes, classifier.multi_label_, _QUEUED_ROWS)
+        labels, marks = self._columns(answers)
+        picks = self._picks(labels, marks, np.delete(np.arange(len(self._texts)), list(answers)))
+        probabilities = classifier.refit(self._featurised, labels, picked=marks)
         predicted = classifier.labels_of(probabilities[[pick.row for pick in picks]])
         queue = [Suggestion(*pick, _names(each)) for pick, each in zip(picks, predicted, strict=True)]
         return Advice(queue, self._disputes(answers, labels), classifier.validation_)
@@ -99,7 +104,8 @@ class Trainer:
 
     def save(self, answers: dict[int, Answer], path: Path, layout: TableLayout) -> Columns:
         """Train as ``natmal train`` does, write the model, and give each text's prediction."""
-        self._refit(answers, teach=True)
+        labels, marks = self._columns(answers)
+        self._classifier.refit(self._featurised, labels, teach=True, picked=marks)
         self._classifier.table_layout_ = layout | ({"multi_label": True} if self._classifier.multi_label_ else {})
         self._classifier.save(path)
         return self._classifier.predict_columns(self._texts)
@@ -107,7 +113,7 @@ class Trainer:
     def topics(self) -> dict[str, list[int]]:
         """Each topic's name, with its most typical rows."""
         rows = np.random.default_rng(0).permutation(len(self._texts))[:_MOST_TEXTS_FOR_TOPICS].tolist()
-        documents = Documents([self._texts[row] for row in rows], workers=self._classifier.workers)
+        documents = Documents([plain_text(self._texts[row]) for row in rows], workers=self._classifier.workers)
         found = documents.topics(min(_TOPICS, math.isqrt(len(rows))))
         return {topic.name: [rows[at] for at in topic.rows[:_EXAMPLES_OF_A_TOPIC]] for topic in found}
 
@@ -120,7 +126,7 @@ def _end_with(lifeline: Connection) -> None:
     os._exit(0)
 
 
-def _start(texts: list[str], workers: int, lifeline: Connection) -> None:
+def _start(texts: list[Any], workers: int, lifeline: Connection) -> None:
     global _trainer
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches both processes, and the model is saved after it
     logger.setLevel(logging.ERROR)
@@ -137,7 +143,7 @@ def _call(method: Callable[..., Result], *arguments: Any) -> Result:
 class TrainerProcess:
     """A ``Trainer`` in another process, which does one thing at a time and does not outlive this one."""
 
-    def __init__(self, texts: list[str], workers: int) -> None:
+    def __init__(self, texts: list[Any], workers: int) -> None:
         context = multiprocessing.get_context("spawn")
         lifeline, self._held_end = context.Pipe(duplex=False)
         self._executor = ProcessPoolExecutor(1, context, _start, (texts, workers, lifeline))

@@ -19,6 +19,7 @@ let takesSeveral = false;
 let found = null; // the search's rows that are still to label
 let isSending = false;
 let stepsSent = 0;
+let undoable = []; // the numbers of this tab's steps, after that of the last step before it was opened
 const lastShown = {};
 
 // Whether a part of the page must be made again, which would take the focus from it.
@@ -65,6 +66,12 @@ function open(card) {
   showRow();
 }
 
+const textsOf = (card) => [card.shown].flat(); // one, or a pair
+
+function reasonFor({ picked, suggested }) {
+  return picked === "unsure" && !suggested.length ? "The model has no label to suggest yet." : REASONS[picked];
+}
+
 function choice([name], at) {
   const isSuggested = current.suggested.includes(name);
   const attributes = { class: isSuggested ? "suggested" : "", "aria-pressed": ticked.has(name) };
@@ -78,12 +85,13 @@ function showRow() {
   const names = state.classes.map(([name]) => name);
   ticked = new Set([...ticked].filter((name) => names.includes(name)));
   if (hasChanged("row", [current, names, [...ticked]])) {
-    byId("reason").textContent = current ? REASONS[current.picked] : "";
-    byId("text").textContent = current ? current.shown : "Every row is labelled or skipped.";
+    byId("reason").textContent = current ? reasonFor(current) : "";
+    fill(byId("text"), current ? textsOf(current).map((text) => element("p", {}, text)) : "Every row is labelled or skipped.");
     fill(byId("choices"), current && state.classes.map(choice));
   }
   byId("confirm").disabled = !accepted().length;
-  byId("skip").disabled = !current;
+  byId("skip").disabled = byId("none").disabled = !current;
+  byId("none").hidden = !takesSeveral;
   byId("undo").disabled = !state.can_undo;
   byId("several").setAttribute("aria-pressed", takesSeveral);
 }
@@ -91,7 +99,7 @@ function showRow() {
 function textList(cards, note = () => null) {
   function item(card) {
     const choose = () => (open(card), focusRow());
-    return button({}, choose, usersText(card.shown.slice(0, 200)), note(card));
+    return button({}, choose, usersText(textsOf(card).join(" / ").slice(0, 200)), note(card));
   }
   return element("div", { class: "texts" }, cards.map(item));
 }
@@ -109,7 +117,7 @@ function showFound() {
 
 // The row stays as it is: only the user moves it on.
 function show(newState) {
-  if (!state) takesSeveral = newState.several;
+  if (!state) [takesSeveral, undoable] = [newState.several, [newState.version]];
   state = newState;
   const skipped = state.skipped ? `, ${formatted(state.skipped)} skipped` : "";
   byId("progress").textContent = `${formatted(state.labelled)} of ${counted(state.rows, "text")} labelled${skipped}`;
@@ -131,6 +139,8 @@ async function takeStep(step, description) {
   try {
     return await reportingProblems(async () => {
       const answer = await call("/step", step);
+      if (step.step !== "undo") undoable.push(answer.version);
+      else if (undoable.length > 1) undoable.pop();
       if (answer.undone) current = answer.undone;
       else if (step.step === "label") current = following(answer, step.text);
       else if (step.step === "add") current = null;
@@ -152,10 +162,11 @@ function following({ disputes, next }, labelledText) {
   return (current?.picked === "disputed" ? disputes[0] : found?.[0]) ?? next;
 }
 
+// With null, the row is skipped.
 function give(labels) {
   if (!current) return;
   const picked = current.picked === "disputed" ? "chosen" : current.picked;
-  const description = `${labels.join(", ") || "Skipped"}: ${current.text.slice(0, 100)}`;
+  const description = `${labels ? labels.join(", ") || "No label" : "Skipped"}: ${current.text.slice(0, 100)}`;
   takeStep({ step: "label", text: current.text, labels, picked }, description);
 }
 
@@ -171,8 +182,9 @@ const accepted = () => (ticked.size ? [...ticked] : (current?.suggested ?? []));
 
 const ACTIONS = {
   confirm: () => accepted().length && give(accepted()),
-  skip: () => give([]),
-  undo: () => takeStep({ step: "undo" }, "Undone"),
+  none: () => takesSeveral && give([]),
+  skip: () => give(null),
+  undo: () => takeStep({ step: "undo", up_to: undoable.at(-1) }, "Undone"),
   several() {
     takesSeveral = !takesSeveral;
     showRow();
@@ -187,7 +199,7 @@ const ACTIONS = {
     focusRow();
   },
 };
-const ACTION_KEYS = { Enter: "confirm", Space: "skip", Backspace: "undo", Comma: "several", Period: "disputes", Slash: "search" };
+const ACTION_KEYS = { Enter: "confirm", Minus: "none", Space: "skip", Backspace: "undo", Comma: "several", Period: "disputes", Slash: "search" };
 
 function onKey(event) {
   const code = event.code.replace(/^(Key|Digit|Numpad)/, "");
@@ -210,14 +222,21 @@ async function refresh() {
   if (!isSending && stepsSent === stepsBefore) show(newState);
 }
 
-async function keepFresh() {
-  // If the server has gone, the next step says so.
+// If the server has gone, the next step says so.
+async function refreshIfVisible() {
   if (!document.hidden) await refresh().catch((error) => error instanceof Problem || reportError(error));
+}
+
+async function keepFresh() {
+  await refreshIfVisible();
   setTimeout(keepFresh, REFRESH_MILLISECONDS);
 }
 
 document.addEventListener("keydown", onKey);
-for (const id of ["confirm", "skip", "undo", "several"]) {
+// A box keeps the caret after it has lost the focus, and an input method would go on typing there.
+byId("row").addEventListener("focus", () => getSelection().removeAllRanges());
+document.addEventListener("visibilitychange", refreshIfVisible);
+for (const id of ["confirm", "none", "skip", "undo", "several"]) {
   byId(id).addEventListener("click", (event) => {
     ACTIONS[id]();
     if (event.detail) byId("row").focus({ preventScroll: true }); // or Enter would press this button again
