@@ -12,9 +12,12 @@ _TEARS = re.compile("([ㅠㅜ]{3})[ㅠㅜ]+")
 _BEFORE_LAUGH = re.compile("(?![엌녘읔읗좋놓넣낳닿쌓렇랗떻맣얗])[가-힣](?=[ㅋㅎ])|(?<!부)엌(?=[ㅋㅎ])")
 _BEFORE_SOB = re.compile("([가-힣])뮤(?=[ㅠㅜ])")
 
-# ㅅ for the ㅆ of the past tense, of 겠 and of 재밌, where an ending follows. 무엇, 씨앗, 빼앗다 and 타겟 are right.
+# ㅅ for the ㅆ of the past tense, of 겠 and of 재밌, where an ending follows. 무엇, 씨앗, 빼앗다 and 타겟 are right,
+# as are the nouns 엿 and 갓, and 낫다 but in verbs such as 끝나다 and 짜증나다.
 _SINGLE_S = re.compile(
-    "(?:[햇엿봣됏줫왓웟셧졋렷겻쳣갓낫]|(?<!무)엇|(?<![씨빼])앗|(?<![타포])겟|(?<=재)밋)(?=[다어는네음습지던고을으게엇었])"
+    "(?:[햇봣됏줫왓웟셧졋렷겻쳣]|(?<!무)엇|(?<![씨빼])앗|(?<![타포])겟|(?<=재)밋"
+    r"|\B엿|갓(?![을은]\b)|(?<=[끝만증어타각])낫)"
+    "(?=[다어는네음습지던고을으게엇었])"
 )
 _PLAYFUL_ENDING = re.compile(r"(?:(?<=니)[당닷]|(?<=[네세어아에예해])[욤욧]|(?<=[네세어에])용)\b")
 _STANDARD_ENDINGS = {"당": "다", "닷": "다", "욤": "요", "욧": "요", "용": "요"}
