@@ -60,12 +60,12 @@ def keywords(
     find = partial(documents.keywords, **comparison.arguments())
     sections = {}  # the keywords, by what to say if there are none
     if comparison.by:
-        found = find(top or _KEYWORDS_OF_A_GROUP, date=None, period=None, date_order=None)
+        found = find(top=top or _KEYWORDS_OF_A_GROUP, date=None, period=None, date_order=None)
         sections["No word sets any group apart by more than chance would explain"] = found
     if comparison.date:
-        sections["No word rises or falls by more than chance would explain"] = find(top or _KEYWORDS, by=None)
+        sections["No word rises or falls by more than chance would explain"] = find(top=top or _KEYWORDS, by=None)
     if not sections:
-        sections["No word is in several texts"] = find(top or _KEYWORDS)
+        sections["No word is in several texts"] = find(top=top or _KEYWORDS)
 
     summaries = [keyword.summary() for found in sections.values() for keyword in found]
     if output:

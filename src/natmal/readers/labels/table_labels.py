@@ -194,7 +194,7 @@ def labels_in(
     Otherwise its row is not labelled yet.
     """
     # Each distinct cell is parsed once. Its type is in the key, since True equals 1.
-    keys: list[Hashable] = [cell if type(cell) in (str, int) else (type(cell), written(cell)) for cell in cells]
+    keys: list[Any] = [cell if type(cell) in (str, int) else (type(cell), written(cell)) for cell in cells]
     distinct = {key: unpacked(cell) for key, cell in dict(zip(keys, cells, strict=True)).items()}
     if positions := _positions_of_ones(distinct, file):
         distinct, is_multi_label = positions, True

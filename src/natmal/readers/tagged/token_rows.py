@@ -269,7 +269,9 @@ def sentences_in_rows(rows: TokenTable, choices: ColumnChoices) -> list[Sentence
     token_column, tag_column = _chosen_columns(table, choices)
     token_at, tag_at = token_column.position, tag_column.position
     cleaned = functools.cache(lambda cell: normalise(cell).strip())  # equal tokens then share their memory too
+    has_tokens = False
     for words in _grouped(rows):
+        has_tokens = has_tokens or any(cells[token_at] for _, cells in words)
         tokens = [cleaned(cells[token_at]) or " " for _, cells in words]
         tags = [cleaned(cells[tag_at]) for _, cells in words]
         lines = [line for line, _ in words]
@@ -278,7 +280,7 @@ def sentences_in_rows(rows: TokenTable, choices: ColumnChoices) -> list[Sentence
             if blank in tags:
                 raise InputError(f"{table.place(lines[tags.index(blank)])}: the tag is missing")
         sentences.append(Sentence(tokens, tags, f"{table.name}, {table.unit}", lines))
-    if sentences and all(token == " " for sentence in sentences for token in sentence.tokens):
+    if sentences and not has_tokens:
         raise InputError(f"{table.name}: every token is empty. Name the right column with --text-column")
     if len(sentences) == 1:
         _refuse_if_many_sentences(table, sentences[0])
