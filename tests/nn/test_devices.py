@@ -1,7 +1,9 @@
 """Networks on accelerators: simulated ones everywhere, and CUDA where there is one."""
 
+import dataclasses
 import threading
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from types import SimpleNamespace
@@ -9,12 +11,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 import natmal
 from natmal import NatmalError
-from natmal.nn import Embedding, RecurrentEncoder, devices, encoders
+from natmal.nn import Embedding, RecurrentEncoder, batches, devices, encoders
 from natmal.nn.devices import CPU, choose_device, seeded
 from natmal.nn.inference import Runtime
+from natmal.nn.inputs import lexicon
 from natmal.nn.tagging import SequenceTagger, TaggerShape
 from natmal.nn.trainer import Trainer
 from tests.helpers.toy_data import made, named, reviews, sentences, strip
@@ -85,30 +90,70 @@ def test_prediction_works_with_a_programs_own_precision_settings_and_restores_th
     assert (cudnn.conv.fp32_precision, cudnn.rnn.fp32_precision) == ("ieee", "tf32")
 
 
+@pytest.mark.skipif(not hasattr(torch.backends.cudnn, "conv"), reason="this PyTorch has no fp32_precision")
+def test_prediction_works_where_an_import_has_hidden_the_recurrent_layers_setting(monkeypatch):
+    """As in pytorch#159828."""
+    recurrent = torch.backends.cudnn.rnn
+    monkeypatch.setattr(torch.backends.cudnn, "rnn", SimpleNamespace())
+    with devices.without_tf32():
+        assert recurrent.fp32_precision == "ieee"
+    assert recurrent.fp32_precision == "tf32"
+
+
+class Uploads(TorchDispatchMode):
+    """Counts the numbers that are copied from the host, and how many such copies would wait for a GPU."""
+
+    numbers = waiting = 0
+
+    def __torch_dispatch__(self, operation, types, arguments=(), options=None):
+        result = operation(*arguments, **options or {})
+        on_host = [each for each in tree_leaves(arguments) if torch.is_tensor(each) and each.is_cpu and each.ndim]
+        if torch.is_tensor(result) and result.is_meta:
+            self.numbers += sum(each.numel() for each in on_host)
+            is_pinned = any(frame.name == devices.sent.__name__ for frame in on_host and traceback.extract_stack())
+            self.waiting += bool(on_host) and not is_pinned
+        return result
+
+
 @pytest.mark.parametrize(
     ("model", "data"),
     [
-        (natmal.Classifier("lstm", epochs=1), lambda: (*reviews(40, 0), reviews(900, 1)[0])),
-        (natmal.Classifier("cnn", vectors="random", epochs=1), lambda: reviews(40, 0)),
-        (natmal.Tagger(epochs=1), lambda: sentences(8, 0)),
-        (natmal.Tagger(epochs=1, crf=False), lambda: sentences(8, 0)),
-        (natmal.Seq2Seq(epochs=1), lambda: made(named, named)(8, 0)),
+        (natmal.Classifier("lstm"), lambda: (*reviews(40, 0), reviews(900, 1)[0])),
+        (natmal.Classifier("cnn", vectors="random"), lambda: reviews(40, 0)),
+        (natmal.Tagger(), lambda: sentences(8, 0)),
+        (natmal.Tagger(crf=False), lambda: sentences(8, 0)),
+        (natmal.Seq2Seq(), lambda: made(named, named)(8, 0)),
+        (natmal.Seq2Seq(), lambda: made(strip, named)(8, 0)),
+        (natmal.LanguageModel(), lambda: reviews(8, 0)),
+        (natmal.ImageClassifier(), lambda: made(strip, lambda code: code[0] < 2)(20, 0)),
     ],
-    ids=["distilled lstm", "cnn", "tagger", "tagger without CRF", "seq2seq"],
+    ids=["distilled lstm", "cnn", "tagger", "tagger without CRF", "seq2seq", "strips", "language model", "images"],
 )
-def test_a_training_step_reads_nothing_back_from_the_device(model, data, monkeypatch):
-    """A tensor on the meta device has no values, so whatever would wait for a GPU raises there."""
+def test_a_training_step_never_waits_for_the_device_and_sends_it_no_examples(model, data, monkeypatch):
+    """A tensor on the meta device has no values, so whatever would read one from a GPU raises there."""
 
-    def one_step(trainer, training, validation, first_epoch=None):
+    def two_steps(trainer, training, validation, first_epoch=None):
         trainer.network.to("meta").train()
+        trainer = dataclasses.replace(trainer, optimizer="rmsprop")  # the meta device has no fused Adam
         for objective in filter(None, (first_epoch, training)):
-            loss, size = objective.loss(objective.batches(np.random.default_rng(0))[0])
-            (loss / size).backward()
-        raise InterruptedError(loss.device.type)
+            batch = objective.batches(np.random.default_rng(0))[0]
+            trainer._step(objective.loss(batch)[0], 0.5)
+            with Uploads() as uploads:
+                trainer._step(objective.loss(batch)[0], 0.5)
+            assert uploads.waiting == 0 and len(batch) <= uploads.numbers < 30 * len(batch)
+        raise InterruptedError
 
-    monkeypatch.setattr(Trainer, "fit", one_step)
-    with pytest.raises(InterruptedError, match="meta"):
-        model.set_params(device="cpu", hidden_size=8, vector_size=8).fit(*data())
+    monkeypatch.setattr(Trainer, "fit", two_steps)
+    monkeypatch.setattr(lexicon, "_WORTH_SPARSE", 0)
+    with pytest.raises(InterruptedError):
+        model.set_params(device="cpu", hidden_size=8).fit(*data())
+
+
+def test_data_over_the_limit_is_sent_a_batch_at_a_time(monkeypatch):
+    monkeypatch.setattr(batches, "_MOST_RESIDENT_BYTES", 999)
+    with Uploads() as uploads:
+        batches.Feed(batches.Sequences.of([np.arange(5)] * 100)).take(np.arange(2), torch.device("meta"))
+    assert (uploads.numbers, uploads.waiting) == (2 * 5 + 2, 0)
 
 
 def test_seeding_touches_one_simulated_gpu_and_restores_it(monkeypatch):

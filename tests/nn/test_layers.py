@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from natmal import NatmalError
 from natmal.metrics.entities import entities, report
-from natmal.nn import CRF, Block, Embedding, ImageEncoder
+from natmal.nn import CRF, Block, Embedding, ImageEncoder, row_adam
 from natmal.nn import crf as crf_module
-from natmal.nn.batches import Feed, Sequences
+from natmal.nn.batches import Feed, ResidentSequences, Sequences
 from natmal.nn.convolutions import as_images, layers_of
+from natmal.nn.devices import CPU
 from natmal.nn.generator import END, UNKNOWN, GeneratorShape, SequenceGenerator, TeacherForcing
 from natmal.nn.image_network import _augmented, warped
 from natmal.nn.softmax import softmax_loss
@@ -44,17 +45,44 @@ def test_the_crf_is_the_sum_over_every_path(lengths, tags, spread, seed):
     torch.testing.assert_close(*(torch.autograd.grad(3 * each, [scores, crf.transitions]) for each in (loss, expected)))
 
 
+@pytest.mark.parametrize("on_a_gpu", [crf_module._log_partition_by_products, crf_module._log_partition_by_steps])
 @given(st.lists(st.integers(1, 90), min_size=1, max_size=4), st.integers(1, 9), st.sampled_from([1, 60]))
-def test_the_crfs_products_for_a_gpu_give_the_kernels_sum_and_gradient(lengths, tags, spread):
+def test_the_crfs_sums_for_a_gpu_give_the_kernels_sum_and_gradient(on_a_gpu, lengths, tags, spread):
     torch.manual_seed(0)
     scores = (torch.randn(len(lengths), max(lengths), tags) * spread).requires_grad_()
     transitions = (torch.randn(tags + 1, tags + 1) * 3).requires_grad_()
-    ways = crf_module._log_partition_by_products, crf_module._LogPartition.apply
+    ways = on_a_gpu, crf_module._LogPartition.apply
     sums = [way(scores, transitions, torch.tensor(lengths)) for way in ways]
     torch.testing.assert_close(*sums, rtol=1e-4, atol=1e-3)
     torch.testing.assert_close(
         *(torch.autograd.grad(each, [scores, transitions]) for each in sums), rtol=1e-3, atol=1e-3
     )
+
+
+@given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=1), st.sampled_from([(), (2, 3)]))
+def test_sequences_that_stay_on_a_device_give_the_hosts_batches(pairs, step_shape):
+    rng = np.random.default_rng(0)
+    arrays = [rng.integers(9, size=(length, *step_shape), dtype=np.uint8) for length in np.ravel(pairs)]
+    sequences, examples = Sequences.of(arrays)._replace(sides=2), rng.integers(len(pairs), size=3)
+    found = ResidentSequences(sequences, 9, CPU).padded(examples)
+    torch.testing.assert_close(found, sequences.padded(examples, 9, CPU))
+
+
+@pytest.mark.parametrize("as_on_a_gpu", [False, True])
+def test_row_adam_updates_as_pytorchs_sparse_adam_does(as_on_a_gpu, monkeypatch):
+    if as_on_a_gpu:
+        monkeypatch.setattr(row_adam, "_row_gradients", row_adam._summed_with_repeats)
+    tables = []
+    for kind in row_adam.RowAdam, torch.optim.SparseAdam:
+        torch.manual_seed(0)
+        layer = Embedding(30, 4, sparse=True)
+        optimizer = kind(layer.parameters(), lr=0.1)
+        for _ in range(9):
+            (layer(torch.randint(30, (3, 5))) * layer(torch.randint(9, (5,)))).sum().backward()
+            optimizer.step()
+            optimizer.zero_grad()
+        tables.append(layer.weight)
+    torch.testing.assert_close(*tables)
 
 
 @pytest.mark.parametrize("cell", ["lstm", "gru"])

@@ -9,9 +9,11 @@ from torch import Tensor
 
 from natmal._support.arrays import Array, starts_of
 from natmal.nn.devices import sent
+from natmal.nn.input_layers import padding_of
 
 MOST_STEPS = 1 << 14  # in a batch, padding included; a longer example is a batch alone
 BLUR = 6  # steps; batches of exactly one length would each teach that every sequence ends there
+_MOST_RESIDENT_BYTES = 1 << 29  # of a feed that a GPU keeps; a larger one is sent a batch at a time
 _PREDICTION_SIZE = 256
 _PREDICTION_STEPS = 1 << 12  # a batch's hidden states then stay in the processor's cache
 
@@ -79,17 +81,17 @@ class Sequences(NamedTuple):
         longest_side = np.diff(self.starts).reshape(-1, self.sides).max(axis=1, initial=0)
         return (longest_side + 1) * self.sides
 
-    def _rows_of(self, examples: Array) -> Array:
+    def rows_of(self, examples: Array) -> Array:
         return (examples[:, None] * self.sides + np.arange(self.sides)).ravel()
 
     def lengths_of(self, examples: Array) -> Array:
         """The true length of each of the examples' sequences. They are known here without asking a device."""
-        rows = self._rows_of(examples)
+        rows = self.rows_of(examples)
         return self.starts[rows + 1] - self.starts[rows]
 
     def padded(self, examples: Array, filler: int, device: torch.device) -> tuple[Tensor, Tensor]:
         """The examples' sequences as one tensor, and their lengths. An empty sequence is one ``filler``."""
-        rows = self._rows_of(examples)
+        rows = self.rows_of(examples)
         lengths = self.lengths_of(examples)
         places = np.arange(max(lengths.max(), 1))
         inside = places < lengths[:, None]
@@ -114,6 +116,25 @@ def split_into_windows(begins: Array, ends: Array, size: int) -> tuple[Array, Ar
     return owners, window_begins, np.minimum(window_begins + size, ends[owners])
 
 
+class ResidentSequences:
+    """Sequences that are copied to a device once. A batch then needs only its examples' numbers from the host."""
+
+    def __init__(self, sequences: Sequences, filler: int, device: torch.device) -> None:
+        self._sequences, self._device = sequences, device
+        filler_step = np.full((1, *sequences.steps.shape[1:]), filler, sequences.steps.dtype)
+        self._steps = torch.from_numpy(np.concatenate([filler_step, sequences.steps])).to(device)
+        self._starts = torch.from_numpy(sequences.starts[:-1] + 1).to(device)
+        self._lengths = torch.from_numpy(np.diff(sequences.starts)).to(device)
+
+    def padded(self, examples: Array) -> tuple[Tensor, Tensor]:
+        """As ``Sequences.padded``."""
+        longest = max(int(self._sequences.lengths_of(examples).max()), 1)
+        rows = sent(self._sequences.rows_of(examples), self._device)
+        lengths = self._lengths[rows]
+        places = self._starts[rows][:, None] + torch.arange(longest, device=self._device)
+        return self._steps[places.masked_fill(padding_of(lengths, longest), 0)], lengths.clamp(min=1)
+
+
 class Feed:
     """Encoded examples on their way into an input layer, with the tables that their numbers point into."""
 
@@ -122,13 +143,20 @@ class Feed:
         self.filler = filler
         self.tables = tables
         self._tables_by_device: dict[torch.device, list[Tensor]] = {}
+        self._residents: dict[torch.device, ResidentSequences] = {}
+
+    def _padded(self, batch: Array, device: torch.device) -> tuple[Tensor, Tensor]:
+        if device.type == "cpu" or self.sequences.steps.nbytes > _MOST_RESIDENT_BYTES:
+            return self.sequences.padded(batch, self.filler, device)
+        if device not in self._residents:
+            self._residents[device] = ResidentSequences(self.sequences, self.filler, device)
+        return self._residents[device].padded(batch)
 
     def take(self, batch: Array, device: torch.device) -> tuple[Tensor, ...]:
         """The arguments of the input layer's ``read``."""
         if device not in self._tables_by_device:
             self._tables_by_device[device] = [torch.from_numpy(table).to(device) for table in self.tables]
-        steps, lengths = self.sequences.padded(batch, self.filler, device)
-        return steps, lengths, *self._tables_by_device[device]
+        return *self._padded(batch, device), *self._tables_by_device[device]
 
     def in_examples_of(self, sides: int) -> "Feed":
         """The same sequences, with each ``sides`` in a row as one example."""

@@ -1,6 +1,5 @@
 """A conditional random field over a sequence's tags."""
 
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from natmal._support.arrays import Array
+from natmal.nn.devices import without_autocast
 from natmal.nn.input_layers import padding_of
 
 _MOST_MATRIX_ENTRIES = 1 << 25  # of a batch on a GPU; autograd keeps several times as many
@@ -18,7 +18,7 @@ def _doubles(tensor: Tensor) -> Array:
 
 
 class _LogPartition(torch.autograd.Function):
-    """One kernel for the batch, where autograd would record several operations for every step."""
+    """One kernel for a batch on the CPU, where autograd would record several operations for every step."""
 
     @staticmethod
     def forward(ctx: Any, scores: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
@@ -31,14 +31,14 @@ class _LogPartition(torch.autograd.Function):
         log_partition = forward_backward(
             np.exp(_doubles(scores - peaks)),
             np.exp(_doubles(transitions)),
-            lengths.cpu().numpy(),
+            lengths.numpy(),
             marginals,
             transition_counts,
             np.empty((steps, tags)),
             np.empty((2, tags)),
         )
-        ctx.grad_scores = torch.from_numpy(marginals).to(scores.dtype).to(scores.device)
-        ctx.grad_transitions = torch.from_numpy(transition_counts).to(scores.dtype).to(scores.device)
+        ctx.grad_scores = torch.from_numpy(marginals).to(scores.dtype)
+        ctx.grad_transitions = torch.from_numpy(transition_counts).to(scores.dtype)
         return peaks[~padding_of(lengths, steps)].sum() + log_partition
 
     @staticmethod
@@ -69,10 +69,25 @@ def _log_partition_by_products(scores: Tensor, transitions: Tensor, lengths: Ten
     return log_scale + (matrices[:, 0, 0] * transitions[:tags, tags].exp()).sum(dim=1).log().sum()
 
 
+def _log_partition_by_steps(scores: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
+    """The forward algorithm, for a GPU and too many tags to keep a matrix for each step."""
+    count, _, tags = scores.shape
+    moves = transitions[:tags, :tags].exp()
+    first_scores, *later_scores = scores.unbind(1)
+    alphas = [transitions[tags, :tags] + first_scores]  # logarithms
+    for step_scores in later_scores:
+        peaks = alphas[-1].detach().amax(dim=1, keepdim=True)
+        alphas.append(((alphas[-1] - peaks).exp() @ moves).log() + peaks + step_scores)
+    last_alphas = torch.stack(alphas)[lengths - 1, torch.arange(count, device=scores.device)]
+    return (last_alphas + transitions[:tags, tags]).logsumexp(dim=1).sum()
+
+
 def _log_partition(scores: Tensor, transitions: Tensor, lengths: Tensor) -> Tensor:
-    if scores.is_cpu or scores.numel() * scores.shape[2] > _MOST_MATRIX_ENTRIES:
+    if scores.is_cpu:
         return _LogPartition.apply(scores, transitions, lengths)
-    with torch.autocast(scores.device.type, enabled=False) if scores.is_cuda else nullcontext():
+    with without_autocast(scores.device):
+        if scores.numel() * scores.shape[2] > _MOST_MATRIX_ENTRIES:
+            return _log_partition_by_steps(scores, transitions, lengths)
         return _log_partition_by_products(scores, transitions, lengths)
 
 

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, cast
 
 import torch
@@ -72,7 +72,9 @@ def without_tf32() -> Iterator[None]:
     """
     cudnn: Any = torch.backends.cudnn
     if hasattr(cudnn, "conv"):
-        owners, name, exact = [cudnn.conv, cudnn.rnn], "fp32_precision", cast(object, "ieee")
+        # In some releases, cudnn.rnn turns into a module without the setting once a recurrent layer is on a GPU.
+        recurrent = type(cudnn.conv)("cuda", "rnn")
+        owners, name, exact = [cudnn.conv, recurrent], "fp32_precision", cast(object, "ieee")
     else:
         owners, name, exact = [cudnn], "allow_tf32", False
     before = [getattr(owner, name) for owner in owners]
@@ -83,6 +85,11 @@ def without_tf32() -> Iterator[None]:
     finally:
         for owner, value in zip(owners, before, strict=True):
             setattr(owner, name, value)
+
+
+def without_autocast(device: torch.device) -> AbstractContextManager[object]:
+    """For arithmetic that needs float32. On a device that has no autocast, even turning it off would raise."""
+    return torch.autocast(device.type, enabled=False) if torch.amp.is_autocast_available(device.type) else nullcontext()
 
 
 def uses_bfloat16(precision: str, device: torch.device, small_and_varied: bool) -> bool:

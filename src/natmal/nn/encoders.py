@@ -14,12 +14,15 @@ State = Tensor | tuple[Tensor, Tensor]  # a layer's hidden state, and an LSTM's 
 _STEPS_AT_A_TIME = 1 << 15  # cuDNN refuses a sequence of over 65,535 steps (pytorch#133751)
 
 
-def _reversed(sequences: Tensor, lengths: Tensor) -> Tensor:
-    """Each sequence back to front, with its padding still at the end."""
-    count, steps, size = sequences.shape
+def _backward_order(lengths: Tensor, steps: int) -> Tensor:
+    """The places in a flattened batch of each sequence back to front, with its padding still at the end."""
     places = (lengths[:, None] - 1 - torch.arange(steps, device=lengths.device)) % steps
-    offsets = steps * torch.arange(count, device=lengths.device)[:, None]
-    return sequences.reshape(-1, size).index_select(0, (places + offsets).ravel()).view(count, steps, size)
+    offsets = steps * torch.arange(len(lengths), device=lengths.device)[:, None]
+    return (places + offsets).ravel()
+
+
+def _reordered(sequences: Tensor, order: Tensor) -> Tensor:
+    return sequences.flatten(0, 1).index_select(0, order).view(sequences.shape)
 
 
 def _recurrent_layer(cell: str, input_size: int, hidden_size: int, nonlinearity: str, proj_size: int) -> nn.RNNBase:
@@ -108,8 +111,9 @@ class RecurrentEncoder(nn.Module):
                 sequences = drop_channels(sequences, self.dropout, self.training)
             hidden, _ = _run(self.cells[first], sequences)
             if self.directions == 2:
-                backward, _ = _run(self.cells[first + 1], _reversed(sequences, lengths))
-                hidden = torch.cat([hidden, _reversed(backward, lengths)], dim=-1)
+                order = _backward_order(lengths, sequences.shape[1])
+                backward, _ = _run(self.cells[first + 1], _reordered(sequences, order))
+                hidden = torch.cat([hidden, _reordered(backward, order)], dim=-1)
             sequences = hidden
         return sequences
 

@@ -132,6 +132,9 @@ class TeacherForcing:
     label_smoothing: float = 0.0
     measure: str = "loss"
 
+    def __post_init__(self) -> None:
+        self._target_feed = Feed(self.targets, END)
+
     def batches(self, rng: np.random.Generator | None) -> list[Array]:
         targets, sources = self.targets.lengths, self.feed.sequences.lengths
         if isinstance(self.network.embedding, Embedding):
@@ -146,7 +149,7 @@ class TeacherForcing:
 
     def loss(self, batch: Array) -> tuple[Tensor, float]:
         network = self.network
-        tokens, _ = self.targets.padded(batch, END, network.device)
+        tokens, _ = self._target_feed.take(batch, network.device)
         context = network.context(*self.feed.take(batch, network.device))
         vectors, _ = network(tokens[:, :-1], context)
         inside = places_inside(self.targets.lengths_of(batch) - 1, vectors.shape[1], network.device)

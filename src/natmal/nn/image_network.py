@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from natmal._support.arrays import Array
 from natmal.nn.convolutions import Block, ImageEncoder, Layer, as_images, layers_of
-from natmal.nn.devices import sent
+from natmal.nn.devices import sent, without_autocast
 from natmal.nn.heads import LabelHead
 from natmal.nn.network import Network, Shape
 
@@ -43,7 +43,7 @@ class ImageShape(Shape):
 def warped(images: Tensor, transforms: Tensor) -> Tensor:
     """Each image under its own affine transform. What lies outside an image repeats its border."""
     _, _, height, width = images.shape
-    with torch.autocast(images.device.type, enabled=False):
+    with without_autocast(images.device):
         grid = nn.functional.affine_grid(transforms, list(images.shape), align_corners=False)
         # Keeping within the outermost pixels' centres is padding_mode="border", which MPS lacks in older PyTorch.
         grid[..., 0].clamp_(1 / width - 1, 1 - 1 / width)

@@ -74,6 +74,9 @@ class TaggingObjective:
     batch_size: int
     measure = "errors"
 
+    def __post_init__(self) -> None:
+        self._target_feed = Feed(self.targets)
+
     def batches(self, rng: np.random.Generator | None) -> list[Array]:
         lengths = self.targets.lengths
         return for_prediction(lengths) if rng is None else by_steps(lengths, self.batch_size, rng)
@@ -81,7 +84,7 @@ class TaggingObjective:
     def loss(self, batch: Array) -> tuple[Tensor, float]:
         network = self.network
         scores, lengths = network(*self.feed.take(batch, network.device))
-        targets, _ = self.targets.padded(batch, 0, scores.device)
+        targets, _ = self._target_feed.take(batch, scores.device)
         true_lengths = self.targets.lengths_of(batch)
         if network.training and network.crf is not None:
             return network.crf(scores, lengths, targets), int(true_lengths.sum())

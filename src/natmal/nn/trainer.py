@@ -16,6 +16,7 @@ from natmal.formats import container
 from natmal.formats.record import Record
 from natmal.nn.devices import seeded
 from natmal.nn.input_layers import Embedding
+from natmal.nn.row_adam import RowAdam
 from natmal.nn.weights import as_record, as_tensor, load_weights
 from natmal.training.checkpoints import require_same_run
 
@@ -79,7 +80,7 @@ class Trainer:
         ]
         self._optimizers = [self._dense_optimizer()]
         if tables:
-            sparse_optimizer = torch.optim.SGD if self.optimizer == "sgd" else torch.optim.SparseAdam
+            sparse_optimizer = torch.optim.SGD if self.optimizer == "sgd" else RowAdam
             self._optimizers.append(sparse_optimizer(tables, lr=self.learning_rate))
         self.history: list[Losses] = []
         self._best = Record("weights", {})
