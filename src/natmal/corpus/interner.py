@@ -1,13 +1,17 @@
 """Numbering the distinct tokens of a stream of text."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from natmal._support.arrays import Array
 from natmal._support.parallel import ordered_map
 from natmal.kernels.vectors.records import SENTENCE_END
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
 
 _FIRST_WORDS = 1 << 8  # room to begin with: little, since each prediction makes a table
 
@@ -18,6 +22,13 @@ class LookedUp(NamedTuple):
     numbers: Array
     gaps: Array  # the places of those tokens
     unknown_text: bytes  # and the tokens themselves, with spaces between
+
+
+def look_ups(look_up: Callable[[Job], Result], jobs: Iterable[Job], workers: int) -> Iterator[Result]:
+    """``ordered_map``, but the first block goes alone, so that the threads find the common words in the table."""
+    jobs = iter(jobs)
+    yield from map(look_up, itertools.islice(jobs, 1))
+    yield from ordered_map(look_up, jobs, workers)
 
 
 class Interner:
@@ -81,7 +92,7 @@ class Interner:
 
     def add_blocks(self, blocks: Iterable[bytes], workers: int) -> Iterator[Array]:
         """``add`` for each block, on threads."""
-        return map(self.complete, ordered_map(self.look_up, blocks, workers))
+        return map(self.complete, look_ups(self.look_up, blocks, workers))
 
     def add_spans(self, text: Array, begins: Array, ends: Array) -> Array:
         """The number of each ``text[begins[i] : ends[i]]``, whatever bytes it holds."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from natmal._support.arrays import Array
 from natmal._support.parallel import ordered_map
-from natmal.corpus.interner import Interner, LookedUp
+from natmal.corpus.interner import Interner, LookedUp, look_ups
 from natmal.errors import RowError
 from natmal.kernels.vectors.records import SENTENCE_END
 from natmal.text import Tokenizer
@@ -131,7 +131,7 @@ def _number_by_word(blocks: Iterable[bytes], tokenizer: Tokenizer, tokens: Inter
         return cache, cache.words.look_up(block)
 
     def new_words() -> Iterator[bytes]:
-        for cache, looked_up in ordered_map(look_up, blocks_with_cache(), workers):
+        for cache, looked_up in look_ups(look_up, blocks_with_cache(), workers):
             known = len(cache.words)
             waiting.append((cache, cache.words.complete(looked_up)))
             yield cache.words.lines(known)

@@ -12,6 +12,7 @@ from natmal._support.arrays import Array, aligned_zeros, padded
 from natmal._support.memory import return_freed_memory
 from natmal._support.parallel import result_of
 from natmal._support.progress import Advance, note, progress_bar
+from natmal.corpus.encoded import Corpus
 from natmal.errors import TrainingError
 from natmal.kernels.vectors.records import Weights
 from natmal.training.corpus_reader import Pass
@@ -24,6 +25,7 @@ from natmal.training.vector_trainer import Schedule, VectorTrainer
 from natmal.training.worker import Outcome
 from natmal.vectors.subword_store import SubwordStore
 from natmal.vectors.vector_model import TRAINING_SEED, VectorModel
+from natmal.vocab.selection import words_at
 
 _ADDED_BY_HAND = "Words were added to wv directly. Call build_vocab(..., update=True) before training"
 
@@ -42,10 +44,21 @@ def word_tables(model: VectorModel) -> Tables:
     return Tables(lookup, alias, bags, paths, depth, has_one_row_per_word(bags), padding=model.padding)
 
 
+def _lookup_for(model: VectorModel, corpus: Corpus) -> Array:
+    """Most of a corpus's distinct tokens are rare. They need no look-up if the others are the whole vocabulary."""
+    word_numbers, counts, sample = model.words.key_to_index, model.words.counts, model.settings.sample
+    (frequent,) = np.nonzero(corpus.counts >= counts.min())
+    if len(frequent) == len(word_numbers):
+        lookup = np.zeros((len(corpus.counts), 2), np.uint32)
+        lookup[frequent] = lookup_table(words_at(corpus.words, frequent), word_numbers, counts, sample)
+        if lookup[frequent, 1].all():
+            return lookup
+    return lookup_table(corpus.words, word_numbers, counts, sample)
+
+
 def tables_for(model: VectorModel, tables: Tables, data: Pass) -> Tables:
     """``tables`` with the parts that depend on the corpus."""
-    words = model.words
-    lookup = lookup_table(data.corpus.words, words.key_to_index, words.counts, model.settings.sample)
+    lookup = _lookup_for(model, data.corpus)
     if model.tags is None or data.tags is None:
         return tables._replace(lookup=lookup)
     rows = model.tag_rows(data.tags)

@@ -55,7 +55,8 @@ def _fingerprints(words: Sequence[Any]) -> Array:
     return out
 
 
-def _take(words: Sequence[Any], places: Array) -> list[Any]:
+def words_at(words: Sequence[Any], places: Array) -> list[Any]:
+    """Some of the words, as a list."""
     return words.take(places) if isinstance(words, PackedWords) else [words[at] for at in places.tolist()]
 
 
@@ -91,7 +92,7 @@ def select(
     if known:
         rows = np.array([known.get(word, -1) for word in words], np.int64)
         old_counts[rows[rows >= 0]] += counts[rows >= 0]
-        words, counts = _take(words, np.flatnonzero(rows < 0)), counts[rows < 0]
+        words, counts = words_at(words, np.flatnonzero(rows < 0)), counts[rows < 0]
 
     fingerprints = _fingerprints(words)
     met_again = np.zeros(0, np.intp)  # places in rare
@@ -109,7 +110,7 @@ def select(
     rare_counts = np.concatenate([np.delete(rare.counts, met_again), np.minimum(counts[~kept], 2**32 - 1)])
     order = np.argsort(rare_fingerprints)
     return Selection(
-        new_words=_take(words, chosen),
+        new_words=words_at(words, chosen),
         counts=np.concatenate([old_counts, counts[chosen]]),
         rare=RareCounts(rare_fingerprints[order], rare_counts[order].astype(np.uint32)),
         min_count=least,
