@@ -13,7 +13,7 @@ from natmal._support.arrays import aligned_zeros, padded, starts_of
 from natmal.kernels.vectors.records import CLIP_SCORE, SENTENCE_END, STALE_PAIRS, Bags, Tags, Weights
 from natmal.kernels.vectors.sampling import draw_negatives
 from natmal.training.lookup_tables import NO_PATHS, NO_TAGS, DocumentTable, Tables, single_row_bags
-from natmal.training.plans import Objective, Shortcuts, Step, is_long_run, plan_tokens
+from natmal.training.plans import Objective, Shortcuts, Step, is_like_text, is_long_run, plan_tokens
 from natmal.training.worker import row_copies, train_on
 from natmal.vocab.distributions import alias_table
 from natmal.vocab.tree import Tree
@@ -29,17 +29,19 @@ MODELS = {
     "dbow+words": (True, True, True, True),
 }
 SHARED_NEGATIVES = Shortcuts(draw_weight=2.5, cbow_block=12, sharing=2, reuse=3)
+TREE_IN_TILES = SHARED_NEGATIVES._replace(tree_rows=12)
 
 
 class Case:
     """A random model and one planned batch."""
 
-    def __init__(self, model, loss, dim=20, window=3, ngrams=False, mean=True, length=60, hot=0, seed=0):
+    def __init__(self, model, loss, dim=20, window=3, ngrams=False, mean=True, length=60, hot=0, seed=0, tiles=False):
         rng = np.random.default_rng(seed)
         negative, self.hs, softmax = LOSSES[loss]
         *parts, tagged = MODELS[model]
         self.dim, self.hot = dim, hot
-        self.objective = Objective(dim, *parts, mean, window, True, negative, softmax, SHARED_NEGATIVES)
+        shortcuts = TREE_IN_TILES if tiles else SHARED_NEGATIVES
+        self.objective = Objective(dim, *parts, mean, window, True, negative, softmax, shortcuts)
         bags = single_row_bags(np.ones(WORDS, np.float32))
         if ngrams:
             sizes = rng.integers(1, 5, WORDS)
@@ -157,9 +159,16 @@ def test_loss_and_update_match_numpy(model, loss, ngrams):
     Case(model, loss, ngrams=ngrams).check()
 
 
-@pytest.mark.parametrize("model", WORD_MODELS)
-def test_wide_windows_deep_trees_and_many_negatives(model):
-    case = Case(model, "both", window=40, length=50)
+@given(st.booleans(), st.integers(1, 240), st.integers(1, 15), st.integers(0, 30), st.integers(0, 99))
+def test_neighbours_that_go_down_the_tree_together_match_numpy(ngrams, dim, window, hot, seed):
+    case = Case("skipgram", "both", dim, window, ngrams, length=24, hot=hot, seed=seed, tiles=True)
+    assert case.plan(2e-4).plan.tree_rows == 12
+    case.check()
+
+
+@pytest.mark.parametrize(("model", "tiles"), [("cbow", False), ("skipgram", False), ("skipgram", True)])
+def test_wide_windows_deep_trees_and_many_negatives(model, tiles):
+    case = Case(model, "both", window=40, length=50, tiles=tiles)
     case.tokens[:-1] = np.abs(case.tokens[:-1])  # one long sentence
     case.objective = dataclasses.replace(case.objective, negative=30)
     case.use_tree(np.maximum(2**40 >> np.arange(WORDS).clip(max=40), 1))
@@ -232,7 +241,7 @@ natmal.kernels.simd._STRIP_VECTORS = 2  # a check on every load of the widest st
 Case = runpy.run_path({__file__!r})["Case"]
 for model, loss, ngrams in (("dbow+words", "both", False), ("skipgram", "softmax", True)):
     for dim, window in ((7, 1), (100, 15), (233, 5), (20, 40)):
-        Case(model, loss, dim, window, ngrams, hot=9).check()
+        Case(model, loss, dim, window, ngrams, hot=9, tiles=window > 5).check()
 case = Case("dbow+words", "both")
 case.tokens[0] = 10**6
 try:
@@ -308,3 +317,11 @@ def test_the_tree_is_gensims_own_where_counts_are_equal(counts):
 )
 def test_which_runs_take_shortcuts(counts, sample, expected):
     assert is_long_run(sum(counts), np.array(counts), 5, sample) == expected
+
+
+def test_only_a_subsampled_corpus_with_a_long_tail_is_like_text():
+    zipf = 10**6 // np.arange(1, 100_000)
+    walks = np.random.default_rng(0).pareto(3, 10_000) * 400 + 200
+    assert is_like_text(zipf, 1e-3)
+    assert not is_like_text(zipf, 0)
+    assert not is_like_text(walks.astype(int), 1e-3)

@@ -6,8 +6,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from natmal._support.arrays import Array, aligned_copy, padded
+from natmal._support.arrays import Array, aligned_zeros, padded
+from natmal._support.parallel import ordered_map, slices_for_cores
 from natmal.errors import TrainingError
+
+_WORTH_THREADS = 1 << 20  # numbers
 
 
 def check_shape(matrix: Array | None, shape: tuple[int, int], name: str) -> None:
@@ -25,6 +28,11 @@ def fits_kernels(matrix: Array) -> bool:
     return not len(matrix) or (_is_trainable(matrix) and aligned)
 
 
+def _copy(target: Array, source: Array) -> None:
+    parts = slices_for_cores(0, len(source), divide=source.size >= _WORTH_THREADS)
+    list(ordered_map(lambda rows: np.copyto(target[rows], source[rows]), parts))
+
+
 @contextmanager
 def lent(owner: object, name: str, any_width: bool) -> Iterator[Array]:
     """Yield ``owner.name`` as float32 rows that fill whole cache lines, or with ``any_width`` as they are.
@@ -36,7 +44,9 @@ def lent(owner: object, name: str, any_width: bool) -> Iterator[Array]:
     if fits_kernels(matrix) or (any_width and _is_trainable(matrix)):
         yield matrix
         return
-    wide, columns, original = aligned_copy(matrix), matrix.shape[1], weakref.ref(matrix)
+    columns, original = matrix.shape[1], weakref.ref(matrix)
+    wide = aligned_zeros(len(matrix), padded(columns))
+    _copy(wide[:, :columns], matrix)
     del matrix
     setattr(owner, name, wide[:, :columns])
     try:
@@ -45,5 +55,5 @@ def lent(owner: object, name: str, any_width: bool) -> Iterator[Array]:
         matrix = original()
         if matrix is None or not _is_trainable(matrix):
             matrix = np.empty((len(wide), columns), np.float32)
-        matrix[:] = wide[:, :columns]
+        _copy(matrix, wide[:, :columns])
         setattr(owner, name, matrix)

@@ -1,5 +1,6 @@
 """What a batch of word vector training is to do, settled before any weight is touched."""
 
+import hashlib
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -19,6 +20,7 @@ _SAFE_RATE = 0.05  # the highest at which usual blocks and weights are stable, i
 _REPEAT_SAMPLE = 1200  # positions in which repeats are counted
 _LONG_RUN = 4_000_000  # tokens over all epochs, which take about half a second
 _LONG_RUN_OCCURRENCES = 10_000  # of a typical word, over all epochs
+_LONG_TAIL = 50  # times the median count; text has from 90 to thousands, and walks or baskets under 10
 
 
 class Shortcuts(NamedTuple):
@@ -29,10 +31,12 @@ class Shortcuts(NamedTuple):
     sharing: int = 1  # CBOW's adjacent positions that have the same negatives
     reuse: int = 1  # CBOW's blocks in which a negative serves, while its row is in the cache
     least_gradient: float = 0.0  # CBOW rounds a smaller one to this or to zero
+    tree_rows: int = 1  # skip-gram's neighbours that go down a path together, from the same old values
 
 
 # A draw weight of 5, or sharing among 4 positions, lowers the accuracy on analogies.
 LONG_RUN_SHORTCUTS = Shortcuts(draw_weight=2.5, cbow_block=12, sharing=2, reuse=3, least_gradient=0.2)
+LONG_TEXT_SHORTCUTS = LONG_RUN_SHORTCUTS._replace(tree_rows=12)  # on graph walks and clicks that costs 2 to 14%
 
 
 def weighted_median_count(counts: Array) -> int:
@@ -56,6 +60,11 @@ def is_long_run(corpus_size: int, counts: Array, epochs: int, sample: float) -> 
     if sample:
         return True
     return weighted_median_count(counts) * epochs >= _LONG_RUN_OCCURRENCES
+
+
+def is_like_text(counts: Array, sample: float) -> bool:
+    """Whether the corpus is subsampled and has Zipf's long tail: a few words are frequent, and most are rare."""
+    return bool(sample and len(counts)) and weighted_median_count(counts) >= _LONG_TAIL * float(np.median(counts))
 
 
 @dataclass(frozen=True)
@@ -133,7 +142,7 @@ def _block_size(objective: Objective, words: int, overshoot: float) -> int:
 
 def _plan(objective: Objective, windows: Windows, reach: int, words: int, rates: tuple[float, float]) -> Plan:
     overshoot, skipgram_draws = 1.0, 0
-    if objective.skipgram and objective.negative:
+    if objective.skipgram and not objective.softmax:
         mean_neighbours = windows.coverage.sum() / max(len(windows.words), 1)
         overshoot = _overshoot(windows.words, mean_neighbours, max(rates))
         skipgram_draws = _skipgram_draws(objective, reach, mean_neighbours, overshoot)
@@ -158,6 +167,7 @@ def _plan(objective: Objective, windows: Windows, reach: int, words: int, rates:
         cbow_draws=cbow_draws,
         sharing=sharing,
         least_gradient=objective.shortcuts.least_gradient,
+        tree_rows=min(block, objective.shortcuts.tree_rows),
         merge_every=objective.merge_period // block,
         first_rate=float(rates[0]),
         last_rate=float(rates[1]),
@@ -168,7 +178,9 @@ def plan_tokens(tokens: Array, tags: Tags, tables: Tables, objective: Objective,
     """Make all of a batch's random choices. They depend on the step's seed alone, not on the thread."""
     from natmal.kernels.vectors.sampling import count_coverage, draw_negatives, plan_windows
 
-    window_seed, negative_seed = np.random.SeedSequence(step.seed).generate_state(2, np.uint64)
+    # NumPy's SeedSequence would hold the GIL for longer than all the rest.
+    mixed_seed = hashlib.blake2b(" ".join(map(str, step.seed)).encode(), digest_size=16)
+    window_seed, negative_seed = np.frombuffer(mixed_seed.digest(), "<u8")
     room = Windows(*np.empty((len(Windows._fields), len(tokens) + 1), np.int32))
     window = min(objective.window, 2**31)
     positions, reach = plan_windows(tokens, tables.lookup, window, objective.shrink, window_seed, room)

@@ -17,6 +17,7 @@ from natmal.training.worker import MOST_HOT_ROWS, HotRows, Outcome, no_hot_rows,
 
 _WORTH_COPIES = 1_000_000  # tokens
 _SHORTEST_PERIOD = 512  # positions
+_HOT_BYTES = 1 << 18  # of each matrix; more would crowd the other rows out of a core's own cache
 _CURVATURE = 0.5  # roughly, of the loss along its steepest direction
 
 
@@ -39,7 +40,7 @@ class SharedRows:
         objective, tables, width = self._objective, self._tables, self._weights.inputs.shape[1]
         if self._workers == 1 or self._corpus.size < _WORTH_COPIES or objective.concatenated_tags:
             return [no_hot_rows(width)] * self._workers
-        count = min(objective.merge_period // 8, tables.words // 16, MOST_HOT_ROWS)
+        count = min(objective.merge_period // 8, tables.words // 16, _HOT_BYTES // (4 * width), MOST_HOT_ROWS)
         frequencies = update_frequencies(self._corpus.counts, tables, objective)
 
         def damping_of(frequencies: Array, used: object) -> Array:

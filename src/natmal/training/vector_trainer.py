@@ -1,5 +1,6 @@
 """Training word vectors over a corpus, an epoch at a time."""
 
+import itertools
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -24,9 +25,10 @@ from natmal.training.worker import Outcome
 
 CHECKPOINT_SECONDS = 300
 _ROUNDS_AT_A_TIME, _TOKENS_AT_A_TIME = 1024, 1 << 26  # at most, between looks at the checkpoint's clock
-_SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 64_000  # tokens; a smaller corpus is one batch, and so repeatable
+_SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 200_000  # tokens; a smaller corpus is one batch, and so repeatable
+_COPIED_BATCH = 64_000  # tokens whose rows are copied together, if the matrices cannot be trained in place
 _GPU_BATCH = 1 << 24  # tokens
-_BATCHES_FOR_A_THREAD = 32  # in an epoch, so that threads finish at nearly the same time
+_FEWEST_SHARES = 32  # so that up to 16 threads have the same batches, and can resume each other's checkpoints
 # Tokens in a round, over all replicas. Long rounds copy less, but with many replicas they lower the quality.
 _ROUND, _ROUND_FOR_FEW = 50_000, 800_000
 _FEWEST_ROUNDS = 20  # in an epoch, for each replica
@@ -37,16 +39,42 @@ _DIVERGED = 20  # times the loss of an untrained model
 
 
 class Schedule(NamedTuple):
-    """The rate falls linearly over all the epochs."""
+    """The rate falls over all the epochs, by polynomial decay."""
 
     epochs: int
     first_rate: float
     last_rate: float
     seed: tuple[int, ...]
     shuffled: bool  # whether each epoch takes the chunks in a new order, which mixes a large corpus's topics
+    power: int = 1  # 1 is linear, and a higher one holds the first rate for longer
 
     def rate_after(self, epochs: float) -> float:
-        return self.first_rate + (self.last_rate - self.first_rate) * epochs / max(self.epochs, 1)
+        progress = epochs / max(self.epochs, 1)
+        return self.first_rate + (self.last_rate - self.first_rate) * progress**self.power
+
+
+def _equal_cuts(corpus: Corpus, batch_size: int) -> Array:
+    """Where each of an epoch's batches starts, and where the last one ends, counted in chunks."""
+    length, chunks = corpus.extent
+    count = min(chunks, max(1, length // batch_size))
+    return np.arange(count + 1) * chunks // max(count, 1)
+
+
+def _guided_cuts(corpus: Corpus, largest: int, workers: int) -> Array:
+    """The same for guided self-scheduling, in which each batch takes a share of what is left of the epoch.
+
+    Every batch holds the GIL for a moment, so many threads need large ones. The small last ones even out their ends.
+    """
+    length, chunks = corpus.extent
+    chunks_per_token = chunks / max(length, 1)
+    fewest = math.ceil(_SMALLEST_BATCH * chunks_per_token)
+    most = math.ceil(largest * chunks_per_token)
+    shares = max(2 * workers, _FEWEST_SHARES)
+    cuts = [0]
+    while left := chunks - cuts[-1]:
+        size = min(max(left // shares, fewest), most)
+        cuts.append(chunks if left < 2 * fewest else cuts[-1] + size)
+    return np.array(cuts)
 
 
 class Runner(Protocol):
@@ -83,22 +111,23 @@ class VectorTrainer:
         if self._gpu:
             from natmal.training.gpu.runner import GpuRunner
 
-            self._batch_size = _GPU_BATCH
+            self._cuts = _equal_cuts(corpus, _GPU_BATCH)
             self._runner = GpuRunner(
                 corpus, self._weights, tables, self._objective, self._gpu, self._schedule.first_rate
             )
         elif not all(map(fits_kernels, self._weights)):  # a round copies just the rows that it touches
-            self._replicas, self._batch_size = 1, _LARGEST_BATCH
-            self._runner = Rounds(corpus, self._weights, tables, self._objective, 1, self._batch_size)
+            self._replicas = 1
+            self._cuts = _equal_cuts(corpus, _COPIED_BATCH)
+            self._runner = Rounds(corpus, self._weights, tables, self._objective, 1, _COPIED_BATCH)
         elif self._replicas > 1:
-            self._batch_size = self._batch_size_in_rounds()
-            self._runner = Rounds(corpus, self._weights, tables, self._objective, self._replicas, self._batch_size)
+            batch_size = self._batch_size_in_rounds()
+            self._cuts = _equal_cuts(corpus, batch_size)
+            self._runner = Rounds(corpus, self._weights, tables, self._objective, self._replicas, batch_size)
         else:
             workers = 1 if self._deterministic else self._workers
             largest = _SMALLEST_BATCH if self._objective.softmax else _LARGEST_BATCH
-            even_share = corpus.extent.length // (_BATCHES_FOR_A_THREAD * workers)
-            self._batch_size = min(max(even_share, _SMALLEST_BATCH), largest)
-            workers = min(workers, max(self._batch_count(), 1))
+            self._cuts = _guided_cuts(corpus, largest, workers)
+            workers = min(workers, max(len(self._cuts) - 1, 1))
             self._runner = SharedRows(
                 corpus, self._weights, tables, self._objective, workers, self._schedule.first_rate
             )
@@ -130,41 +159,39 @@ class VectorTrainer:
         round_size = min(self._corpus.size // (_FEWEST_ROUNDS * replicas), longest)
         return max(round_size // replicas, CHUNK)
 
-    def _batch_count(self) -> int:
-        length, chunks = self._corpus.extent
-        return min(chunks, max(1, length // self._batch_size))
-
-    def _batches(self, epoch: int, count: int) -> list[Array]:
-        """The corpus's chunks, in batches of about equal size."""
+    def _batches(self, epoch: int) -> list[Array]:
+        """The corpus's chunks, in batches."""
         chunks, rng = np.arange(self._corpus.extent.chunks), np.random.default_rng([*self._schedule.seed, epoch])
-        if self._gpu:  # it reads a batch in one piece, and shuffles within it by itself
-            batches = np.array_split(chunks, count)
-            return [batches[number] for number in rng.permutation(count)]
-        if self._schedule.shuffled:
+        if self._schedule.shuffled and not self._gpu:
             rng.shuffle(chunks)
-        return np.array_split(chunks, count)
+        batches = [chunks[first:stop] for first, stop in itertools.pairwise(self._cuts.tolist())]
+        if self._gpu:  # it reads a batch in one piece, and shuffles within it by itself
+            return [batches[number] for number in rng.permutation(len(batches))]
+        return batches
 
     def _steps(self, epoch: int) -> list[Step]:
-        schedule, count = self._schedule, self._batch_count()
-        if not count:
-            return []
+        schedule = self._schedule
         # word2vec has a step schedule: it holds the rate for 10,000 tokens and then lowers it. To match its mean rate,
         # a batch ends at the rate that its last interval starts with. That matters on a corpus of few intervals.
-        interval = min(_RATE_INTERVAL / max(self._corpus.size, 1), 1 / count)
-        steps = []
-        for number, chunks in enumerate(self._batches(epoch, count)):
-            start, end = epoch + number / count, epoch + (number + 1) / count - interval
-            rates = schedule.rate_after(start), schedule.rate_after(end)
+        interval = _RATE_INTERVAL / max(self._corpus.size, 1)
+        steps, start = [], float(epoch)
+        for number, chunks in enumerate(self._batches(epoch)):
+            share = self._share_of(chunks)
+            rates = schedule.rate_after(start), schedule.rate_after(start + max(share - interval, 0))
             steps.append(Step(number, chunks, (*schedule.seed, epoch, number), rates))
+            start += share
         return steps
+
+    def _share_of(self, chunks: Array) -> float:
+        return len(chunks) / self._corpus.extent.chunks
 
     def keep_state_in(self, path: Path, resume: bool) -> list[Outcome]:
         """Write a checkpoint after each epoch, and every few minutes. Return the epochs that are already done."""
         corpus, tables = self._corpus, self._tables
-        description = self._objective, self._schedule, corpus.extent, corpus.checksum, self._batch_size, self._replicas
+        description = self._objective, self._schedule, corpus.extent, corpus.checksum, self._replicas
         tags = () if tables.documents is None else tables.documents.tags
         arrays = corpus.counts, tables.lookup, tables.alias, *tables.bags, *tables.paths, *tags, *self._weights
-        self._checkpoint = Checkpoint(path, digest(description, arrays))
+        self._checkpoint = Checkpoint(path, digest(description, (self._cuts, *arrays)))
         if resume and path.exists():
             self._progress = self._checkpoint.restore(self._weights)
         return self._progress.epochs
@@ -192,9 +219,10 @@ class VectorTrainer:
             if not outcome.loss <= highest_loss * outcome.predictions:
                 raise TrainingError(f"Training diverged in {title}. The learning rate (alpha) is too high")
             outcomes[step.number] = outcome
-            advance(self._corpus.size / len(steps), f"{title}, loss {outcome.mean_loss:.3f}")
+            advance(self._corpus.size * self._share_of(step.chunks), f"{title}, loss {outcome.mean_loss:.3f}")
 
-        rounds = min(_ROUNDS_AT_A_TIME, _TOKENS_AT_A_TIME // (self._batch_size * self._replicas) + 1)
+        round_size = self._replicas * self._corpus.size // max(len(steps), 1)
+        rounds = min(_ROUNDS_AT_A_TIME, _TOKENS_AT_A_TIME // max(round_size, 1) + 1)
         stretch, saved_at = rounds * self._replicas, time.monotonic()
         for first in range(first_step, len(steps), stretch):
             some = steps[first : first + stretch]

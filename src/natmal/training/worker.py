@@ -71,8 +71,9 @@ def _workspace(batch: Batch, weights: Weights, tables: Tables) -> Workspace:
     classes = len(weights.outputs) if batch.objective.softmax else 0
     most_targets = max(1 + plan.cbow_draws, tables.depth, 2 * plan.reach if classes else 0)
     pairs = max(plan.block * most_targets, 2 * STALE_PAIRS) + OVERRUN
-    examples = max(plan.block, STALE_PAIRS) + 1
-    dense_scores = max(math.ceil(classes / TILE), 1) * plan.block * SCORE_LANES
+    examples = max(plan.block, STALE_PAIRS) + OVERRUN
+    tiles = math.ceil(max(classes, tables.depth, 1) / TILE)
+    dense_scores = tiles * plan.block * SCORE_LANES
     word_at = np.concatenate([batch.windows.words, np.zeros(OVERRUN + plan.block, np.int32)])
     return Workspace(
         word_at=word_at,

@@ -8,7 +8,7 @@ import numpy as np
 
 from natmal._support.progress import note
 from natmal.errors import InputError
-from natmal.training.plans import LONG_RUN_SHORTCUTS, Objective, Shortcuts
+from natmal.training.plans import LONG_RUN_SHORTCUTS, LONG_TEXT_SHORTCUTS, Objective, Shortcuts
 
 _MOST_NEGATIVES = 10_000
 
@@ -123,10 +123,13 @@ class Hyperparameters:
             return int(np.random.default_rng().integers(2**63)), *purpose
         return int(self.seed) % 2**64, *purpose
 
-    def objective(self, tagged: bool, long_run: bool) -> Objective:
+    def objective(self, tagged: bool, long_run: bool, like_text: bool = False) -> Objective:
         """With tags, ``sg`` means PV-DBOW."""
         skipgram = bool(self.sg) and (not tagged or bool(self.dbow_words and self.window))
         tags_alone = tagged and bool(self.sg)
+        shortcuts = Shortcuts()
+        if long_run and not self.concatenates:
+            shortcuts = LONG_TEXT_SHORTCUTS if like_text else LONG_RUN_SHORTCUTS
         return Objective(
             vector_size=self.vector_size,
             skipgram=skipgram,
@@ -137,6 +140,6 @@ class Hyperparameters:
             shrink=bool(self.shrink_windows) and not self.concatenates,
             negative=0 if self.softmax else self.negative,
             softmax=self.softmax,
-            shortcuts=LONG_RUN_SHORTCUTS if long_run and not self.concatenates else Shortcuts(),
+            shortcuts=shortcuts,
             concatenated_tags=self.dm_tag_count if self.concatenates else 0,
         )

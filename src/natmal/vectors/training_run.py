@@ -20,7 +20,7 @@ from natmal.training.gpu.device import Gpu
 from natmal.training.lookup_tables import NO_PATHS, Tables, has_one_row_per_word, lookup_table, single_row_bags
 from natmal.training.matrices import check_shape, lent
 from natmal.training.passes import IterablePasses, Passes
-from natmal.training.plans import is_long_run
+from natmal.training.plans import is_like_text, is_long_run
 from natmal.training.vector_trainer import Schedule, VectorTrainer
 from natmal.training.worker import Outcome
 from natmal.vectors.subword_store import SubwordStore
@@ -142,8 +142,11 @@ class TrainingRun:
         weights = lend_weights(model, self._tables, is_short, stack)
         seed = settings.seed_for(TRAINING_SEED, model.statistics.train_count)
         long_run = is_long_run(data.corpus.size, model.words.counts, settings.epochs, settings.sample)
-        self._schedule = Schedule(settings.epochs, settings.alpha, settings.min_alpha, seed, shuffled=long_run)
-        objective = settings.objective(model.tags is not None, long_run)
+        long_text = long_run and is_like_text(model.words.counts, settings.sample)
+        # CBOW is slow to learn a text's many rare words, and gains from a rate that stays high for longer.
+        power = 2 if long_text and not settings.sg and model.tags is None else 1
+        self._schedule = Schedule(settings.epochs, settings.alpha, settings.min_alpha, seed, long_run, power)
+        objective = settings.objective(model.tags is not None, long_run, long_text)
         trainer = VectorTrainer(weights, objective, self._schedule, self._workers, settings.deterministic, self._gpu)
         self._trainer = trainer
         stack.callback(trainer.release)  # before the matrices are handed back

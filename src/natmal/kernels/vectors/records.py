@@ -88,6 +88,7 @@ class Plan(NamedTuple):
     cbow_draws: int  # for each position
     sharing: int  # CBOW's positions that have the same negatives; it divides the block
     least_gradient: float  # CBOW's smaller ones are rounded to this or to zero, at random
+    tree_rows: int  # skip-gram's neighbours that go down a path together
     merge_every: int  # blocks between merges of the hot rows
     first_rate: float
     last_rate: float

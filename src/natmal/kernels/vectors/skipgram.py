@@ -27,6 +27,7 @@ from natmal.kernels.vectors.softmax_loss import softmax_step
 from natmal.kernels.vectors.tiles import score_tile, update_tile
 
 _TREE_POSITIONS = 4  # that go down the tree side by side
+_PATHS_AHEAD = 2  # positions, when each takes its neighbours down the tree together
 _COPY_LANES = 16
 
 
@@ -165,6 +166,49 @@ def _train_tree(
     return loss
 
 
+@vectorised()
+def _label_turns(emit: Emitter, labels: Row, turns: Row, nodes: Index, rows: Index) -> None:
+    """Every row takes the same turns at a tile's nodes."""
+    label = emit.first_lanes(turns.load(0, SCORE_LANES), nodes)
+    for i in emit.loop(0, rows):
+        labels.store(i * SCORE_LANES, label)
+
+
+@helper
+def _train_tree_in_tiles(
+    block: PositionRange,
+    windows: Windows,
+    words: OverlaidMatrix,
+    tree: OverlaidMatrix,
+    paths: Paths,
+    plan: Plan,
+    space: Workspace,
+) -> float:
+    """A word's neighbours all take its path, so together they meet its nodes in dense products."""
+    scores, labels = space.scores
+    loss = 0.0
+    for position in range(block.begin, block.end):
+        enqueue_path(position + _PATHS_AHEAD, tree, paths, space)
+        word, last = space.word_at[position], windows.last[position]
+        path_start, path_end = paths.starts[word], paths.starts[word + 1]
+        for first in range(windows.first[position], last, plan.tree_rows):
+            rows = space.pairs.rows[: min(last - first, plan.tree_rows)]
+            _copy_around(space.pairs.rows, 0, space.slot_at, first, first + len(rows), position)
+            used = 0
+            for level in range(path_start, path_end, TILE):
+                nodes = paths.nodes[level : min(level + TILE, path_end)]
+                _label_turns(labels[used:], paths.turns[level:], len(nodes), len(rows))
+                score_tile(scores[used:], words, rows, tree, nodes, plan.vector_size, space.queue)
+                used += len(rows) * SCORE_LANES
+            loss += logistic_steps(scores, labels, used, block.rate)
+            used = 0
+            for level in range(path_start, path_end, TILE):
+                nodes = paths.nodes[level : min(level + TILE, path_end)]
+                update_tile(scores[used:], words, words, rows, tree, nodes, plan.vector_size)
+                used += len(rows) * SCORE_LANES
+    return loss
+
+
 @helper
 def _train_softmax(
     block: PositionRange,
@@ -209,7 +253,10 @@ def train_skipgram(
         loss += _train_positives(block, windows, words, outputs, plan.vector_size, space, composed)
         loss += _train_negatives(block, windows, words, outputs, plan, space)
     if hierarchical is not None:
-        loss += _train_tree(block, windows, words, tree, paths, plan.vector_size, space)
+        if plan.tree_rows > 1:
+            loss += _train_tree_in_tiles(block, windows, words, tree, paths, plan, space)
+        else:
+            loss += _train_tree(block, windows, words, tree, paths, plan.vector_size, space)
     if softmax is not None:
         loss += _train_softmax(block, windows, words, outputs, plan.vector_size, space)
     for windows_around in windows.coverage[block.begin : block.end]:
