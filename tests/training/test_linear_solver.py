@@ -16,7 +16,7 @@ from natmal.tasks.classifier.examples import Labels
 from natmal.tasks.classifier.learners.linear.ngram_weights import Entries, NgramWeights
 from natmal.text import normalise
 from natmal.text.hangul import to_jamo
-from natmal.training.linear_solver import Candidate, Columns, solve
+from natmal.training.linear_solver import Candidate, Columns, repeated_features, solve
 from natmal.vocab.text_features import FeatureRows, NgramHasher
 
 
@@ -84,6 +84,24 @@ def test_each_lane_reaches_scikit_learns_solution(hinge, seed):
             peer = Ridge(candidate.penalty, fit_intercept=False)
         expected = scaled @ peer.fit(scaled[kept], targets[kept, lane]).coef_.ravel()
         np.testing.assert_allclose(scores[:, lane], expected, atol=5e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_that_repeat_a_feature_reach_the_ridge_solution(seed):
+    rng = np.random.default_rng(seed)
+    counts = (rng.random((40, 300)) < 0.1) * rng.choice([1, 2, 30], (40, 300), p=[0.9, 0.07, 0.03])
+    features = np.concatenate([rng.permutation(np.repeat(np.arange(300, dtype=np.int32), row)) for row in counts])
+    dense = np.eye(4, dtype=np.float32)[[0] * 40]
+    design = Design(np.append(0, counts.sum(axis=1).cumsum()), features, np.ones(40, np.float32), dense)
+    repeats = repeated_features(design, 300, 1)
+    assert np.array_equal(repeats.toarray(), counts**2 - counts)
+
+    columns = Columns(np.ones(300, np.float32), np.ones(300, bool), np.zeros(0, int), repeats)
+    targets = rng.normal(size=(40, LANES)).astype(np.float32)
+    solution = solve(design, columns, [Candidate(1.0)], targets, np.ones((40, LANES), bool), False, 1e-9, 0)
+    scaled = np.hstack([counts / np.sqrt(counts.sum(axis=1).mean()), np.full((40, 1), 0.1**0.5)])
+    expected = Ridge(1.0, fit_intercept=False).fit(scaled, targets).predict(scaled)
+    np.testing.assert_allclose(solution.scores(design, np.arange(40)), expected, atol=5e-3)
 
 
 def _random_problem(rows, features, seed=0):

@@ -3,13 +3,15 @@
 import dataclasses
 import itertools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from natmal._support.arrays import Array, aligned_zeros
 from natmal._support.parallel import ordered_map
 from natmal.kernels.linear.records import LANES, Design, Dual, InvertedIndex
+
+Result = TypeVar("Result")
 
 INTERCEPT_COLUMNS = 4  # the first dense column is all ones, and three of zeros keep the width a multiple of four
 
@@ -31,6 +33,7 @@ class Columns:
     inverse_frequencies: Array  # idf
     are_short: Array
     dense_blocks: Array  # the block of each dense column after the intercept's
+    repeats: Any = None  # what ``repeated_features`` gives, if a row may have a feature more than once
     # By power of idf, the squared scales and lengths that every solve without log ratios would find.
     known_scales: dict[float, tuple[Array, Array]] = dataclasses.field(default_factory=dict)
     index: InvertedIndex | None = None  # for candidates that mine negatives
@@ -93,11 +96,33 @@ def _inverted_index(design: Design, feature_count: int) -> InvertedIndex:
     return InvertedIndex(by_feature.indptr.astype(np.int64), by_feature.indices.astype(np.int32))
 
 
-def _share_out(work: Callable[[slice], object], length: int, threads: int) -> None:
+def _share_out(work: Callable[[slice], Result], length: int, threads: int) -> list[Result]:
     """Call ``work`` on slices that cover a range, and that are short enough for its arrays to stay in the cache."""
     edges = [*range(0, length, _ROWS_AT_A_TIME), length]
     slices = itertools.starmap(slice, itertools.pairwise(edges))
-    list(map(work, slices) if threads == 1 else ordered_map(work, slices, threads))
+    return list(map(work, slices) if threads == 1 else ordered_map(work, slices, threads))
+
+
+def repeated_features(design: Design, feature_count: int, workers: int) -> Any:
+    """A sparse matrix with ``c² - c`` wherever a row has a feature c times, as hashing allows in a repetitive text.
+
+    Such a feature adds c² times its squared scale to the row's curvature. With only c times, the descent can diverge.
+    """
+    from scipy.sparse import csr_array, vstack
+
+    from natmal.kernels.linear.dual_descent import count_earlier
+
+    def work(rows: slice) -> Any:
+        starts = design.starts[rows.start : rows.stop + 1]
+        features, starts = design.features[starts[0] : starts[-1]], starts - starts[0]
+        slots = np.full(1 << (4 * int(np.diff(starts).max()) + 64).bit_length(), -1, np.int64)
+        earlier = np.empty(len(features), np.int32)
+        count_earlier(features, starts, slots, earlier)
+        places = np.flatnonzero(earlier > 0)
+        entries = 2 * earlier[places].astype(np.float32), features[places], places.searchsorted(starts)
+        return csr_array(entries, shape=(len(starts) - 1, feature_count))
+
+    return vstack(_share_out(work, len(design.norms), workers), "csr")
 
 
 def _count_by_side(design: Design, rows: Array, sides: Array, counts: Array, threads: int) -> None:
@@ -178,6 +203,8 @@ def _sparse_table(
     rows = _rows_in_any_lane(included)
     normalisers = (len(rows) / np.maximum(lengths[rows].sum(axis=0, dtype=np.float64), 1e-9)).astype(np.float32)
     _share_out(lambda some: start_table(table, scales, normalisers, some.start, some.stop), len(table), threads)
+    if columns.repeats is not None:
+        lengths = lengths + (columns.repeats @ scales) * np.square(design.norms)[:, None]
     return table, lengths * normalisers
 
 

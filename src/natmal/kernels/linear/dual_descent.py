@@ -20,6 +20,7 @@ from natmal.kernels.simd import Emitter, Index, Matrix, Row, Variable, Vector, v
 
 WEIGHTS, SCALES = 0, LANES  # where they start in a table's row
 _LOOK_AHEAD = 32  # features; their rows are fetched while earlier ones are added
+_MIXER = 0x9E3779B1
 _TINY = np.float32(1e-20)
 _SAFE_MARGIN = np.float32(1.05)  # an example beyond this in every lane is left out of the following passes
 
@@ -162,6 +163,26 @@ def sum_by_feature(
             scratch[np.uint64(count)] = feature
             count += feature & (parts - 1) == part
         _add_to_rows(table, values[example], scratch, count)
+
+
+@kernel
+def count_earlier(features: Array, starts: Array, slots: Array, out: Array) -> None:
+    """For each of the examples' features, how often it stood earlier in its example. ``starts`` begins at zero.
+
+    ``slots`` is a hash table of places in ``features``, filled with -1, a power of two long and over twice any example.
+    """
+    for example in range(len(starts) - 1):
+        start, stop = starts[example], starts[example + 1]
+        room = 64
+        while room < min(16 * (stop - start), len(slots)):
+            room *= 2
+        for at in range(start, stop):
+            feature = features[np.uint64(at)]
+            slot = np.uint64(feature * _MIXER >> 16 & (room - 1))
+            while slots[slot] >= start and features[slots[slot]] != feature:
+                slot = np.uint64((slot + np.uint64(1)) & np.uint64(room - 1))
+            out[np.uint64(at)] = out[slots[slot]] + 1 if slots[slot] >= start else 0
+            slots[slot] = at
 
 
 @kernel

@@ -17,7 +17,7 @@ from natmal.tasks.classifier.folds import NO_FOLD, Folds
 from natmal.tasks.classifier.learners.linear.dense_block import DenseBlock
 from natmal.tasks.classifier.learners.linear.ngram_weights import Entries
 from natmal.tasks.classifier.pseudo_labels import PseudoLabels
-from natmal.training.linear_solver import INTERCEPT_COLUMNS, Candidate, Columns, Solution, solve
+from natmal.training.linear_solver import INTERCEPT_COLUMNS, Candidate, Columns, Solution, repeated_features, solve
 from natmal.vocab.text_features import FeatureRows, NgramHasher
 
 # The share of the dual objective that a last pass may still gain. Held-out scores are steady well before weights are.
@@ -147,7 +147,9 @@ class TrainingSet:
         widths = [block.width(features.texts.sides) for block in blocks]
         design = Design(rows.starts, rows.features, rows.norms, _dense_matrix(blocks, parts, widths))
         inverse_frequencies = 1 + np.log((1 + len(rows.norms)) / (1 + frequencies)).astype(np.float32)
-        columns = Columns(inverse_frequencies, hasher.are_short(buckets), np.repeat(np.arange(len(widths)), widths))
+        dense_blocks = np.repeat(np.arange(len(widths)), widths)
+        repeats = repeated_features(design, len(buckets), features.workers)
+        columns = Columns(inverse_frequencies, hasher.are_short(buckets), dense_blocks, repeats)
         coding = Coding.of(targets)
         return cls(hasher, design, columns, buckets, frequencies, blocks, coding, by_fold, seed, features.workers)
 
