@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from natmal import Documents
-from natmal.kernels.search.edit_distance import BAND_WIDTH, is_within
+from natmal.kernels.search.edit_distance import is_within, new_scratch
 
 NEGATING = "없않못안불부비무미반탈덜"
 GREETING = (
@@ -28,8 +28,7 @@ def test_the_banded_distance_is_the_whole_tables(one, other, limit):
         return min(ways)
 
     letters = [np.frombuffer(text.encode("utf-32-le"), np.uint32) for text in (one, other)]
-    band = np.zeros((3, BAND_WIDTH), np.int64)
-    assert is_within(*letters, limit, band) == (2 * distance(len(one), len(other)) <= limit)
+    assert is_within(*letters, limit, new_scratch()) == (2 * distance(len(one), len(other)) <= limit)
 
 
 @pytest.mark.parametrize(
@@ -129,6 +128,20 @@ def test_a_long_text_is_a_copy_up_to_its_limit(edits):
     for at in rng.sample(range(0, 1000, 4), edits):
         edited[at] = "뷁"
     assert Documents(["".join(letters), "".join(edited)]).duplicates() == ([[0, 1]] if edits <= 100 else [])
+
+
+@pytest.mark.parametrize(("alphabet", "cost"), [("abcdefghijklmnopqrstuvwxyz", 2), ("ㄱㄴㄷㄹㅁㅂㅅㅇㅈㅊㅋㅌㅍㅎ", 1)])
+def test_the_filter_of_long_texts_lets_the_most_scattered_edits_through(alphabet, cost):
+    """Swaps spoil the most n-grams of an alphabet for their cost, and the insertion of a lone jamo those of Hangul."""
+    one = np.array([ord(letter) for letter in random.Random(0).choices(alphabet, k=2000)], np.uint32)
+    places, other = np.arange(10, 2000, 10), one.copy()
+    if cost == 1:
+        other = np.insert(one, places, ord("ㅏ"))
+    else:
+        other[places], other[places + 1] = one[places + 1], one[places]
+    for pair in ((one, other), (other, one)):
+        assert is_within(*pair, cost * len(places), new_scratch())
+        assert not is_within(*pair, cost * len(places) * 3 // 4, new_scratch())
 
 
 def test_similarity_sets_the_limit_and_small_steps_make_no_chain():

@@ -59,7 +59,7 @@ def _pairs(partners: Array) -> tuple[Array, Array]:
 
 def _grouped_once(texts: "Spellings", salts: Array, workers: int) -> tuple[Array, Array]:
     """For each text, the number of the first one in its group, and whether it is too far from that one."""
-    from natmal.kernels.search.edit_distance import BAND_WIDTH
+    from natmal.kernels.search.edit_distance import new_scratch
     from natmal.kernels.search.near_copies import HASHES, join_partners, mark_strays, propose_partners
 
     rng = np.random.default_rng(0)
@@ -73,16 +73,16 @@ def _grouped_once(texts: "Spellings", salts: Array, workers: int) -> tuple[Array
 
     bands = np.concatenate([rng.permutation(HASHES) for _ in range(_BANDS_FOR_A_HASH)]).reshape(-1, _HASHES_IN_A_BAND)
     leaders, partners = np.arange(len(salts)), np.empty(len(salts), np.int64)
-    distances = np.empty((3, BAND_WIDTH), np.int64)
+    scratch = new_scratch()
     too_far = np.zeros(0, np.int64)  # most bands would propose these pairs again
     for order, prefixes in ordered_map(sorted_by, bands, workers):
         propose_partners(order, prefixes, signatures, texts.starts, texts.limits, leaders, partners)
         proposing, pairs = _pairs(partners)
         partners[proposing[np.isin(pairs, too_far, assume_unique=True)]] = -1
-        join_partners(partners, texts, leaders, distances)
+        join_partners(partners, texts, leaders, scratch)
         too_far = np.concatenate([too_far, _pairs(partners)[1]])
     is_stray = np.empty(len(salts), bool)
-    mark_strays(texts, leaders, distances, is_stray)
+    mark_strays(texts, leaders, scratch, is_stray)
     return leaders, is_stray
 
 

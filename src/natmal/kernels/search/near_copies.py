@@ -6,7 +6,7 @@ import numpy as np
 
 from natmal._support.arrays import Array
 from natmal.kernels.jit import helper, kernel
-from natmal.kernels.search.edit_distance import HALF_EDIT, is_within
+from natmal.kernels.search.edit_distance import HALF_EDIT, Scratch, is_within
 from natmal.kernels.search.slips import differ_by_slips
 
 HASHES = 64
@@ -60,12 +60,12 @@ def _length(starts: Array, text: int) -> int:
 
 
 @helper
-def _are_copies(texts: Spellings, text: int, other: int, limit: int, band: Array) -> bool:
+def _are_copies(texts: Spellings, text: int, other: int, limit: int, scratch: Scratch) -> bool:
     letters, starts, roles = texts.letters, texts.starts, texts.roles
     one, two = slice(starts[text], starts[text + 1]), slice(starts[other], starts[other + 1])
     if len(roles) and not differ_by_slips(letters[one], roles[one], letters[two], roles[two], texts.longest_slip):
         return False
-    return is_within(letters[one], letters[two], limit, band)
+    return is_within(letters[one], letters[two], limit, scratch)
 
 
 @helper
@@ -102,7 +102,7 @@ def propose_partners(
 
 
 @kernel
-def join_partners(partners: Array, texts: Spellings, leaders: Array, band: Array) -> None:
+def join_partners(partners: Array, texts: Spellings, leaders: Array, scratch: Scratch) -> None:
     """Join the groups of partners that are near copies. Afterwards ``leaders`` has the first text of each one's group.
 
     The groups' first texts must be within twice the limit too, or small steps would chain unlike texts together.
@@ -114,18 +114,18 @@ def join_partners(partners: Array, texts: Spellings, leaders: Array, band: Array
             continue
         leader, other_leader = _leader(leaders, text), _leader(leaders, other)
         limit = max(texts.limits[text], texts.limits[other])
-        if leader != other_leader and not _are_copies(texts, text, other, limit, band):
+        if leader != other_leader and not _are_copies(texts, text, other, limit, scratch):
             continue
         partners[text] = -1
-        if leader != other_leader and _are_copies(texts, leader, other_leader, 2 * limit, band):
+        if leader != other_leader and _are_copies(texts, leader, other_leader, 2 * limit, scratch):
             leaders[max(leader, other_leader)] = min(leader, other_leader)
     for text in range(len(leaders)):
         leaders[text] = leaders[leaders[text]]
 
 
 @kernel
-def mark_strays(texts: Spellings, leaders: Array, band: Array, is_stray: Array) -> None:
+def mark_strays(texts: Spellings, leaders: Array, scratch: Scratch, is_stray: Array) -> None:
     """Mark the texts that joining has put with a first text of which they are no copy, even at twice the limit."""
     for text, leader in enumerate(leaders):
         limit = 2 * max(texts.limits[text], texts.limits[leader])
-        is_stray[text] = leader != text and not _are_copies(texts, text, leader, limit, band)
+        is_stray[text] = leader != text and not _are_copies(texts, text, leader, limit, scratch)
