@@ -30,6 +30,17 @@ def test_dates_as_people_type_them(cell):
     assert read(cell, None, " ", pd.NaT, np.datetime64("NaT"), np.nan) == [date(2024, 3, 5), *[None] * 5]
 
 
+def test_a_spreadsheets_october_is_not_january():
+    def months(*cells):
+        return [day.month for day in read_dates(cells, None, str)]
+
+    assert months(2024.09, 2024.1, 2024.11) == [9, 10, 11]
+    assert months("2024.1", "2024.2") == [1, 2]
+    assert months("2024.1", "2024.9", "2024.10") == [1, 9, 10]
+    with pytest.raises(InputError, match="January or October"):
+        months(2024.1, 2024.11, 2024.12)
+
+
 def test_the_column_settles_the_order():
     assert read("03/05/2024", "03/25/2024") == [date(2024, 3, 5), date(2024, 3, 25)]
     assert read("03/05/2024", "25/05/2024") == [date(2024, 5, 3), date(2024, 5, 25)]

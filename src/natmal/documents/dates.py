@@ -35,6 +35,7 @@ _PLAIN_FORMS = [
     )
 ]
 _THREE_NUMBERS = re.compile(r"(\d\d?) ?[-./] ?(\d\d?) ?[-./] ?(\d\d(?:\d\d)?)|(\d\d)(\d\d)(\d\d)")
+_YEAR_DOT_MONTH = re.compile(r"\d{4}\.(\d\d?)")
 
 Readings = dict[str, datetime.date]  # by the order of the parts
 
@@ -74,16 +75,30 @@ def _text_of(cell: Cell) -> str:
     return name_of(cell)
 
 
+def _with_octobers(texts: list[str], quoted: Callable[[str], str]) -> list[str]:
+    """A spreadsheet takes the month 2024.10 for a number, and keeps 2024.1. The other months tell which was meant."""
+    months = {text: found[1] for text in dict.fromkeys(texts) if (found := _YEAR_DOT_MONTH.fullmatch(text))}
+    doubtful = [text for text, month in months.items() if month == "1"]
+    if not doubtful or "10" in months.values():
+        return texts
+    if any(month.startswith("0") for month in months.values()):
+        return [f"{text}0" if months.get(text) == "1" else text for text in texts]
+    if max(months.values()) < "2" or max(map(int, months.values())) >= 9:
+        raise InputError(f"{quoted(doubtful[0])} could be January or October. Write months as in 2024-10")
+    return texts
+
+
 def read_dates(cells: Sequence[Cell], order: str | None, place_of: Callable[[int], str]) -> list[datetime.date | None]:
     """Each cell's date, or None if it is blank. ``place_of`` names a row in an error."""
     if order not in (None, *ORDERS):
         raise InputError(f"The order of a date's parts is {', '.join(ORDERS)}; got {order!r:.60}")
     texts = ["" if isinstance(cell, np.datetime64) and np.isnat(cell) else _text_of(cell) for cell in cells]
-    readings = {text: _readings(text[:100]) for text in dict.fromkeys(texts) if text}
 
     def quoted(text: str) -> str:
         return f"{place_of(texts.index(text))}: {text!r:.60}"
 
+    texts = _with_octobers(texts, quoted)
+    readings = {text: _readings(text[:100]) for text in dict.fromkeys(texts) if text}
     possible = [order] if order else [*ORDERS, "ym"]
     for text, dates in readings.items():
         if not dates:
