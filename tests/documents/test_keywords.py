@@ -77,7 +77,8 @@ def test_the_statistics_are_scipys():
     assert not is_found[exact >= 1].any() and is_found[exact < 0.8].all()
     table = [[30, 70], [20, 880]]
     expected = stats.chi2_contingency(table, correction=False, lambda_="log-likelihood").statistic
-    assert contrasts.likelihood_ratio(np.array(30), 100, np.array(50), 1000) == pytest.approx(expected)
+    ratio = contrasts.likelihood_ratio(np.array(30), 100, np.array(50), 1000, contrasts.x_log_x(1000))
+    assert ratio == pytest.approx(expected)
 
 
 def test_shuffled_groups_and_dates_give_nothing(comments):

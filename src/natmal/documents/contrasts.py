@@ -11,18 +11,18 @@ _FALSE_FINDINGS = 0.02  # the chance that anything at all is reported where ther
 _PRIOR_SHARE, _LEAST_PRIOR = 0.01, 0.5
 
 
-def likelihood_ratio(inside: Array, size: Array | int, overall: Array, total: int) -> Array:
-    """Dunning's G² statistic, or zero where the word is no commoner inside."""
-    from scipy.special import xlogy
+def x_log_x(largest: int) -> Array:
+    """A table of ``x * log(x)`` from zero up, which is several times quicker to look in than the function is."""
+    counts = np.arange(largest + 1)
+    return counts * np.log(np.maximum(counts, 1))
 
+
+def likelihood_ratio(inside: Array, size: int, overall: Array, total: int, logs: Array) -> Array:
+    """Dunning's G² statistic, or zero where the word is no commoner inside. ``logs`` is ``x_log_x(total)``."""
     outside, rest = overall - inside, total - size
     cells = (inside, size - inside, outside, rest - outside)
     margins = (size, rest, overall, total - overall)
-    statistic = (
-        sum(xlogy(cell, cell) for cell in cells)
-        - sum(xlogy(margin, margin) for margin in margins)
-        + xlogy(total, total)
-    )
+    statistic = sum(logs[cell] for cell in cells) - sum(logs[margin] for margin in margins) + logs[total]
     return np.where(inside * total > overall * size, 2 * statistic, 0)
 
 

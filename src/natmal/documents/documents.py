@@ -19,7 +19,7 @@ from natmal.documents.keywords import Keyword, common_keywords, group_keywords, 
 from natmal.documents.ngram_index import NgramIndex
 from natmal.documents.search_index import Hit, SearchIndex
 from natmal.documents.sheet import ColumnLike, Kept, Sheet, Texts, visible_texts
-from natmal.documents.space import Space, choose_encoders
+from natmal.documents.space import Embedded, Space, choose_encoders
 from natmal.documents.stop_words import checked_stop_words
 from natmal.documents.topic_model import TopicModel
 from natmal.documents.topic_summaries import summarised
@@ -126,6 +126,7 @@ class Documents(Saveable):
         self._lock = threading.RLock()
         self._made_tokenizer: Tokenizer | None = None
         self._made_dense: tuple[Space, Array] | None = None
+        self._made_strengths: Array | None = None
         self._made_index: SearchIndex | None = None
         self._made_keywords: tuple[object, KeywordTable] | None = None
 
@@ -164,9 +165,19 @@ class Documents(Saveable):
             if self._made_dense is None:
                 texts, given = self.sheet.visible, (self._given_vectors, self._given_encoder)
                 encoders = choose_encoders(texts, self.tokenizer, *given, self.seed, worker_count(self.workers))
-                self._made_dense = Space.fit(self.tokenizer, encoders, texts, self.device)
+                space, (vectors, self._made_strengths) = Space.fit(self.tokenizer, encoders, texts, self.device)
+                self._made_dense = space, vectors
                 self._given_vectors = None
             return self._made_dense
+
+    def _embedded(self) -> Embedded:
+        """An index that was loaded or changed has the vectors, but not their strengths."""
+        space, vectors = self._dense()
+        if not space.knows_strengths:
+            return Embedded(vectors, np.ones(len(vectors), np.float32))
+        if self._made_strengths is None:
+            self._made_strengths = space.embedded(self.sheet.visible, self.device).strengths
+        return Embedded(vectors, self._made_strengths)
 
     def _index(self) -> SearchIndex:
         with self._lock:
@@ -271,7 +282,7 @@ class Documents(Saveable):
         ngrams = index.ngrams.changed(rows, texts, worker_count(self.workers))
         vectors = np.concatenate([index.vectors[rows], index.space.embed(texts, self.device)])
         self.sheet, self._made_keywords = self.sheet.changed(rows, added), None
-        self._made_dense = index.space, vectors
+        self._made_dense, self._made_strengths = (index.space, vectors), None
         self._made_index = SearchIndex(self.sheet, ngrams, index.space, vectors)
 
     def add(self, texts_or_path: Texts, keep: Kept | None = None) -> Self:
@@ -393,13 +404,13 @@ class Documents(Saveable):
         with self._lock:
             texts = self.sheet.visible
             if saved is None:
-                space, vectors = self._dense()
-                found, labels, scores = TopicModel.fit(space, texts, vectors, count, self.seed)
+                embedded = self._embedded()
+                found, labels, scores = TopicModel.fit(self._dense()[0], texts, embedded, count, self.seed)
             else:
-                found, vectors = saved.model, saved.model.space.embed(texts, self.device)
-                labels, scores = found.assign(texts, vectors)
+                found, embedded = saved.model, saved.model.space.embedded(texts, self.device)
+                labels, scores = found.assign(embedded)
             table = self.keyword_table(stop_words, found.space.tokenizer)
-            topics = summarised(found, self.sheet, vectors, (labels, scores), table, saved)
+            topics = summarised(found, self.sheet, embedded.vectors, (labels, scores), table, saved)
         topics.workers, topics.device = self.workers, self.device
         return topics
 

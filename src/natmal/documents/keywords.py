@@ -160,9 +160,10 @@ def trends(table: KeywordTable, periods: Groups, top: int) -> list[Trend]:
     sizes_before, overall = np.append(0, sizes.cumsum()), counts_before[-1]
 
     best_spans, best_ratios = np.zeros(len(numbers), np.int64), np.zeros(len(numbers))
+    logs = contrasts.x_log_x(total)
     for span, (start, stop) in enumerate(spans):
         inside, size = counts_before[stop] - counts_before[start], sizes_before[stop] - sizes_before[start]
-        ratios = contrasts.likelihood_ratio(inside, size, overall, total)
+        ratios = contrasts.likelihood_ratio(inside, size, overall, total, logs)
         best_spans[ratios > best_ratios] = span
         best_ratios = np.maximum(ratios, best_ratios)
 

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -53,6 +53,13 @@ def _batches(count: int) -> Iterator[slice]:
     return (slice(first, first + _TEXTS_AT_A_TIME) for first in range(0, count, _TEXTS_AT_A_TIME))
 
 
+class Embedded(NamedTuple):
+    """Texts' vectors, and how strongly each one's words point one way: weakly if they are unknown or never met."""
+
+    vectors: Array
+    strengths: Array
+
+
 @dataclasses.dataclass(eq=False)
 class Space:
     """Turns any text into a vector of length one, or into zeros if no encoder knows anything in it."""
@@ -64,29 +71,32 @@ class Space:
     @classmethod
     def fit(
         cls, tokenizer: Tokenizer, encoders: list[TextEncoder], texts: Sequence[str], device: str
-    ) -> tuple[Self, Array]:
+    ) -> tuple[Self, Embedded]:
         """The space that is centred on these texts, and their vectors in it."""
         space = cls(tokenizer, encoders, np.zeros(sum(encoder.size for encoder in encoders), np.float32))
-        vectors = space._encoded(texts, device)
+        vectors, strengths = space._encoded(texts, device)
         for encoder, columns in space._blocks():
             known = np.count_nonzero(vectors[:, columns].any(axis=1))
             if not known and isinstance(encoder, WordAverages) and any(map(str.strip, texts)):
                 raise InputError("The word vectors have none of these texts' words. Give others, or none")
             # Dividing by one more leaves a lone text, or identical ones, a direction.
             space.mean[columns] = vectors[:, columns].sum(axis=0, dtype=np.float64) / (known + 1)
-        return space, space._centred(vectors)
+        return space, Embedded(space._centred(vectors), strengths)
 
     def _blocks(self) -> Iterator[tuple[TextEncoder, slice]]:
         bounds = itertools.accumulate((encoder.size for encoder in self.encoders), initial=0)
         return zip(self.encoders, itertools.starmap(slice, itertools.pairwise(bounds)), strict=True)
 
-    def _encoded(self, texts: Sequence[str], device: str) -> Array:
-        vectors = np.empty((len(texts), len(self.mean)), np.float32)
+    def _encoded(self, texts: Sequence[str], device: str) -> Embedded:
+        vectors, strengths = np.empty((len(texts), len(self.mean)), np.float32), np.ones(len(texts), np.float32)
         for rows in _batches(len(texts)):
             for encoder, columns in self._blocks():
-                vectors[rows, columns] = unit(encoder.encode(texts[rows], device))
+                encoded = encoder.encode(texts[rows], device)
+                vectors[rows, columns] = unit(encoded)
+                if self.knows_strengths:
+                    strengths[rows] = norms_of(encoded)
         vectors[[row for row, text in enumerate(texts) if not text.strip()]] = 0
-        return vectors
+        return Embedded(vectors, strengths)
 
     def _centred(self, vectors: Array) -> Array:
         """In place. What all texts have in common says nothing about any of them."""
@@ -98,20 +108,21 @@ class Space:
         return vectors
 
     def embed(self, texts: Sequence[str], device: str) -> Array:
-        return self._centred(self._encoded(texts, device))
+        return self.embedded(texts, device).vectors
+
+    def embedded(self, texts: Sequence[str], device: str) -> Embedded:
+        vectors, strengths = self._encoded(texts, device)
+        return Embedded(self._centred(vectors), strengths)
 
     def for_queries(self) -> Self:
         """The space in which queries are embedded. A pretrained encoder may have a prompt for them."""
         encoders = [each.for_queries() if isinstance(each, PretrainedEncoder) else each for each in self.encoders]
         return dataclasses.replace(self, encoders=encoders)
 
-    def strengths(self, texts: Sequence[str]) -> Array:
-        """How strongly each text's words point one way. It is low if they are unknown, or were never seen together."""
-        first = self.encoders[0]
-        if len(self.encoders) > 1 or not isinstance(first, TermVectors):
-            return np.ones(len(texts), np.float32)
-        parts = [norms_of(first.encode(texts[rows])) for rows in _batches(len(texts))]
-        return np.concatenate([np.zeros(0, np.float32), *parts])
+    @property
+    def knows_strengths(self) -> bool:
+        """Otherwise they are all one."""
+        return len(self.encoders) == 1 and isinstance(self.encoders[0], TermVectors)
 
     def weighted_for_search(self, vectors: Array) -> Array:
         """Queries' vectors, scaled so that a product with a text's is the weighted sum of the encoders' cosines."""

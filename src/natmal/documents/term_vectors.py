@@ -12,6 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from natmal._support.arrays import Array, highest, unit
+from natmal._support.parallel import ordered_map
 from natmal.documents.sampling import distinct_sample
 from natmal.documents.text_terms import Terms, blank_buckets, idf, places_in
 from natmal.formats.record import Record
@@ -26,6 +27,7 @@ _MIN_COUNT = 2
 _SIF_COEFFICIENT = 0.01  # Arora et al.'s 0.001 suits text that still has its function words
 _SHRINKAGE, _EIGENVALUE_POWER = 0.8, 0.75
 _PRIOR_PASSAGES = 5
+_ROWS_AT_A_TIME = 1024
 
 _NGRAM_DIMENSIONS = 64
 _NGRAM_TEXTS, _NGRAM_CHARACTERS, _MOST_NGRAMS = 1500, 1_000_000, 30_000
@@ -50,15 +52,32 @@ def _associations(has_word: Any) -> Any:
     return matrix
 
 
-def _main_directions(matrix: Any, start: Array) -> tuple[Array, Array]:
+def _product(matrix: Any, dense: Array, workers: int) -> Array:
+    """``matrix @ dense`` for a CSR matrix, some rows on each thread."""
+    out = np.empty((matrix.shape[0], dense.shape[1]), np.float32)
+    starts, dense = matrix.indptr.astype(np.int64), np.ascontiguousarray(dense)
+    columns = matrix.indices.astype(np.int32, copy=False)
+
+    def work(first: int) -> None:
+        last = first + _ROWS_AT_A_TIME
+        weighted_sums(dense, starts[first : last + 1], columns, matrix.data, out[first:last])
+
+    list(ordered_map(work, range(0, len(out), _ROWS_AT_A_TIME), workers))
+    return out
+
+
+def _main_directions(matrix: Any, start: Array, workers: int) -> tuple[Array, Array]:
     """A symmetric matrix's largest eigenvalues in size, and their vectors, by Halko et al.'s subspace iteration."""
     from scipy.linalg import lu, qr
 
+    def times(basis: Array) -> Array:
+        return _product(matrix, basis, workers)
+
     basis = start
     for _ in range(_POWER_ITERATIONS - 1):
-        basis = lu(matrix @ (matrix @ basis), permute_l=True, check_finite=False)[0]
-    basis = qr(matrix @ (matrix @ basis), mode="economic", check_finite=False)[0]
-    values, rotation = np.linalg.eigh(basis.T @ (matrix @ basis))
+        basis = lu(times(times(basis)), permute_l=True, check_finite=False)[0]
+    basis = qr(times(times(basis)), mode="economic", check_finite=False)[0]
+    values, rotation = np.linalg.eigh(basis.T @ times(basis))
     largest = highest(np.abs(values), _WORD_DIMENSIONS)
     return np.abs(values[largest]), basis @ rotation[:, largest]
 
@@ -112,7 +131,7 @@ class TermVectors:
 
         has_word = csr_array((np.ones(len(columns), np.float32), columns, starts))[:, kept]
         start = np.random.default_rng(seed).standard_normal((len(kept), _WORD_DIMENSIONS + _SPARE_DIMENSIONS))
-        values, directions = _main_directions(_associations(has_word), start.astype(np.float32))
+        values, directions = _main_directions(_associations(has_word), start.astype(np.float32), workers)
         # Directions fade out towards the last one, so it matters little which of them just missed the cut.
         vectors = unit(directions * (values**2 - _SHRINKAGE * values[-1] ** 2) ** (_EIGENVALUE_POWER / 2))
         weights = (_SIF_COEFFICIENT / (_SIF_COEFFICIENT + counts[kept] / counts[kept].sum()))[:, None]

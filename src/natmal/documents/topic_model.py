@@ -9,7 +9,7 @@ import numpy as np
 from natmal._support.arrays import Array
 from natmal.documents.clustering import Clusters, find_clusters
 from natmal.documents.sampling import stable_order
-from natmal.documents.space import Space
+from natmal.documents.space import Embedded, Space
 
 NO_TOPIC = -1
 _LOWEST_SCORE = 0.2
@@ -28,11 +28,11 @@ class TopicModel:
 
     @classmethod
     def fit(
-        cls, space: Space, texts: Sequence[str], vectors: Array, count: int | None, seed: int
+        cls, space: Space, texts: Sequence[str], embedded: Embedded, count: int | None, seed: int
     ) -> tuple[Self, Array, Array]:
         """The model, whose topics are numbered from the largest, and what ``assign`` gives for its own texts."""
-        clusters = find_clusters(vectors, stable_order(texts, seed), count, seed)
-        components, fits = cls(space, clusters, 1)._fits(texts, vectors)
+        clusters = find_clusters(embedded.vectors, stable_order(texts, seed), count, seed)
+        components, fits = cls(space, clusters, 1)._fits(embedded)
         model = cls(space, clusters, float(np.median(fits[fits > 0])) if fits.any() else 1)
         labels, scores = model._decided(components, fits)
 
@@ -48,16 +48,16 @@ class TopicModel:
         clusters = Clusters(self.clusters.centres[is_kept], self.clusters.biases[is_kept], topics[is_kept])
         return dataclasses.replace(self, clusters=clusters)
 
-    def _fits(self, texts: Sequence[str], vectors: Array) -> tuple[Array, Array]:
-        components, cosines = self.clusters.nearest(vectors)
-        return components, np.maximum(cosines, 0) * self.space.strengths(texts)
+    def _fits(self, embedded: Embedded) -> tuple[Array, Array]:
+        components, cosines = self.clusters.nearest(embedded.vectors)
+        return components, np.maximum(cosines, 0) * embedded.strengths
 
     def _decided(self, components: Array, fits: Array) -> tuple[Array, Array]:
         scores = fits / (fits + np.float32(self.typical_fit))
         return np.where(scores >= _LOWEST_SCORE, self.clusters.topics[components], NO_TOPIC), scores
 
-    def assign(self, texts: Sequence[str], vectors: Array) -> tuple[Array, Array]:
-        """Each text's topic or -1, and its score. ``vectors`` are the texts' in the model's space."""
+    def assign(self, embedded: Embedded) -> tuple[Array, Array]:
+        """Each text's topic or -1, and its score."""
         if not len(self.clusters.topics):  # all of its own texts were blank
-            return np.full(len(texts), NO_TOPIC), np.zeros(len(texts), np.float32)
-        return self._decided(*self._fits(texts, vectors))
+            return np.full(len(embedded.vectors), NO_TOPIC), np.zeros(len(embedded.vectors), np.float32)
+        return self._decided(*self._fits(embedded))

@@ -18,7 +18,7 @@ from natmal.errors import ArgumentError, InputError
 from natmal.formats.record import Record
 from natmal.formats.saving import Saveable
 from natmal.readers.tables.choices import TableLayout
-from natmal.text import TokenizerLike
+from natmal.text import Tokenizer, TokenizerLike
 
 KEYWORDS, TYPICAL_TEXTS = 10, 5
 _KEYWORDS_IN_A_NAME, NAME_SEPARATOR = 3, " · "
@@ -130,8 +130,12 @@ class Topics(Saveable):
         return "\n".join([f"Topics of {sum(topic.size for topic in shown):,} texts:", *lines])
 
     def _assigned(self, texts: Iterable[str]) -> tuple[Array, Array]:
-        visible = visible_texts(texts)
-        return self.model.assign(visible, self.model.space.embed(visible, self.device))
+        return self.model.assign(self.model.space.embedded(visible_texts(texts), self.device))
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """The tokenizer, with whatever it has learned from the texts."""
+        return self.model.space.tokenizer
 
     def names_of(self, labels: Iterable[int]) -> list[str | None]:
         """Name topics.
