@@ -67,6 +67,18 @@ def test_a_round_trip_through_a_spreadsheet(tmp_path, monkeypatch):
     assert list(pd.read_csv("third.csv")) == list(first)
 
 
+def test_a_text_that_csv_guards_as_a_formula_is_not_picked_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    texts, labels = topical(48, 0)
+    pd.DataFrame({"text": [f"@{text}" for text in texts], "label": labels[:40] + [None] * 8}).to_csv(
+        "all.csv", index=False
+    )
+    run("train classifier all.csv -o model.natmal")
+    run("predict model.natmal all.csv --least-sure 6 -o first.csv")
+    pd.read_csv("first.csv").assign(label=0).to_csv("first.csv", index=False)
+    assert len(run("predict model.natmal all.csv first.csv --least-sure 6 --json").splitlines()) == 2
+
+
 def test_pairs_with_several_labels_are_picked_too(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (premises, firsts), (hypotheses, seconds) = topical(200, 0), topical(200, 1)

@@ -10,6 +10,8 @@ from natmal.tasks.classifier.calibration import probabilities_of
 from natmal.tasks.classifier.decisions import DecisionRule
 from natmal.tasks.classifier.estimates import Guesses, estimated_scores
 from natmal.tasks.classifier.examples import Labels
+from natmal.tasks.classifier.folds import Folds
+from natmal.tasks.classifier.pseudo_labels import PseudoLabels
 from tests.helpers.cued_reviews import topical
 
 
@@ -62,6 +64,14 @@ def test_the_random_rows_correct_probabilities_that_are_wrong(multilabel):
     for name, value in {"accuracy": counts.right.mean(), "macro_f1": counts.macro_f1}.items():
         assert np.mean([scores[name] for scores in found]) == pytest.approx(value, abs=0.01)
         assert np.mean([low < value < high for low, high in (scores[f"{name}_interval"] for scores in found)]) > 0.88
+
+
+def test_a_held_out_row_is_learned_only_with_its_teachers_label():
+    targets = Labels.numbered([[0], [0], [1], [1]], [0, 1], multilabel=False)
+    folds = Folds({0: np.array([0, 2])}, np.arange(4), np.ones(4, bool))
+    taught = PseudoLabels(None, {0: np.array([[0.9, 0.1]])}, {0: (np.array([0]), np.array([[0.2, 0.8]]))})
+    labels, is_learned = taught.targets_without(0, targets, folds)
+    assert labels.numbers.tolist() == [1, 0, 1, 1, 0] and is_learned.tolist() == [True, True, False, True, True]
 
 
 def test_a_network_holds_out_random_rows():

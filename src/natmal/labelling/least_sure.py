@@ -19,17 +19,14 @@ from natmal.tasks.file_prediction import Prediction
 _MOST_SCORES = 1 << 25  # rows times classes; a larger sheet is sampled
 
 
-def _picker(classifier: Classifier, sheet: LabelSheet, labels: list[Any]) -> Classifier:
-    """The classifier or, if it may have learned from rows that must not sway the picks, a linear one that has not."""
-    if labels == sheet.labels:
-        return classifier
+def _picker_for(classifier: Classifier) -> Classifier:
+    """An untrained linear model with the classifier's word vectors and encoder."""
     picker = Classifier(multilabel=classifier.multi_label_, seed=classifier.seed, workers=classifier.workers)
     with contextlib.suppress(NotFittedError):
         picker.set_params(vectors=classifier.wv)
     if not classifier.distil:
         picker.set_params(encoder=classifier.encoder, encoder_prompt=classifier.encoder_prompt)
-    rows = np.flatnonzero([given is not None for given in labels])
-    return picker.fit(taken(sheet.texts, rows), taken(labels, rows))
+    return picker
 
 
 def rows_to_label_next(
@@ -56,8 +53,13 @@ def rows_to_label_next(
     rng = np.random.default_rng([classifier.seed, len(rows)])
     rows = np.sort(rng.permutation(rows)[: max(_MOST_SCORES // len(classifier.classes_), count)])
     labels = labels_for_picking(sheet.labels, sheet.marks)
-    picker = _picker(classifier, sheet, labels)
-    probabilities = picker.predict_proba(taken(sheet.texts, rows))
+    if labels == sheet.labels:
+        picker, probabilities = classifier, classifier.predict_proba(taken(sheet.texts, rows))
+    else:  # the classifier may have learned from the random rows
+        picker = _picker_for(classifier)
+        used = np.concatenate([rows, np.flatnonzero([given is not None for given in labels])])
+        featurised = picker.featurise(taken(sheet.texts, used))
+        probabilities = picker.refit(featurised, taken(labels, used), teach=True)[: len(rows)]
     # If the sheet has no labels, a class is as large as the model expects it to be.
     sizes = class_sizes_in(labels, picker.classes_) if any(labels) else probabilities.sum(axis=0)
     picks = rows_to_label(sheet.texts, rows, probabilities, sizes, picker.multi_label_, count, rng)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ from natmal.tasks.classifier.sheet_scores import rests_on_random_rows
 Card = dict[str, Any]  # a row, as the page shows it
 
 _MOST_FOUND = 50
-_RANDOM_EVERY_AT_FIRST = 2  # until there are enough for a score
+_RANDOM_EVERY_AT_FIRST = 2  # until there is a score
 _LABELS_FOR_A_ROUND, _PAUSE_SECONDS = 10, 2  # training starts after so many steps, or so long after one
 _NO_ADVICE = Advice([], [], {})
 
@@ -129,11 +129,10 @@ class Session:
             "labels": (answer and answer.labels) or [],
         }
 
-    def _next_card(self, answers: Collection[Answer]) -> Card | None:
+    def _next_card(self) -> Card | None:
         """Until the model can pick, all rows come by chance. Only some are marked so: it learns from the others."""
-        has_score = sum(answer.mark == RANDOM and answer.labels is not None for answer in answers) >= FEWEST_ROWS
         waiting: Iterable[Suggestion]
-        if len(answers) % (RANDOM_EVERY if has_score else _RANDOM_EVERY_AT_FIRST) == 0:
+        if len(self._answers.of_text) % (RANDOM_EVERY if self._scores else _RANDOM_EVERY_AT_FIRST) == 0:
             waiting = (Suggestion(row, RANDOM, []) for row in self._random_order)
         else:
             examples = (each for each in self._examples if all(name in self._answers.classes for name in each.labels))
@@ -152,8 +151,8 @@ class Session:
         """All that the page shows. Asking for it starts any training that is due."""
         self._train_when_due()
         answers = self._answers
-        in_sheet = self._answers_by_row().values()
-        counts = Counter(len(answer.labels) for answer in in_sheet if answer.labels is not None)
+        in_sheet = [answer.labels for text, answer in answers.of_text.items() if text in self._row_of]
+        counts = Counter(len(labels) for labels in in_sheet if labels is not None)
         labelled = counts.total()
         return {
             "version": answers.version,
@@ -162,7 +161,7 @@ class Session:
             "skipped": len(in_sheet) - labelled,
             "classes": [[name, answers.class_sizes[name]] for name in answers.classes],
             "several": counts[1] < labelled,
-            "next": self._next_card(in_sheet),
+            "next": self._next_card(),
             "disputes": self._disputes(),
             "scores": [astuple(self._scores[count]) for count in sorted(self._scores) if count <= labelled],
             "baseline": self._advice.validation.get("majority_baseline"),

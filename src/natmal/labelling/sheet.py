@@ -7,9 +7,10 @@ from typing import Any, Self
 from natmal.errors import InputError
 from natmal.readers.chunks import Chunk, chunks_of
 from natmal.readers.labels import pick_marks
-from natmal.readers.labels.table_labels import labels_in, marked_names
+from natmal.readers.labels.labelled_rows import label_cells
+from natmal.readers.labels.table_labels import labels_in
 from natmal.readers.sources import TextSource
-from natmal.readers.tables.cells import Cell
+from natmal.readers.tables.cells import Cell, without_formula_guards
 from natmal.readers.tables.choices import TableLayout, as_names
 from natmal.readers.tables.column_names import LABEL_NAMES
 from natmal.readers.tables.columns import columns_called, find_column, named_among
@@ -18,10 +19,11 @@ from natmal.text import normalise
 
 
 def plain_text(text: str | Sequence[str]) -> str:
-    """A text or a pair without what saving a sheet may change: its spacing, and how its letters are composed."""
+    """A text or a pair without what saving may change: spacing, how letters are composed, and guards on formulas."""
     if not isinstance(text, str):
         return "\n".join(map(plain_text, text)) if any(map(str.strip, text)) else ""
-    return " ".join(normalise(text).split()).encode(errors="replace").decode()  # half an emoji cannot be written
+    words = normalise(without_formula_guards(text)).split()
+    return " ".join(words).encode(errors="replace").decode()  # half an emoji cannot be written
 
 
 def _label_columns(table: Table, source: TextSource) -> list[Column]:
@@ -30,15 +32,11 @@ def _label_columns(table: Table, source: TextSource) -> list[Column]:
         return [find_column(table, name) for name in as_names(source.label_column)]
     trained = as_names(source.choices.trained.get("label_column"))
     found = [column for name in trained for column in columns_called(table, name)[:1]]
+    if not found and any(columns_called(table, name.partition(".")[0]) for name in trained):
+        raise InputError(
+            f"{table.name}: the labels are in the nested field {trained[0]!r}. Give them a field of their own"
+        )
     return found or named_among(table.columns, LABEL_NAMES)[:1]
-
-
-def _label_cells(rows: RowBatch, columns: Sequence[Column], table: Table) -> list[Cell]:
-
-    cells = [rows.values(column) for column in columns]
-    if len(columns) > 1:
-        return marked_names([column.name for column in columns], cells, lambda row: table.place(rows.lines[row]))
-    return cells[0] if cells else [None] * len(rows.lines)
 
 
 def _columns_by_place(rows: RowBatch, name: str) -> tuple[GridBatch, Table]:
@@ -109,7 +107,7 @@ class LabelSheet:
         self.parts.append(rows)
         self.marks += pick_marks.marks_in(grid, table.columns)
         self.label_names = self.label_names or [column.name for column in label_columns]
-        return _label_cells(grid, label_columns, table)
+        return label_cells(table, grid, label_columns) if label_columns else [None] * len(grid.lines)
 
     @property
     def label_name(self) -> str:

@@ -12,6 +12,7 @@ from natmal._support.progress import note
 from natmal.errors import InputError, NotFittedError
 from natmal.formats.record import Record
 from natmal.models.keyedvectors import KeyedVectors
+from natmal.readers.labels.labelled_rows import joined_texts
 from natmal.readers.sources import Labelled, TextSource
 from natmal.tasks.classifier import sheet_scores
 from natmal.tasks.classifier.base import BaseClassifier, GivenLabels
@@ -97,9 +98,12 @@ class Classifier(BaseClassifier, ClassifierSettings):
         inputs = Texts.checked(texts)
         given = self._given_labels(labels, inputs.size, self.multilabel)
         picks = Picks.checked(picked, inputs.size)
-        return self._fit(Featuriser(self, inputs, given.is_labelled, rereadable(unlabelled)), given, picks, teach=True)
+        self._fit(Featuriser(self, inputs, given.is_labelled, rereadable(unlabelled)), given, picks, teach=True)
+        if bound := self.validation_.get("bound"):
+            note(sheet_scores.CAVEATS[bound])
+        return self
 
-    def _fit(self, featuriser: Featuriser, given: GivenLabels, picks: Picks, teach: bool) -> Self:
+    def _fit(self, featuriser: Featuriser, given: GivenLabels, picks: Picks, teach: bool) -> None:
         features = featuriser.features.take(np.flatnonzero(given.is_labelled))
         examples = Examples(features.texts, given.targets)
         learners, baselines = self._choose_learners(featuriser, examples)
@@ -126,7 +130,6 @@ class Classifier(BaseClassifier, ClassifierSettings):
         self.tokenizer_ = self._members[0].tokenizer
         self.pairs_ = examples.texts.sides == 2
         self.table_layout_ = {}
-        return self
 
     def _folds_for(self, examples: Examples, picks: Picks, cross_validates: bool) -> SheetFolds:
         divide = Folds.for_cross_validation if cross_validates else Folds.for_hold_out
@@ -161,7 +164,6 @@ class Classifier(BaseClassifier, ClassifierSettings):
         self.validation_["representative"] = not bound
         if bound:
             self.validation_["bound"] = bound
-            note(sheet_scores.CAVEATS[bound])
 
     def _score_on_random_rows(
         self, given: GivenLabels, fits: Sequence[Fit], folds: SheetFolds, labelled: Features, unlabelled: Features
@@ -304,6 +306,8 @@ class Classifier(BaseClassifier, ClassifierSettings):
             ``(texts, labels)``, with None for a row that has no label.
         """
         texts, labels = source.labelled()
+        if split == "test" and not getattr(self, "pairs_", True) and texts and isinstance(texts[0], tuple):
+            texts = joined_texts([list(side) for side in zip(*texts, strict=True)])  # as `natmal predict` joins them
         fair = labels if split == "train" else sheet_scores.without_hard_rows(labels, source.picked)
         if left_out := fair.count(None) - labels.count(None):
             note(f"{left_out:,} labelled row(s) were not picked at random, so they would mislead and are not scored")

@@ -177,7 +177,7 @@ def as_described(validation: Summary) -> Summary:
         kept = {name: validation[name] for name in ("method", "rows", "representative")}
         validation = kept | {f"accuracy_{bound.replace(' ', '_')}": validation["accuracy"]}
     else:
-        validation = {"accuracy": None} | validation
+        validation = validation | {"accuracy": validation.get("accuracy")}
     return {f"validation_{name}": value for name, value in validation.items()}
 
 
