@@ -13,6 +13,7 @@ from typing import IO, Any, NamedTuple
 import numpy as np
 
 from natmal._support.arrays import Array
+from natmal._support.parallel import ordered_map
 from natmal.kernels.vectors.records import SENTENCE_END
 from natmal.text import Tokenizer
 
@@ -81,12 +82,17 @@ class Corpus:
             unwritten = unwritten[self.file.write(unwritten) :]
 
     def fill(self, blocks: Iterable[Array]) -> None:
-        """Store the blocks, which may end within a sentence, and count what they hold."""
+        """Store the blocks, which may end within a sentence, and count what they hold.
+
+        Another thread does that, while this one makes the next blocks.
+        """
         from natmal.kernels.text.chunks import count_and_cut
 
         cuts = [np.zeros(1, np.int64)]
         length, last_end, word_count = 0, -1, 0
-        for tokens in blocks:
+
+        def store(tokens: Array) -> None:
+            nonlocal length, last_end, word_count
             word_count = max(word_count, int(tokens.max(initial=-1)) + 1)
             if word_count > len(self.counts):
                 self.counts = np.concatenate([self.counts, np.zeros(word_count, np.int64)])
@@ -99,6 +105,8 @@ class Corpus:
             self.empty_sentences += empty
             cuts.append(new_cuts[:cut_count])
             length += len(tokens)
+
+        list(ordered_map(store, blocks, 1))
         self.counts = self.counts[:word_count].copy()
         self.cuts = _even_out(np.concatenate([*cuts, [length]]))
 

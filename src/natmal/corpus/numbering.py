@@ -20,6 +20,7 @@ from natmal.text.masked import Masked
 
 _MOST_CACHED_WORDS = 1 << 22
 _TOKENS_AT_A_TIME = 1 << 13  # strings that an iterable has just made are still in the processor's cache
+_PIECES_IN_A_BLOCK = 64  # handing a block to another thread means passing the GIL back and forth
 _FIRST_ROOM = 1 << 8
 _END = object()
 
@@ -37,6 +38,11 @@ class TokenListNumberer:
 
     def blocks(self, sentences: Iterable[Any]) -> Iterator[Array]:
         """The sentences as blocks of token numbers."""
+        pieces = self._pieces(sentences)
+        while some := list(itertools.islice(pieces, _PIECES_IN_A_BLOCK)):
+            yield np.concatenate(some)
+
+    def _pieces(self, sentences: Iterable[Any]) -> Iterator[Array]:
         tokens: list[Any] = []
         first_row = 0
         for row, sentence in enumerate(sentences):
@@ -136,13 +142,15 @@ def _number_by_word(blocks: Iterable[bytes], tokenizer: Tokenizer, tokens: Inter
             waiting.append((cache, cache.words.complete(looked_up)))
             yield cache.words.lines(known)
 
-    def cached_words() -> Iterator[tuple[_WordCache, Array]]:
-        for cut in tokenizer.cut_blocks(new_words(), workers):
-            cache, words = waiting.popleft()
-            cache.add_tokens(tokens.add(cut))
-            yield cache, words
+    def cache_tokens(cut: bytes) -> tuple[_WordCache, Array]:
+        cache, words = waiting.popleft()
+        cache.add_tokens(tokens.add(cut))
+        return cache, words
 
-    return ordered_map(lambda job: job[0].tokens_of(job[1]), cached_words(), workers)
+    cached_words = ordered_map(
+        cache_tokens, tokenizer.cut_blocks(new_words(), workers), 1
+    )  # one thread keeps the order
+    return ordered_map(lambda job: job[0].tokens_of(job[1]), cached_words, workers)
 
 
 def number_blocks(blocks: Iterable[bytes], tokenizer: Tokenizer, tokens: Interner, workers: int) -> Iterator[Array]:
