@@ -2,8 +2,8 @@
 
 Each job runs on the threads that it would start on 16 cores. A profiling timer interrupts whichever thread is using the
 processor, and the handler notes whether that thread holds the GIL, whether it is the main thread, and how many threads
-are ready to run. Time is serial if it is under the GIL, on the main thread, or on a worker while no other thread is
-ready, as behind a lock. The rest is taken to be shared among the threads that were ready.
+are ready to run. Time is serial if it is under the GIL, on the main thread, or on a lone worker: one that is the only
+thread of its pool, or runs while no other is ready, as behind a lock. The rest is shared among the ready threads.
 
 The timer counts processor time, so the shares need neither many cores nor an idle machine. They leave out what threads
 lose to each other in the caches, which threads.py shows. Each job first runs on a sample, so start-up is not counted.
@@ -21,6 +21,7 @@ import signal
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
@@ -36,11 +37,36 @@ from natmal.cli import main
 INTERVAL = 0.002  # seconds of processor time between samples
 WATCH_INTERVAL = 0.005  # seconds between counts of the ready threads
 CORES = 16
-HOLDS_GIL, ON_MAIN_THREAD = CORES + 1, CORES + 2  # any other sample is a number of ready threads
+ALONE, HOLDS_GIL, ON_MAIN_THREAD = 1, CORES + 1, CORES + 2  # a sample up to CORES is a number of ready threads
 
 
 def c_function(name, result, *arguments):
     return ctypes.CFUNCTYPE(result, *arguments)((name, ctypes.CDLL(None)))
+
+
+class FixedStates:
+    """Threads whose time is serial whatever the others do. A signal handler can read a thread's state by ``key``."""
+
+    def __init__(self):
+        self.key = ctypes.c_uint()
+        c_function("pthread_key_create", ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(ctypes.byref(self.key), None)
+        self._states = {state: ctypes.c_byte(state) for state in (ALONE, ON_MAIN_THREAD)}
+        self._start_pool = ThreadPoolExecutor.__init__
+        self.set(ON_MAIN_THREAD)
+
+    def set(self, state):
+        set_specific = c_function("pthread_setspecific", ctypes.c_int, ctypes.c_uint, ctypes.c_void_p)
+        set_specific(self.key, ctypes.byref(self._states[state]))
+
+    def marking_pools_of_one(self):
+        def start_pool(pool, max_workers=None, thread_name_prefix=""):
+            initializer = self.set if max_workers == 1 else None
+            self._start_pool(pool, max_workers, thread_name_prefix, initializer, (ALONE,))
+
+        return mock.patch.object(ThreadPoolExecutor, "__init__", start_pool)
+
+
+FIXED_STATES = FixedStates()
 
 
 def is_ready(thread):
@@ -60,15 +86,14 @@ def count_ready_threads(process, ready):
 def sample_handler(descriptor, ready):
     """A signal handler that appends the interrupted thread's state to a file. Python's own would wait for the GIL."""
     holds_gil = c_function("PyGILState_Check", ctypes.c_int)
-    this_thread = c_function("pthread_self", ctypes.c_size_t)
+    fixed_state = c_function("pthread_getspecific", ctypes.c_size_t, ctypes.c_uint)
     write = c_function("write", ctypes.c_ssize_t, ctypes.c_int, ctypes.c_size_t, ctypes.c_size_t)
-    states = ctypes.c_byte(HOLDS_GIL), ctypes.c_byte(ON_MAIN_THREAD), ready
-    with_gil, on_main_thread, on_worker = map(ctypes.addressof, states)
-    main_thread = this_thread()
+    states, key = (ctypes.c_byte(HOLDS_GIL), ready), FIXED_STATES.key.value
+    with_gil, on_worker = map(np.uint64, map(ctypes.addressof, states))
 
     @numba.cfunc("void(intc)")
     def handler(_):
-        state = with_gil if holds_gil() else on_main_thread if this_thread() == main_thread else on_worker
+        state = with_gil if holds_gil() else fixed_state(key) or on_worker
         write(descriptor, state, 1)
 
     handler.states = states  # keeps them alive
@@ -159,17 +184,17 @@ JOBS = {
 
 def measure(names):
     kinds = "Under the GIL", "On the main thread", "On a lone worker", "Serial"
-    table("Job", "Processor seconds", *kinds, f"Expected gain from 2 cores to {CORES}")
+    table("Job", "Processor seconds", *kinds, f"Gain expected from 2 cores to {CORES}")
     for name in names:
         run, data = JOBS[name][0], JOBS[name][1]()
         run(first_lines(data))
         seconds, shares = profile(lambda run=run, data=data: run(data))
-        serial = shares[[HOLDS_GIL, ON_MAIN_THREAD, 1]]
+        serial = shares[[HOLDS_GIL, ON_MAIN_THREAD, ALONE]]
         gain = time_on(2, shares) / time_on(CORES, shares)
         row(name, seconds, *(f"{share:.1%}" for share in (*serial, serial.sum())), f"{gain:.1f}x")
 
 
 if __name__ == "__main__":
     logging.getLogger("natmal").setLevel(logging.ERROR)
-    with mock.patch("os.sched_getaffinity", return_value=set(range(CORES))):
+    with mock.patch("os.sched_getaffinity", return_value=set(range(CORES))), FIXED_STATES.marking_pools_of_one():
         measure(sys.argv[1:] or JOBS)
