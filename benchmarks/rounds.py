@@ -1,4 +1,4 @@
-"""Deterministic threads on wiki/en, and a cluster. Usage: python benchmarks/rounds.py [PART...]"""
+"""The quality of deterministic rounds on wiki/en, and a cluster. Usage: python benchmarks/rounds.py [PART...]"""
 
 import lzma
 import time
@@ -6,12 +6,11 @@ import time
 from common import RAW, WORK, corpus, main, row, table, timed, times
 
 # isort: split
-import gensim
 from gensim.test.utils import datapath
 
 import natmal
 
-SETTINGS = {"sg": 1, "vector_size": 128, "epochs": 3}
+SETTINGS = {"sg": 1, "vector_size": 128, "epochs": 1}
 
 
 def analogies(model):
@@ -19,32 +18,16 @@ def analogies(model):
 
 
 def trained(kind=natmal.Word2Vec, **options):
-    """(million tokens a second in training, the model)"""
-    model = kind(corpus("wiki/en"), **SETTINGS | options)
-    return model.corpus_total_words * model.epochs / model.total_train_time / 1e6, model
-
-
-def threads():
-    natmal.Word2Vec([["a", "b"] * 10] * 30_000, sg=1, deterministic=True, workers=2, epochs=1)  # compiles
-    peer = gensim.models.Word2Vec(workers=2, **SETTINGS)
-    peer.build_vocab(corpus_file=corpus("wiki/en"))
-    with open(corpus("wiki/en"), encoding="utf-8") as file:  # noqa: PTH123
-        sample = [line.split() for line in file][::10]
-    seconds, (_, tokens) = timed(peer.train, sample, total_examples=len(sample), epochs=1)
-    table("Skip-gram", "Workers", "Million tokens a second", "Against gensim", "Analogies")
-    row("gensim, on a tenth of the lines", 2, tokens / seconds / 1e6, "", "")
-    for deterministic, workers in ((False, 1), (False, 2), (True, 2), (True, 8), (True, 16)):
-        rate, model = trained(deterministic=deterministic, workers=workers)
-        name = "Deterministic" if deterministic else "Shared rows"
-        row(name, workers, rate, times(rate, tokens / seconds / 1e6), analogies(model))
+    return kind(corpus("wiki/en"), **SETTINGS | options)
 
 
 def modes():
-    table("One epoch: analogies; loss", "Shared rows, 2 workers", "Deterministic, 16 workers")
+    table("One epoch: analogies; loss", "Shared rows, 2 workers", "Deterministic, 4 workers")
     fasttext = {"kind": natmal.FastText, "min_n": 4, "max_n": 5}
-    cases = {"CBOW": {"sg": 0}, "Skip-gram, tree": {"loss": "hs"}, "CBOW, tree": {"sg": 0, "loss": "hs"}}
+    cases = {"Skip-gram": {}, "CBOW": {"sg": 0}}
+    cases |= {"Skip-gram, tree": {"loss": "hs"}, "CBOW, tree": {"sg": 0, "loss": "hs"}}
     for name, options in (cases | {"fastText": fasttext, "fastText, CBOW": fasttext | {"sg": 0}}).items():
-        models = (trained(epochs=1, deterministic=each > 2, workers=each, **options)[1] for each in (2, 16))
+        models = (trained(deterministic=each > 2, workers=each, **options) for each in (2, 4))
         row(name, *(f"{analogies(model)}; {model.history[-1]:.2f}" for model in models))
 
 
@@ -75,4 +58,4 @@ def cluster():
 
 
 if __name__ == "__main__":
-    main(threads, modes, cluster)
+    main(modes, cluster)
