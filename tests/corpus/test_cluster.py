@@ -30,7 +30,7 @@ def small_parts(monkeypatch):
 @pytest.mark.parametrize("kind", [Word2Vec, Doc2Vec])
 def test_workers_read_the_text_and_the_model_is_that_of_one_machine(client, long_file, monkeypatch, kind):
     kind(long_file, **SMALL).save(alone := io.BytesIO())
-    monkeypatch.setattr(natmal.TextSource, "blocks", lambda self: pytest.fail("the client read the corpus"))
+    monkeypatch.setattr(natmal.TextSource, "encoded_blocks", lambda self: pytest.fail("the client read the corpus"))
     kind(long_file, client=client, **SMALL).save(spread := io.BytesIO())
     assert spread.getvalue() == alone.getvalue()
 

@@ -261,8 +261,8 @@ def test_kiwis_own_threads_give_the_same_tokens(reviews, monkeypatch, recwarn):
 @pytest.mark.parametrize("as_json", [False, True])
 def test_a_line_that_spans_blocks_is_written_as_one(name, as_json):
     class Source:
-        def blocks(self):
-            return ["영화 ", " ", "배우 ", "음악\n\n연기 ", "\n"]
+        def encoded_blocks(self):
+            return map(str.encode, ["영화 ", " ", "배우 ", "음악\n\n연기 ", "\n"])
 
     write_tokens(Source(), make_tokenizer(name), stream := io.BytesIO(), 2, as_json)
     expected = '["영화", "배우", "음악"]\n[]\n["연기"]\n' if as_json else "영화 배우 음악\n\n연기\n"
