@@ -1,4 +1,4 @@
-"""Every public method at three sizes, to find what is slower than its peer or grows faster than its job.
+"""The public methods at three sizes, to find what is slower than its peer or grows faster than its job.
 
 Usage: python benchmarks/methods.py [PART...]. The text is news headlines and KLUE's sentences.
 """
@@ -21,7 +21,7 @@ import natmal
 
 FOLDER = WORK / "methods"
 FOLDER.mkdir(exist_ok=True)
-ROWS, WORDS = (100, 4000, 40_000), (200, 10_000, 100_000)
+ROWS, WORDS = (100, 1000, 10_000), (200, 5000, 50_000)
 logging.getLogger("natmal").setLevel(logging.ERROR)
 logging.getLogger("gensim").setLevel(logging.ERROR)
 
@@ -30,22 +30,31 @@ def write_lines(name, lines):
     (FOLDER / name).write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
 
 
-def repeated(seconds, function, arguments):
-    """Seconds for one call, of as many as fit in about this time."""
-    time.sleep(0.03)  # until the other side's BLAS threads stop spinning
+def repeated(function, arguments):
+    """Seconds for one call, of as many as fit in a hundredth of a second."""
     count, start = 0, time.perf_counter()
-    while (spent := time.perf_counter() - start) < seconds or not count:
+    while (spent := time.perf_counter() - start) < 0.01 or not count:
         for _ in range(count // 4 + 1):
             function(*arguments)
         count += count // 4 + 1
     return spent / count
 
 
-def costs(function, *sides):
-    """Each side's median seconds for a call. The sides take turns, after each has warmed up."""
+def turn(function, sides):
+    """Each side's seconds for a call."""
+    seconds = []
+    for arguments in sides:
+        time.sleep(0.03 * (len(sides) - 1))  # until the other side's BLAS threads stop spinning
+        seconds.append(repeated(function, arguments))
+    return seconds
+
+
+def costs(function, sides, is_warm):
+    """The median of three turns, or one turn of a slow call. That counts only if its kernels were loaded before."""
     with contextlib.redirect_stdout(io.StringIO()):
-        slowest = max(repeated(0.15, function, arguments) for arguments in sides)
-        turns = [[repeated(0.02, function, each) for each in sides] for _ in range(5 if slowest < 0.3 else 3)]
+        turns = [turn(function, sides)]
+        if max(turns[0]) < 0.2 or not is_warm:
+            turns += [turn(function, sides) for _ in range(2)]
     return np.median(turns, axis=0)
 
 
@@ -60,11 +69,11 @@ def peak(function, *arguments):
 def compare(title, cases, subjects):
     """``subjects`` gives, for each size, natmal's arguments and the peer's. A name that ends in * has no peer."""
     results = {name: [] for name in cases}
-    for ours, theirs in subjects:
+    for size, (ours, theirs) in enumerate(subjects):
         for name, function in cases.items():
-            seconds, *peer = costs(function, ours, *[theirs] * (not name.endswith("*")))
+            seconds, *peer = costs(function, [ours] if name.endswith("*") else [ours, theirs], is_warm=size > 0)
             ratio = f" ({times(peer[0], seconds)})" if peer else ""
-            results[name].append(f"{1000 * seconds:.3g}{ratio}")
+            results[name].append(f"{1000 * seconds:{'.3g' if seconds < 0.1 else ',.0f'}}{ratio}")
     table(f"{title}: ms (times the peer's speed)", "Tiny", "Usual", "Ten times that", "MB allocated")
     for name, cells in results.items():
         row(f"`{name.rstrip('*')}`", *cells, f"{peak(cases[name], *ours):.1f}")
@@ -132,12 +141,17 @@ def models():
         buckets = {"bucket": 200_000} if kind == "FastText" else {}
         return getattr(library.models, kind)(text, min_count=1, epochs=1, workers=os.cpu_count(), **buckets, **options)
 
+    def tagged(library, text):
+        return [library.models.doc2vec.TaggedDocument(words, [row]) for row, words in enumerate(text)]
+
     def again(model, text):
         return model.train(text, total_examples=len(text), epochs=1)
 
     cases = {
         "Word2Vec(text)": lambda library, text, *_: small(library, "Word2Vec", text),
         "FastText(text)": lambda library, text, *_: small(library, "FastText", text),
+        "Doc2Vec(text)": lambda library, text, *_: small(library, "Doc2Vec", tagged(library, text)),
+        "GloVe(text)*": lambda library, text, *_: small(library, "GloVe", text),
         "build_vocab": lambda library, text, *_: small(library, "Word2Vec").build_vocab(text),
         "train": lambda _, text, model, *__: again(model, text),
         "train, 100 more texts": lambda _, text, model, *__: again(model, text[:100]),
@@ -185,6 +199,50 @@ def linear():
     compare("The linear classifier on 1, 200 and 2,000 rows", {"predict": lambda side, rows: side(rows)}, subjects)
 
 
+def tokenizers():
+    auto, okt = natmal.text.Auto(), natmal.text.Okt()
+    cases = {
+        "Auto, 100 texts one by one*": lambda rows: [auto(text) for text in rows[:100]],
+        "Auto, all as one text*": lambda rows: auto(" ".join(rows)),
+        "Auto.pos_batch*": auto.pos_batch,
+        "Okt.pos_batch*": okt.pos_batch,
+        "Okt.nouns, all as one text*": lambda rows: okt.nouns(" ".join(rows)),
+        "Okt.phrases, all as one text*": lambda rows: okt.phrases(" ".join(rows)),
+        "sentences, all as one text*": lambda rows: natmal.text.sentences(" ".join(rows)),
+        "find_words*": natmal.text.find_words,
+    }
+    compare("Tokenizers", cases, (([headlines(count)[0]], None) for count in ROWS))
+
+
+def documents():
+    """A call on ``Documents(texts)`` starts from nothing. The others have the vectors, index and keywords at hand."""
+    path = FOLDER / "documents"
+    cases = {
+        "Documents(texts).keywords*": lambda made, *_: natmal.Documents(made.texts).keywords(),
+        "Documents(texts).topics*": lambda made, *_: natmal.Documents(made.texts).topics(),
+        "Documents(texts).search*": lambda made, *_: natmal.Documents(made.texts).search("대통령"),
+        "duplicates*": lambda made, *_: made.duplicates(),
+        "keywords(by)*": lambda made, _, labels: made.keywords(by=labels),
+        "keywords(date)*": lambda made, *_: made.keywords(date=np.datetime64("2024") + np.arange(len(made)) % 9),
+        "search*": lambda made, *_: made.search("대통령 기자회견"),
+        "search_batch, 100 queries*": lambda made, *_: made.search_batch(made.texts[:100]),
+        "embed*": lambda made, *_: made.embed(made.texts),
+        "add, remove, one row*": lambda made, *_: made.add(["새 기사"], keep={"id": [-1]}).remove([-1]),
+        "save, load*": lambda made, *_: (made.save(path), natmal.load(path)),
+        "Topics.predict*": lambda made, topics, _: topics.predict(made.texts),
+        "Topics.shares*": lambda _, topics, labels: topics.shares(by=labels),
+    }
+
+    def subjects():
+        for count in ROWS:
+            texts, labels = headlines(count)
+            made = natmal.Documents(texts, keep={"id": range(count)})
+            made.search("대통령")
+            yield (made, made.topics(), labels), None
+
+    compare("Documents", cases, subjects())
+
+
 def tasks():
     texts, labels = headlines(500)
     images = [Image.fromarray(each) for each in natmal.read_images(DATA / "digits/mnist.npz").texts[:500]]
@@ -194,6 +252,7 @@ def tasks():
     seer = natmal.ImageClassifier(epochs=1).fit(images, labels)
     cases = {
         "linear explain, all as one text*": lambda rows: plain.explain(" ".join(rows)),
+        "linear predict_proba*": plain.predict_proba,
         "lstm predict*": lstm.predict,
         "lstm predict, all as one text*": lambda rows: lstm.predict([" ".join(rows)]),
         "Tagger.predict*": tagger.predict,
@@ -202,10 +261,10 @@ def tasks():
         "Seq2Seq.predict, all as one text*": lambda rows: translator.predict([" ".join(rows)]),
         "LanguageModel.perplexity*": writer.perplexity,
         "LanguageModel.predict*": lambda rows: writer.predict(rows, max_tokens=5),
-        "ImageClassifier.predict*": lambda rows: seer.predict((images * 4)[: len(rows)]),
+        "ImageClassifier.predict*": lambda rows: seer.predict(images[: len(rows)]),
     }
-    compare("Tasks on 1, 200 and 2,000 rows", cases, (([headlines(count)[0]], None) for count in (1, 200, 2000)))
+    compare("Tasks on 1, 50 and 500 rows", cases, (([headlines(count)[0]], None) for count in (1, 50, 500)))
 
 
 if __name__ == "__main__":
-    main(vectors, models, linear, tasks)
+    main(vectors, models, linear, tokenizers, documents, tasks)
