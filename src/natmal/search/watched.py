@@ -48,6 +48,11 @@ class WatchedMatrix:
             self.changed()
         return loan
 
+    def is_held(self) -> bool:
+        """Whether a user still has the matrix, or a view of it."""
+        self._latest_loan = None
+        return bool(self._loans)
+
     def changed(self) -> None:
         """Forget what was worked out from the numbers."""
         self._settled_index = CosineIndex(self.array)
