@@ -265,3 +265,10 @@ def test_embed_command(run, is_index, documents, reviews, sample_file, tmp_path,
     assert np.allclose(np.load(tmp_path / "out.npy"), model.embed(reviews), atol=1e-6)
     with pytest.raises(InputError, match="neither"):
         run("embed", tmp_path / "model", sample_file, "-o", tmp_path / "out.csv")
+
+
+def test_a_dotted_name_reaches_a_nested_column(tmp_path):
+    lines = ['{"text": "배송이 느려요", "user": {"region": "서울"}}', '{"text": "화면이 선명해요", "user": {}}']
+    (tmp_path / "rows.jsonl").write_text("\n".join(lines), encoding="utf-8")
+    documents = natmal.Documents(tmp_path / "rows.jsonl", keep=["user.region"])
+    assert documents.kept_columns == {"user.region": ["서울", None]}

@@ -23,6 +23,7 @@ from natmal.readers.sources import TextSource
 from natmal.readers.tables.cells import Cell
 from natmal.readers.tables.choices import TableLayout
 from natmal.readers.tables.columns import find_column
+from natmal.readers.tables.nested_records import value_at
 from natmal.readers.tables.table import Column, GridBatch, Table
 from natmal.text.blocks import is_missing
 
@@ -111,6 +112,11 @@ class Sheet:
         first_names = batches[0].names
         later_names = dict.fromkeys(name for rows in batches for name in rows.names if name not in first_names)
         names = [*first_names, *later_names]
+        path = tuple(str(column).split("."))
+        if column not in names and path[0] in names and len(path) > 1:
+            nested = [value_at(record, path) for rows in batches for record in rows.records()]
+            if any(value is not None for value in nested):
+                return nested
         found = find_column(Table(self.name, names, []), str(column))
         name, values = names[found.position], []
         for rows in batches:

@@ -34,12 +34,14 @@ _NGRAM_TEXTS, _NGRAM_CHARACTERS, _MOST_NGRAMS = 1500, 1_000_000, 30_000
 _FULL_COLUMN_SHARE = 0.04
 
 
-def _associations(has_word: Any) -> Any:
+def _associations(has_word: Any, workers: int) -> Any:
     """The words' positive pointwise mutual information, smoothed so that a rare meeting says little."""
-    from scipy.sparse import csr_array, diags_array
+    from scipy.sparse import csr_array, diags_array, vstack
 
     passage_weights = np.maximum(has_word.sum(axis=1), 1) ** -0.5
-    meetings = (has_word.T @ (diags_array(passage_weights) @ has_word)).tocoo()
+    by_word, weighted = has_word.T.tocsr(), diags_array(passage_weights) @ has_word
+    some_words = (by_word[first : first + _ROWS_AT_A_TIME] for first in range(0, by_word.shape[0], _ROWS_AT_A_TIME))
+    meetings = vstack(list(ordered_map(lambda some: some @ weighted, some_words, workers)), "csr").tocoo()
     words, neighbours = meetings.coords
     counts = meetings.data * (words != neighbours)
     totals = np.bincount(words, counts, meetings.shape[0])
@@ -131,7 +133,7 @@ class TermVectors:
 
         has_word = csr_array((np.ones(len(columns), np.float32), columns, starts))[:, kept]
         start = np.random.default_rng(seed).standard_normal((len(kept), _WORD_DIMENSIONS + _SPARE_DIMENSIONS))
-        values, directions = _main_directions(_associations(has_word), start.astype(np.float32), workers)
+        values, directions = _main_directions(_associations(has_word, workers), start.astype(np.float32), workers)
         # Directions fade out towards the last one, so it matters little which of them just missed the cut.
         vectors = unit(directions * (values**2 - _SHRINKAGE * values[-1] ** 2) ** (_EIGENVALUE_POWER / 2))
         weights = (_SIF_COEFFICIENT / (_SIF_COEFFICIENT + counts[kept] / counts[kept].sum()))[:, None]
