@@ -3,7 +3,7 @@
 import json
 import operator
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -32,12 +32,22 @@ def _plain(value: Any) -> Any:
     raise InputError(f"A model file cannot hold {value!r:.60}: only numbers, strings and lists of them")
 
 
+def _as_json(items: list[Any]) -> Array:
+    """Words seldom need an escape, and joining them takes a fifth of the encoder's time."""
+    with suppress(TypeError):  # not all are strings
+        text = np.frombuffer(('["' + '","'.join(items) + '"]').encode(errors="surrogatepass"), np.uint8)
+        needing_escapes = (text < ord(" ")) | (text == ord("\\")) | (text == ord('"'))
+        if np.count_nonzero(needing_escapes) == 2 * len(items):  # only the quotes that were just added
+            return text
+    written = json.dumps(items, ensure_ascii=False, separators=(",", ":"), default=_plain)
+    return np.frombuffer(written.encode(errors="surrogatepass"), np.uint8)
+
+
 def _as_array(value: Array | list[Any]) -> Array:
-    if not isinstance(value, list):
-        array = np.asarray(value)
-        return np.asarray(array, array.dtype.newbyteorder("<"), order="C")
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=_plain)
-    return np.frombuffer(text.encode(errors="surrogatepass"), np.uint8)
+    if isinstance(value, list):
+        return _as_json(value)
+    array = np.asarray(value)
+    return np.asarray(array, array.dtype.newbyteorder("<"), order="C")
 
 
 def _checksum(header_text: str, arrays: Mapping[str, Array]) -> str:
