@@ -1,6 +1,7 @@
 """natmal.fasttext's classifier beside the package's. Usage: python benchmarks/supervised.py [PART...]"""
 
 import csv
+from statistics import mean
 
 from common import DATA, WORK, main, process, row, table, times
 
@@ -39,7 +40,11 @@ start = time.perf_counter()
 model = fasttext.train_supervised({train!r}, thread={usable_cores()}, verbose=0, **{settings!r})
 model.predict([""])
 print(time.perf_counter() - start, model.test({test!r})[1])"""
-    return map(float, process(program)[2].split())
+    return tuple(map(float, process(program)[2].split()))
+
+
+def shown(settings):
+    return ", ".join(f"{setting}={value}" for setting, value in settings.items()) or "defaults"
 
 
 def training():
@@ -49,10 +54,21 @@ def training():
             (their_time, theirs), (our_time, ours) = (
                 run(library, name, settings) for library in ("fasttext", "natmal")
             )
-            shown = ", ".join(f"{setting}={value}" for setting, value in settings.items()) or "defaults"
             seconds = f"{their_time:.2f}", f"{our_time:.2f}", times(their_time, our_time)
-            row(name, shown, *seconds, f"{100 * theirs:.2f}", f"{100 * ours:.2f}")
+            row(name, shown(settings), *seconds, f"{100 * theirs:.2f}", f"{100 * ours:.2f}")
+
+
+def accuracy():
+    """The package leaves part of its table unset, so in one process a model would start from the last one's rows."""
+    table("Data", "Settings", "fastText's mean of 5 seeds", "natmal's")
+    for name, choices in SETTINGS.items():
+        for settings in choices:
+            scores = (
+                [run(library, name, settings | {"seed": 100 * seed})[1] for seed in range(5)]
+                for library in ("fasttext", "natmal")
+            )
+            row(name, shown(settings), *(f"{100 * mean(each):.2f}" for each in scores))
 
 
 if __name__ == "__main__":
-    main(training)
+    main(training, accuracy)

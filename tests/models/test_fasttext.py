@@ -1,3 +1,4 @@
+import copy
 import subprocess
 import sys
 
@@ -168,6 +169,17 @@ def test_blending_centres_the_vectors_and_adds_the_contexts(sentences, kind, tmp
     model.blend_contexts()
     model.save(tmp_path / "m")
     np.testing.assert_allclose(natmal.load(tmp_path / "m").wv.vectors, expected - expected.mean(axis=0), atol=1e-5)
+
+
+def test_vectors_that_are_held_follow_training_and_assigned_ones_are_left_alone(sentences):
+    model = FastText(sentences, vector_size=7, min_count=1, epochs=1)
+    held, before = model.wv.vectors[:5], model.wv.vectors.copy()
+    model.train(sentences, total_examples=len(sentences), epochs=1)
+    assert np.array_equal(held, copy.deepcopy(model.wv).vectors[:5]) and not np.array_equal(held, before[:5])
+    assert "vectors" not in model.wv.to_record().arrays  # they do not count as set by hand
+    model.wv.vectors = assigned = before.copy()
+    model.train(sentences, total_examples=len(sentences), epochs=1)
+    assert np.array_equal(assigned, before) and not np.array_equal(model.wv.vectors, before)
 
 
 def test_size_follows_the_ngrams_seen(sentences, tmp_path):

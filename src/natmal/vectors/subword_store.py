@@ -30,11 +30,13 @@ class _Composed:
     Attributes:
         pending: For each row, whether it is still to be composed. None once all are.
         exposed: Whether a user has had the chance to set them by hand.
+        own: The array, if it was made here and not given by a user or a file.
         spellings: An index of the same words, made for the first guess.
     """
 
     def __init__(self, vectors: Array, pending: Array | None = None, exposed: bool = False) -> None:
         self.matrix, self.pending, self.exposed = WatchedMatrix(vectors), pending, exposed
+        self.own = None if exposed else vectors
         self.spellings: SpellingIndex | None = None
 
 
@@ -142,7 +144,13 @@ class SubwordStore(VectorStore):
         self.changed()
 
     def changed(self) -> None:
-        self._composed = None
+        """Vectors that a user still holds are composed again in place, and any others when they are next needed."""
+        composed = self._current()
+        if composed is not None and composed.matrix.array is composed.own and composed.matrix.is_held():
+            composed.matrix.array[:] = self._compose(self.index_to_key, np.arange(len(self)))
+            composed.matrix.changed()
+        else:
+            self._composed = None
 
     def index(self) -> CosineIndex:
         return self._all_composed().matrix.index()
@@ -201,7 +209,7 @@ class SubwordStore(VectorStore):
         composed = self._composed
         assigned_before_keys = composed is not None and composed.exposed and self._current() is None
         if not assigned_before_keys and self._vectors_set_by_hand() is None:
-            self.changed()
+            self._composed = None
         self.layout, self._table = layout, table
 
     def _checked(self, rows: Array) -> Array:
