@@ -17,7 +17,7 @@ Encoded = TypeVar("Encoded")
 Item = TypeVar("Item")
 
 _ROWS_IN_A_DIGEST = 32
-_TURN = 0.0015  # seconds with the GIL
+_TURN = 0.001  # seconds with the GIL
 
 
 class Passes(Protocol[Encoded]):
