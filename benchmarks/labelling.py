@@ -16,7 +16,7 @@ import numpy as np
 from common import DATA, row, table
 
 import natmal
-from natmal.labelling.picking import class_sizes_in, labels_for_picking, rows_to_label
+from natmal.labelling.picking import class_sizes_in, labels_for_picking, random_every, rows_to_label
 
 SHEET_ROWS, TEST_ROWS, FIRST, LABELS = 8000, 3000, 100, 1000
 FILES = {
@@ -63,7 +63,8 @@ class Loop:
             labels = labels_for_picking(self.labels(marks), marks)
             probabilities = picker.refit(self.featurised, labels, picked=self.unscored)
             sizes = class_sizes_in(labels, picker.classes_)
-            for pick in rows_to_label(self.sheet, rest, probabilities[rest], sizes, False, step, rng):
+            every = random_every(np.sum(marks == "random"))
+            for pick in rows_to_label(self.sheet, rest, probabilities[rest], sizes, False, step, every, rng):
                 marks[pick.row] = pick.mark
                 order.append(pick.row)
         return marks, order

@@ -28,7 +28,9 @@ def test_a_class_with_few_examples_is_looked_for():
 @pytest.mark.parametrize("count", [1, 7, 40, 99])
 def test_every_fourth_row_is_random_and_none_comes_twice(count):
     rng, rows = np.random.default_rng(count), np.arange(10, 50)
-    picks = rows_to_label(topical(50, 0)[0], rows, rng.dirichlet([1, 1, 1], 40), np.array([9, 9, 0]), False, count, rng)
+    picks = rows_to_label(
+        topical(50, 0)[0], rows, rng.dirichlet([1, 1, 1], 40), np.array([9, 9, 0]), False, count, 4, rng
+    )
     assert len({pick.row for pick in picks} & set(rows)) == len(picks) == min(count, 40)
     assert [pick.mark == "random" for pick in picks] == [turn % 4 == 3 for turn in range(len(picks))]
 
@@ -88,5 +90,5 @@ def test_pairs_with_several_labels_are_picked_too(tmp_path, monkeypatch):
         "all.csv", index=False
     )
     assert json.loads(run("train classifier all.csv -o model.natmal --json"))["validation_rows"] == 60
-    picked = [json.loads(line) for line in run("predict model.natmal all.csv --least-sure 4 --json").splitlines()]
-    assert [row["text1"] in premises[120:] and bool(row["predicted"]) for row in picked] == [True, True, True, False]
+    picked = [json.loads(line) for line in run("predict model.natmal all.csv --least-sure 6 --json").splitlines()]
+    assert [row["text1"] in premises[120:] and bool(row["predicted"]) for row in picked] == [True] * 5 + [False]

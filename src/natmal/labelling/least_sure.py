@@ -8,7 +8,7 @@ import numpy as np
 
 from natmal._support.progress import note
 from natmal.errors import InputError, NotFittedError
-from natmal.labelling.picking import class_sizes_in, labels_for_picking, rows_to_label
+from natmal.labelling.picking import class_sizes_in, labels_for_picking, random_every, rows_to_label
 from natmal.labelling.sheet import LabelSheet
 from natmal.readers.in_memory import taken
 from natmal.readers.labels import pick_marks
@@ -62,7 +62,9 @@ def rows_to_label_next(
         probabilities = picker.refit(featurised, taken(labels, used), teach=True)[: len(rows)]
     # If the sheet has no labels, a class is as large as the model expects it to be.
     sizes = class_sizes_in(labels, picker.classes_) if any(labels) else probabilities.sum(axis=0)
-    picks = rows_to_label(sheet.texts, rows, probabilities, sizes, picker.multi_label_, count, rng)
+    marks = [mark for mark, given in zip(sheet.marks, sheet.labels, strict=True) if given is not None]
+    every = random_every(marks.count(pick_marks.RANDOM))
+    picks = rows_to_label(sheet.texts, rows, probabilities, sizes, picker.multi_label_, count, every, rng)
 
     predicted = classifier.predict_columns([sheet.texts[pick.row] for pick in picks], **options)
     added: dict[str, list[Any]] = {

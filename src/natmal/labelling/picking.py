@@ -15,7 +15,7 @@ from natmal._support.arrays import Array, highest
 from natmal.readers.labels.pick_marks import RANDOM, RARE, UNSURE
 from natmal.vocab.text_features import FeatureRows, NgramHasher
 
-RANDOM_EVERY = 4  # one row in so many is random
+_ROWS_FOR_A_ROUGH_SCORE = 50
 _LEAST_SHARE_FOR_PICKING = 0.4  # of the labels
 _RARE_EVERY = 4  # of the others, at most one in so many is for a rare class
 _RARE_SHARE = 0.5  # a class is rare if it has less than this share of the mean class's examples
@@ -28,6 +28,11 @@ _HASHER = NgramHasher(words=(1, 1), characters=(2, 4), jamo=None, bits=20)
 class Pick(NamedTuple):
     row: int
     mark: str
+
+
+def random_every(random_rows: int) -> int:
+    """One row in how many is random, when so many have labels. Each further one narrows the score's interval less."""
+    return 4 if random_rows < _ROWS_FOR_A_ROUGH_SCORE else 6
 
 
 def labels_for_picking(labels: Sequence[Any], marks: Sequence[str | None]) -> list[Any]:
@@ -146,15 +151,16 @@ def rows_to_label(
     class_sizes: Array,
     independent: bool,
     count: int,
+    every: int,
     rng: np.random.Generator,
 ) -> list[Pick]:
-    """As ``informative_rows``, with random rows spread evenly among them, so that the user may stop anywhere."""
+    """As ``informative_rows``, with a random row at ``every`` so many turns, so that the user may stop anywhere."""
     count = min(count, len(rows))
-    drawn = rng.choice(len(rows), count // RANDOM_EVERY, replace=False)  # first, so that they are drawn from all
+    drawn = rng.choice(len(rows), count // every, replace=False)  # first, so that they are drawn from all
     others = np.delete(np.arange(len(rows)), drawn)
     informative = informative_rows(
         texts, rows[others], probabilities[others], class_sizes, independent, count - len(drawn)
     )
     at_random = (Pick(row, RANDOM) for row in rows[drawn].tolist())
     on_purpose = iter(informative)
-    return [next(on_purpose if turn % RANDOM_EVERY else at_random) for turn in range(1, count + 1)]
+    return [next(on_purpose if turn % every else at_random) for turn in range(1, count + 1)]

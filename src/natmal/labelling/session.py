@@ -15,7 +15,7 @@ from natmal.errors import InputError, NatmalError
 from natmal.labelling.answers import Answer, Answers, answers_in
 from natmal.labelling.journal import Add, Journal, Label, Rename, Score, Step
 from natmal.labelling.outputs import Outputs, write_labelled
-from natmal.labelling.picking import RANDOM_EVERY
+from natmal.labelling.picking import random_every
 from natmal.labelling.sheet import LabelSheet, plain_text
 from natmal.labelling.trainer import Advice, Suggestion, Trainer, TrainerProcess
 from natmal.readers.labels.pick_marks import CHOSEN, RANDOM, RARE, UNSURE
@@ -132,7 +132,8 @@ class Session:
     def _next_card(self) -> Card | None:
         """Until the model can pick, all rows come by chance. Only some are marked so: it learns from the others."""
         waiting: Iterable[Suggestion]
-        if len(self._answers.of_text) % (RANDOM_EVERY if self._scores else _RANDOM_EVERY_AT_FIRST) == 0:
+        every = random_every(self._advice.validation.get("rows", 0)) if self._scores else _RANDOM_EVERY_AT_FIRST
+        if len(self._answers.of_text) % every == 0:
             waiting = (Suggestion(row, RANDOM, []) for row in self._random_order)
         else:
             examples = (each for each in self._examples if all(name in self._answers.classes for name in each.labels))
