@@ -99,16 +99,21 @@ class _RowLister:
         return starts, rows[: starts[-1]]
 
 
-def used_buckets(lines: "LineBags", workers: int) -> Array:
-    """Those that some line has, sorted. In ``lines``, no token has a row of its own, and row b is bucket b."""
-    is_used = np.zeros(len(lines.bucket_rows), bool)
-    is_used[lines.ngram_rows] = True
+def bucket_order(lines: "LineBags", workers: int) -> Array:
+    """Each bucket's place in the order of first use, or -1. In ``lines``, row b is bucket b, and no word has a row.
+
+    In this order a word's or a line's rows lie close together, and memory gives them sooner.
+    """
+    from natmal.kernels.vectors.line_bags import number_unseen
+
+    places = np.full(len(lines.bucket_rows), -1, np.int32)
+    count = number_unseen(lines.ngram_rows, places, 0)
     if lines.word_ngrams > 1:
         lister = _RowLister(lines._replace(ngram_starts=np.zeros_like(lines.ngram_starts)))
         size, numbers = lister.batch_size(), np.arange(len(lister.bounds))
         for _, buckets in ordered_map(lister.of, np.split(numbers, range(size, len(numbers), size)), workers):
-            is_used[buckets] = True
-    return np.flatnonzero(is_used).astype(np.int32)
+            count = number_unseen(buckets, places, count)
+    return places
 
 
 def _as_paths(nodes: Array, turns: Array) -> Paths:

@@ -108,3 +108,13 @@ def list_rows(bags: LineBags, lines: Array, hashes: Array, starts: Array, rows: 
             rows[written] = bags.bucket_rows[bucket]
             written += np.uint64(rows[written] >= 0)
     starts[len(lines)] = written
+
+
+@kernel
+def number_unseen(buckets: Array, numbers: Array, count: int) -> int:
+    """Give each bucket whose number is -1 the next one, from ``count`` on; return the new count."""
+    for bucket in buckets:
+        is_new = numbers[bucket] < 0
+        numbers[bucket] = count if is_new else numbers[bucket]
+        count += is_new
+    return count

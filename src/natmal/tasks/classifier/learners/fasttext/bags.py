@@ -8,7 +8,7 @@ import numpy as np
 from natmal._support.arrays import Array
 from natmal.corpus.interner import Interner
 from natmal.kernels.vectors.records import SENTENCE_END
-from natmal.training.supervised import used_buckets
+from natmal.training.supervised import bucket_order
 from natmal.vocab.layout import Layout
 from natmal.vocab.subwords import END_OF_LINE, Ngrams, encoded
 
@@ -84,8 +84,9 @@ class HashedLines:
 
     def layout(self, words: int, workers: int = -1) -> Layout:
         """With rows for this many words, and then for just the buckets that the lines use."""
-        buckets = used_buckets(self._bags, workers)
-        return Layout(self._ngrams, words, buckets, np.arange(words, words + len(buckets), dtype=np.int32))
+        places = bucket_order(self._bags, workers)
+        buckets = np.flatnonzero(places >= 0).astype(np.int32)
+        return Layout(self._ngrams, words, buckets, places[buckets] + np.int32(words))
 
     def bags(self, own_rows: Array, layout: Layout) -> "LineBags":
         """With the rows of a table. ``own_rows`` has that of each distinct token, or -1."""
