@@ -44,6 +44,8 @@ _RANGES = {
     "dsub": _Range(2, 16, 1.5, 0.7),
 }
 _NGRAM_LENGTHS = 4  # from minn to maxn
+# After the given settings, each of these is tried on top of the best so far. They are quick, and usually help.
+_FIRST_CHANGES = [{"epoch": 25, "lr": 0.5, "dim": 32}, {"minn": 2}, {"wordNgrams": 2}]
 
 
 def _scorer(metric: str, path: PathLike, k: int, labels: list[str]) -> Callable[[MatrixModel], float]:
@@ -77,16 +79,17 @@ def _most_bytes(size: str | int) -> int | None:
     return int(parts[1]) * _UNITS[parts[2].lower()]
 
 
-def _neighbour(
-    best: dict[str, Any], fixed: Container[str], progress: float, rng: np.random.Generator
-) -> dict[str, Any]:
-    settings = dict(best)
+def _random_changes(best: dict[str, Any], progress: float, rng: np.random.Generator) -> dict[str, Any]:
+    changes = {}
     for name, limits in _RANGES.items():
-        if name in fixed:
-            continue
         step = rng.normal(0, np.interp(progress, [0.25, 0.75], [limits.first_spread, limits.last_spread]))
         value = float(np.clip(best[name] * 2**step if limits.doubles else best[name] + step, limits.least, limits.most))
-        settings[name] = value if name == "lr" else round(value)
+        changes[name] = value if name == "lr" else round(value)
+    return changes
+
+
+def _changed(best: dict[str, Any], changes: dict[str, Any], fixed: Container[str]) -> dict[str, Any]:
+    settings = best | {name: value for name, value in changes.items() if name not in fixed}
     if "maxn" not in fixed:
         settings["maxn"] = settings["minn"] + _NGRAM_LENGTHS - 1 if settings["minn"] else 0
     return settings
@@ -138,6 +141,7 @@ def autotuned(
     rng, start = np.random.default_rng(settings["seed"]), time.monotonic()
     best_settings = candidate = settings | {"dsub": 2, "verbose": 0}
     best, best_score, trials, now = None, -math.inf, 0, start
+    first_changes = iter(_FIRST_CHANGES)
     with progress_bar("Tuning", duration, "seconds") as advance:
         try:
             while now < start + duration:
@@ -147,7 +151,8 @@ def autotuned(
                 del trial  # before the next one takes its memory
                 trials, before, now = trials + 1, now, time.monotonic()
                 advance(now - before)
-                candidate = _neighbour(best_settings, fixed, (now - start) / duration, rng)
+                changes = next(first_changes, None) or _random_changes(best_settings, (now - start) / duration, rng)
+                candidate = _changed(best_settings, changes, fixed)
         except KeyboardInterrupt:  # as in the package, it ends only the search
             if best is None:
                 raise
