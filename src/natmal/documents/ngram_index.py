@@ -7,7 +7,7 @@ n-grams. A cosine would have both powers at a half, and would rank a long text t
 
 import dataclasses
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -47,7 +47,7 @@ def _inverted(batches: list[FeatureRows], number_of: Array, ngrams: int, workers
 
     runs = runs_for_cores(batches)
     counts = list(ordered_map(count, runs, workers))
-    starts = starts_of(np.sum(counts, axis=0, dtype=np.int32))
+    starts = starts_of(reduce(np.add, counts))
     rows = np.empty(starts[-1], np.int32)
     if len(rows):
         list(ordered_map(write, range(len(runs)), workers))
