@@ -20,7 +20,7 @@ def damping(rate, contention):
     return (rate * contention).clamp(min=1)
 
 
-def train_wave(tiles, first, last, rows, objective):
+def train_wave(tiles, first, last, rows, objective, lead):
     place = torch.arange(TILE)
     positions = tiles.order[first:last, None] * tiles.centres - tiles.window + place
     is_centre = (positions < len(tiles.words)) & (place >= tiles.window) & (place < TILE - tiles.window)
@@ -41,14 +41,18 @@ def train_wave(tiles, first, last, rows, objective):
         true_weights, noise_weights = torch.eye(TILE) * (totals > 0), noise_weights * (totals > 0)
     (true_losses, true_steps), (noise_losses, noise_steps) = logistic(hidden @ targets.mT), logistic(-hidden @ noise.mT)
     true_steps, noise_steps = true_steps * true_weights, -noise_steps * noise_weights
+
+    rate = tiles.first_rate + tiles.rate_step * torch.arange(first, last)[:, None]
+    target_step = true_steps.mT @ hidden
+    if objective.cbow:
+        targets += lead * target_step * (rate / damping(rate, rows.output_contention[words]))[:, :, None]
     change = true_steps @ targets + noise_steps @ noise
     if objective.cbow:
         change = pairs @ (change if objective.mean else change / totals.clamp(min=1))
 
-    rate = tiles.first_rate + tiles.rate_step * first
     for matrix, contention, numbers, step in (
         (rows.input_changes, rows.input_contention, words, change),
-        (rows.outputs, rows.output_contention, words, true_steps.mT @ hidden),
+        (rows.outputs, rows.output_contention, words, target_step),
         (rows.outputs, rows.output_contention, negatives, noise_steps.mT @ hidden),
     ):
         step *= (rate / damping(rate, contention[numbers]))[:, :, None]
@@ -58,7 +62,7 @@ def train_wave(tiles, first, last, rows, objective):
 
 def launch(self, tiles, first, last, loss):
     for wave in range(first, last, self._programs):
-        loss += train_wave(tiles, wave, min(wave + self._programs, last), self._word_rows, self._objective)
+        loss += train_wave(tiles, wave, min(wave + self._programs, last), self._word_rows, self._objective, self._lead)
 
 
 def bag_places(words, starts):

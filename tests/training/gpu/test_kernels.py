@@ -84,3 +84,10 @@ def test_subsampling_windows_and_negatives_follow_the_tables(gpu):
     assert sorted(order) == list(range(-(-len(words) // 56))) != order.tolist()
     assert tiles.first_rate + tiles.rate_step * len(order) == pytest.approx(0.01)
     assert tiles.negatives.equal(again.negatives) and not tiles.negatives[:99].equal(other.negatives[:99])
+
+
+def test_a_tiles_negatives_cover_a_small_vocabulary_evenly(gpu):
+    tables = check.make_example(objective(), composed=False).tables._replace(alias=alias_table(np.full(32, 1 / 32)))
+    planner = TilePlanner(tables, objective(), gpu.device)
+    tiles = planner.plan(planner.passage(np.arange(40, dtype=np.int32)), Step(0, None, (1,), (0.02, 0.01)))
+    assert tiles.negatives.bincount().tolist() == [2] * 32

@@ -118,6 +118,7 @@ def train_tiles(
     first: int,
     last: int,
     draw_weight: float,
+    lead: float,
     mean: int,
     CBOW: constexpr,
     WIDTH: constexpr,
@@ -125,7 +126,7 @@ def train_tiles(
     """Train the tiles ``order[first:last]``, and add their loss to ``total_loss``.
 
     The first arguments are the fields of ``Tiles`` and of ``WordRows``. ``draw_weight`` is the number of negatives
-    that was asked for, over DRAWS.
+    that was asked for, over DRAWS. In CBOW, the neighbours see the share ``lead`` of the change to their target's row.
     """
     place = tl.arange(0, TILE)
     loss = 0.0
@@ -172,6 +173,8 @@ def train_tiles(
             hidden = _strip(inputs, word_row + column)
             targets = _strip(outputs, word_row + column)
             noise = _strip(outputs, noise_row + column)
+            if CBOW:  # adding the change to the targets first would spill more registers
+                targets += (tl.dot(tl.trans(to_targets), hidden) * (lead * target_rate)).to(tl.float16)
             change = tl.dot(noise_to_inputs, noise, tl.dot(to_inputs, targets))
             tl.atomic_add(input_changes + word_row + column, change * input_rate, inside[:, None], sem="relaxed")
             change = tl.dot(tl.trans(to_targets), hidden)

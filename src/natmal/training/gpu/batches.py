@@ -57,9 +57,15 @@ class TilePlanner:
         stops = torch.searchsorted(sentences, sentences, out_int32=True, right=True)
         return torch.minimum(reach, positions - starts), torch.minimum(reach, stops - 1 - positions)
 
-    def _negatives(self, count: int) -> Tensor:
-        columns = self._integers(0, len(self._alias_word), count)
-        keeps_column = self._uniform(count) < self._alias_probability[columns]
+    def _negatives(self, tiles: int) -> Tensor:
+        """A tile draws once from each of DRAWS equal parts of the alias table.
+
+        Independent draws would repeat some words of a small vocabulary and miss others, which is noise in their rows.
+        """
+        words = len(self._alias_word)
+        parts = torch.arange(DRAWS, device=self._device).repeat(tiles)
+        columns = ((parts * words + self._integers(0, words, len(parts))) // DRAWS).to(torch.int32)
+        keeps_column = self._uniform(len(columns)) < self._alias_probability[columns]
         return torch.where(keeps_column, columns, self._alias_word[columns])
 
     def plan(self, passage: Passage, step: Step) -> Tiles:
@@ -75,4 +81,4 @@ class TilePlanner:
         order = torch.randperm(count, generator=self._generator, dtype=torch.int32, device=self._device)
         first_rate, last_rate = map(float, step.rates)
         rate_step = (last_rate - first_rate) / max(count, 1)
-        return Tiles(words, behind, ahead, order, self._negatives(count * DRAWS), window, first_rate, rate_step)
+        return Tiles(words, behind, ahead, order, self._negatives(count), window, first_rate, rate_step)

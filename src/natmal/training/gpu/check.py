@@ -14,7 +14,7 @@ from natmal.errors import TrainingError
 from natmal.kernels.gpu.records import DRAWS, TILE, Tiles
 from natmal.kernels.vectors.records import CLIP_SCORE, SENTENCE_END, Bags, Weights
 from natmal.training.gpu.batches import TilePlanner
-from natmal.training.gpu.contention import Contention
+from natmal.training.gpu.contention import Contention, cbow_lead
 from natmal.training.gpu.device import Gpu
 from natmal.training.gpu.weights import GpuWeights
 from natmal.training.lookup_tables import CERTAIN, NO_PATHS, Tables, single_row_bags
@@ -74,6 +74,9 @@ def reference(example: Example, tiles: Tiles, objective: Objective) -> tuple[flo
     words, behind, ahead, order, negatives = (tensor.cpu().numpy() for tensor in tiles[:5])
     negatives_of_tile = negatives.reshape(-1, DRAWS)[np.argsort(order)]
     signs = np.append(1, np.full(DRAWS, -1))
+    input_rates = example.rate / np.maximum(1, example.rate * example.contention.inputs)
+    output_rates = example.rate / np.maximum(1, example.rate * example.contention.outputs)
+    lead = cbow_lead(example.tables) if objective.cbow else 0
 
     for centre, word in enumerate(words):
         targets = np.append(word, negatives_of_tile[centre // tiles.centres])
@@ -87,12 +90,12 @@ def reference(example: Example, tiles: Tiles, objective: Objective) -> tuple[flo
             margins = signs * (outputs[targets] @ hidden)
             loss += weights @ np.logaddexp(0, -margins)
             steps = weights * signs / np.maximum(1 + np.exp(margins), -margins / CLIP_SCORE)
-            hidden_step = steps @ outputs[targets] / (1 if is_mean else len(places))
+            target_rows = outputs[targets]
+            target_rows[0] += lead * output_rates[word] * steps[0] * hidden
+            hidden_step = steps @ target_rows / (1 if is_mean else len(places))
             np.add.at(input_change, bags.rows[places], np.outer(bags.locks[places], hidden_step))
             np.add.at(output_change, targets, np.outer(steps, hidden))
 
-    input_rates = example.rate / np.maximum(1, example.rate * example.contention.inputs)
-    output_rates = example.rate / np.maximum(1, example.rate * example.contention.outputs)
     return loss, input_change * input_rates[:, None], output_change * output_rates[:, None]
 
 

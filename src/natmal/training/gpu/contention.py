@@ -28,6 +28,16 @@ class Contention(NamedTuple):
     outputs: Array
 
 
+def cbow_lead(tables: Tables) -> float:
+    """How much of the change to a target's row its neighbours see in the same step.
+
+    In word2vec each update meets rows that the ones before it have moved, which draws words that occur together closer.
+    A tile's updates all meet the old rows, and the lead makes up for that. What composed words have in common is the
+    same shared rows, which it would lengthen without end.
+    """
+    return 1.0 if tables.one_row_per_word else 0.0
+
+
 def _noise_probabilities(alias: Array) -> Array:
     """The distribution that an alias table holds."""
     kept = alias[:, 0] / 2**32

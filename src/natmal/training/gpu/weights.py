@@ -10,7 +10,7 @@ from natmal.kernels.gpu.records import DRAWS, LAUNCH_OPTIONS, STRIP, TILE, Tiles
 from natmal.kernels.gpu.tiles import train_tiles
 from natmal.kernels.vectors.records import Weights
 from natmal.training.gpu.batches import uploaded
-from natmal.training.gpu.contention import Contention
+from natmal.training.gpu.contention import Contention, cbow_lead
 from natmal.training.lookup_tables import Tables
 from natmal.training.plans import Objective
 from natmal.training.worker import Outcome
@@ -41,6 +41,7 @@ class GpuWeights:
     ) -> None:
         self._weights, self._objective, self._device = weights, objective, device
         self._programs, self._is_composed = contention.programs, not tables.one_row_per_word
+        self._lead = cbow_lead(tables)
         self._width = padded(objective.vector_size, STRIP)
         self._inputs, self._outputs = self._padded_copy(weights.inputs), self._padded_copy(weights.outputs)
         self._input_contention = self._floats(contention.inputs)
@@ -71,7 +72,7 @@ class GpuWeights:
 
     def _launch(self, tiles: Tiles, first: int, last: int, loss: Tensor) -> None:
         objective = self._objective
-        numbers = len(tiles.words), first, last, objective.negative / DRAWS, int(objective.mean)
+        numbers = len(tiles.words), first, last, objective.negative / DRAWS, self._lead, int(objective.mean)
         train_tiles[(self._programs,)](
             *tiles, *self._word_rows, loss, *numbers, objective.cbow, self._width, **LAUNCH_OPTIONS
         )
