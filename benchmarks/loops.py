@@ -23,7 +23,7 @@ from natmal.tasks.network_training import train
 CPU, DECODING_BATCH = torch.device("cpu"), 128
 
 
-def one_epoch(model, module, *data):
+def one_epoch(model, module, *data, device="cpu"):
     """(natmal's seconds for an epoch, after one to warm up; the objective that it trained on)"""
     found = []
 
@@ -34,7 +34,7 @@ def one_epoch(model, module, *data):
         return history
 
     with mock.patch(f"natmal.tasks.{module}.train", twice):
-        model.set_params(epochs=1, validation=0, device="cpu").fit(*data)
+        model.set_params(epochs=1, validation=0, device=device).fit(*data)
     return found
 
 
