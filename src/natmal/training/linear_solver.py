@@ -152,7 +152,7 @@ def _bayes_scales(
     """
     sides = np.hstack([included & (targets > 0), included & (targets <= 0)]).astype(np.float32)
     _count_by_side(design, _rows_in_any_lane(included), sides, table, threads)
-    totals = np.diff(design.starts).astype(np.float32) @ sides + 1
+    totals = np.einsum("i,ij", np.diff(design.starts), sides).astype(np.float32) + 1  # without BLAS's threads
     # Each side is smoothed in proportion to its size, so that an unseen feature has a ratio of one.
     evening = np.tile(totals[:LANES] + totals[LANES:], 2) / totals
     scales = aligned_zeros(len(table), LANES)

@@ -99,6 +99,15 @@ def _numbered_ngrams(
     return FeatureRows.joined(list(renumbered)), buckets.astype(np.int32), frequencies
 
 
+def _weighted_sum(by_lane: Array, weighted: Sequence[Weighted], width: int) -> Array:
+    """Each candidate has ``width`` lanes. A matrix product would wake BLAS's threads, which spin beside the workers."""
+    first, *others = (
+        np.float32(weight) * by_lane[:, number * width : (number + 1) * width]
+        for number, (_, weight) in enumerate(weighted)
+    )
+    return sum(others, first)
+
+
 def _dense_matrix(blocks: Sequence[DenseBlock], parts: Sequence[Features], widths: Sequence[int]) -> Array:
     """The intercept's columns, and then each block's."""
     row_count = sum(part.texts.size for part in parts)
@@ -196,10 +205,9 @@ class TrainingSet:
     def _train_group(self, weighted: Sequence[Weighted], columns: range, fold: int, solves: int) -> PartialWeights:
         lanes = [_Lane(fold, candidate, column) for candidate, _ in weighted for column in columns]
         solution = self._solve(lanes, _FINAL_TOLERANCE if fold == NO_FOLD else _VALIDATION_TOLERANCE, solves)
-        lanes_to_columns = np.zeros((LANES, len(columns)), np.float32)
-        lanes_to_columns[: len(lanes)] = np.vstack([weight * np.eye(len(columns)) for _, weight in weighted])
         used = solution.used_features(self.design)
-        sparse, dense = solution.sparse_weights(used) @ lanes_to_columns, solution.dense_weights @ lanes_to_columns
+        sparse = _weighted_sum(solution.sparse_weights(used), weighted, len(columns))
+        dense = _weighted_sum(solution.dense_weights, weighted, len(columns))
 
         block_count = padded(self.coding.width, LANES) // LANES
         entries = Entries.pruned(
