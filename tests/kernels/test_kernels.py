@@ -71,12 +71,12 @@ class Case:
     def plan(self, rate, seed=1):
         return plan_tokens(self.tokens, self.tags, self.tables, self.objective, Step(0, None, (seed,), (rate, rate)))
 
-    def run(self, rate):
+    def run(self, rate, damping=1):
         weights = Weights(*(aligned_zeros(len(each), padded(self.dim)) for each in self.start))
         for matrix, start in zip(weights, self.start, strict=True):
             matrix[:, : self.dim] = start
         counts = self.hot * self.tables.one_row_per_word, self.hot * bool(self.objective.negative), self.hot * self.hs
-        hot = tuple(row_copies(np.ones(count, np.float32), padded(self.dim)) for count in counts)
+        hot = tuple(row_copies(np.full(count, damping, np.float32), padded(self.dim)) for count in counts)
         loss, predictions, _ = train_on(self.plan(rate), weights, self.tables, hot, np.zeros(1, np.int32))
         assert not any(matrix[:, self.dim :].any() for matrix in weights)
         changes = [matrix[:, : self.dim] - start for matrix, start in zip(weights, self.start, strict=True)]
@@ -194,6 +194,14 @@ def test_a_negative_that_is_the_word_itself_is_skipped(model):
 @pytest.mark.parametrize(("model", "ngrams"), [("cbow", False), ("cbow", True), ("dm", False)])
 def test_pooling_by_the_sum(model, ngrams):
     Case(model, "both" if ngrams else "ns", mean=False, ngrams=ngrams).check()
+
+
+def test_a_merge_keeps_the_damped_share_of_a_hot_rows_change():
+    case = Case("skipgram", "both", hot=9)
+    for whole, damped in zip(case.run(0.01)[2][:3], case.run(0.01, damping=0.25)[2][:3], strict=True):
+        assert whole[:9].any()
+        np.testing.assert_allclose(damped[:9], whole[:9] / 4, atol=1e-6)
+        np.testing.assert_array_equal(damped[9:], whole[9:])
 
 
 def test_rounding_small_gradients_keeps_the_expected_update():

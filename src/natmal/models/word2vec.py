@@ -100,7 +100,7 @@ class Word2Vec(Saveable):
         vectors: A vector file or ``KeyedVectors`` to start from.
         freeze: Keep those vectors as they are.
         cache: A folder in which encoded files are kept for later runs.
-        deterministic: Give the same bytes for the same data, seed and workers.
+        deterministic: Give the same bytes for the same data, seed and workers. Only one thread then trains.
         checkpoint: A folder that keeps the state of training.
         resume: Go on from that state.
         client: A Dask client or a scheduler's address, whose workers read and tokenise the files.

@@ -8,7 +8,6 @@ further a row has converged, the nearer its merge is to an average.
 import numpy as np
 
 from natmal._support.arrays import Array, owners
-from natmal.kernels.vectors.records import Weights
 from natmal.training.lookup_tables import CERTAIN, Tables
 from natmal.training.plans import Objective
 
@@ -19,20 +18,12 @@ def kept_counts(token_counts: Array, tables: Tables) -> Array:
     return np.bincount(words, token_counts * (probabilities / CERTAIN), tables.words)
 
 
-def update_frequencies(token_counts: Array, tables: Tables, objective: Objective) -> Weights:
-    """For each matrix, how often each row is updated for one position."""
-    bags, paths, documents = tables.bags, tables.paths, tables.documents
-    kept = kept_counts(token_counts, tables)
+def update_frequencies(token_counts: Array, tables: Tables, objective: Objective) -> tuple[Array, Array]:
+    """How often each word's rows, and each node of the tree, are updated for one position."""
+    kept, paths = kept_counts(token_counts, tables), tables.paths
     words = kept / max(kept.sum(), 1) * (objective.window + 1 if objective.skipgram else 1)
-    # A word's rows move together, as do those of words that occur together, so a row counts each update in full.
-    # Counting only its share of each word makes replicas diverge.
-    inputs = np.bincount(bags.rows, words[owners(bags.starts)])
     nodes = np.bincount(paths.nodes[: paths.starts[-1]], words[owners(paths.starts)])
-    tags: Array = np.zeros(0)
-    if documents is not None:
-        token_fractions = documents.lengths / max(documents.lengths.sum(), 1)
-        tags = np.bincount(documents.tags.rows, token_fractions[owners(documents.tags.starts)])
-    return Weights(*(frequencies.astype(np.float32) for frequencies in (inputs, words, nodes, tags)))
+    return words.astype(np.float32), nodes.astype(np.float32)
 
 
 def damping(convergence: Array, replicas: int) -> Array:

@@ -41,15 +41,15 @@ class SharedRows:
         if self._workers == 1 or self._corpus.size < _WORTH_COPIES or objective.concatenated_tags:
             return [no_hot_rows(width)] * self._workers
         count = min(objective.merge_period // 8, tables.words // 16, _HOT_BYTES // (4 * width), MOST_HOT_ROWS)
-        frequencies = update_frequencies(self._corpus.counts, tables, objective)
+        words, nodes = update_frequencies(self._corpus.counts, tables, objective)
 
         def damping_of(frequencies: Array, used: object) -> Array:
             convergence = frequencies[: count if used else 0] * np.float32(objective.merge_period * rate * _CURVATURE)
             return damping(convergence, self._workers)
 
-        inputs = damping_of(frequencies.inputs, tables.one_row_per_word and objective.window)
-        outputs = damping_of(frequencies.outputs, objective.negative)
-        tree = damping_of(frequencies.tree, tables.depth)
+        inputs = damping_of(words, tables.one_row_per_word and objective.window)
+        outputs = damping_of(words, objective.negative)
+        tree = damping_of(nodes, tables.depth)
         return [
             (row_copies(inputs, width), row_copies(outputs, width), row_copies(tree, width))
             for _ in range(self._workers)

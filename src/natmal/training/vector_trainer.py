@@ -11,29 +11,23 @@ import numpy as np
 
 from natmal._support.arrays import Array
 from natmal._support.progress import Advance
-from natmal.corpus.encoded import CHUNK, Corpus
+from natmal.corpus.encoded import Corpus
 from natmal.errors import TrainingError
 from natmal.kernels.vectors.records import Weights
 from natmal.training.checkpoints import Checkpoint, Progress, digest
 from natmal.training.gpu.device import Gpu
+from natmal.training.in_order import InOrder
 from natmal.training.lookup_tables import Tables
 from natmal.training.matrices import fits_kernels
 from natmal.training.plans import Objective, Step
-from natmal.training.rounds import Rounds
 from natmal.training.sharing import SharedRows
 from natmal.training.worker import Outcome
 
 CHECKPOINT_SECONDS = 300
-_ROUNDS_AT_A_TIME, _TOKENS_AT_A_TIME = 1024, 1 << 26  # at most, between looks at the checkpoint's clock
+_STEPS_AT_A_TIME, _TOKENS_AT_A_TIME = 1024, 1 << 26  # at most, between looks at the checkpoint's clock
 _SMALLEST_BATCH, _LARGEST_BATCH = 10_000, 200_000  # tokens; a smaller corpus is one batch, and so repeatable
-_COPIED_BATCH = 64_000  # tokens whose rows are copied together, if the matrices cannot be trained in place
 _GPU_BATCH = 1 << 24  # tokens
 _FEWEST_SHARES = 32  # so that up to 16 threads have the same batches, and can resume each other's checkpoints
-# Tokens in a round, over all replicas. Long rounds copy less, but with many replicas they lower the quality.
-_ROUND, _ROUND_FOR_FEW = 50_000, 800_000
-_FEWEST_ROUNDS = 20  # in an epoch, for each replica
-_FEWEST_FOR_A_REPLICA = 200_000  # tokens
-_MOST_REPLICAS = 4  # more need such short rounds that copying and merging outweigh the training
 _RATE_INTERVAL = 10_000  # tokens for which word2vec keeps one rate
 _DIVERGED = 20  # times the loss of an untrained model
 
@@ -86,7 +80,7 @@ class Runner(Protocol):
 
 
 class VectorTrainer:
-    """Trains on threads that share the matrices, in rounds if ``deterministic``, or on a GPU."""
+    """Trains on threads that share the matrices, on one if ``deterministic``, or on a GPU."""
 
     def __init__(
         self,
@@ -107,57 +101,25 @@ class VectorTrainer:
         """Train the coming epochs on this corpus."""
         self.release()
         self._corpus, self._tables = corpus, tables
-        self._replicas = self._replica_count()
+        weights, objective, rate = self._weights, self._objective, self._schedule.first_rate
         if self._gpu:
             from natmal.training.gpu.runner import GpuRunner
 
             self._cuts = _equal_cuts(corpus, _GPU_BATCH)
-            self._runner = GpuRunner(
-                corpus, self._weights, tables, self._objective, self._gpu, self._schedule.first_rate
-            )
-        elif not all(map(fits_kernels, self._weights)):  # a round copies just the rows that it touches
-            self._replicas = 1
-            self._cuts = _equal_cuts(corpus, _COPIED_BATCH)
-            self._runner = Rounds(corpus, self._weights, tables, self._objective, 1, _COPIED_BATCH)
-        elif self._replicas > 1:
-            batch_size = self._batch_size_in_rounds()
-            self._cuts = _equal_cuts(corpus, batch_size)
-            self._runner = Rounds(corpus, self._weights, tables, self._objective, self._replicas, batch_size)
+            self._runner = GpuRunner(corpus, weights, tables, objective, self._gpu, rate)
+            return
+        largest = _SMALLEST_BATCH if objective.softmax else _LARGEST_BATCH
+        self._cuts = _guided_cuts(corpus, largest, 1 if self._deterministic else self._workers)
+        workers = min(self._workers, max(len(self._cuts) - 1, 1))
+        if (self._deterministic and workers > 1) or not all(map(fits_kernels, weights)):
+            self._runner = InOrder(corpus, weights, tables, objective)
         else:
-            workers = 1 if self._deterministic else self._workers
-            largest = _SMALLEST_BATCH if self._objective.softmax else _LARGEST_BATCH
-            self._cuts = _guided_cuts(corpus, largest, workers)
-            workers = min(workers, max(len(self._cuts) - 1, 1))
-            self._runner = SharedRows(
-                corpus, self._weights, tables, self._objective, workers, self._schedule.first_rate
-            )
+            self._runner = SharedRows(corpus, weights, tables, objective, workers, rate)
 
     def release(self) -> None:
         """Make the model's own matrices current, so that they can be looked at or changed."""
         if self._runner:
             self._runner.release()
-
-    def _has_sparse_updates(self) -> bool:
-        """Whether replicas seldom update the same rows, as in skip-gram with negative sampling.
-
-        CBOW, hierarchical softmax and n-grams have many rows that every batch updates. Merging averages the replicas'
-        changes to such rows, so they learn slowly unless the rounds are short.
-        """
-        return not self._objective.cbow and self._tables.one_row_per_word and not self._tables.depth
-
-    def _replica_count(self) -> int:
-        if not self._deterministic:
-            return 1
-        return max(1, min(self._workers, _MOST_REPLICAS, self._corpus.size // _FEWEST_FOR_A_REPLICA))
-
-    def _batch_size_in_rounds(self) -> int:
-        """A replica does not see the others' work during a round, so rounds must be short."""
-        replicas = self._replicas
-        longest = _ROUND + (_ROUND_FOR_FEW // replicas**2 if self._has_sparse_updates() else _ROUND // 2)
-        if self._objective.softmax:
-            longest = min(longest, _SMALLEST_BATCH * replicas)
-        round_size = min(self._corpus.size // (_FEWEST_ROUNDS * replicas), longest)
-        return max(round_size // replicas, CHUNK)
 
     def _batches(self, epoch: int) -> list[Array]:
         """The corpus's chunks, in batches."""
@@ -188,7 +150,7 @@ class VectorTrainer:
     def keep_state_in(self, path: Path, resume: bool) -> list[Outcome]:
         """Write a checkpoint after each epoch, and every few minutes. Return the epochs that are already done."""
         corpus, tables = self._corpus, self._tables
-        description = self._objective, self._schedule, corpus.extent, corpus.checksum, self._replicas
+        description = self._objective, self._schedule, corpus.extent, corpus.checksum
         tags = () if tables.documents is None else tables.documents.tags
         arrays = corpus.counts, tables.lookup, tables.alias, *tables.bags, *tables.paths, *tags, *self._weights
         self._checkpoint = Checkpoint(path, digest(description, (self._cuts, *arrays)))
@@ -221,9 +183,8 @@ class VectorTrainer:
             outcomes[step.number] = outcome
             advance(self._corpus.size * self._share_of(step.chunks), f"{title}, loss {outcome.mean_loss:.3f}")
 
-        round_size = self._replicas * self._corpus.size // max(len(steps), 1)
-        rounds = min(_ROUNDS_AT_A_TIME, _TOKENS_AT_A_TIME // max(round_size, 1) + 1)
-        stretch, saved_at = rounds * self._replicas, time.monotonic()
+        stretch = min(_STEPS_AT_A_TIME, _TOKENS_AT_A_TIME * len(steps) // max(self._corpus.size, 1) + 1)
+        saved_at = time.monotonic()
         for first in range(first_step, len(steps), stretch):
             some = steps[first : first + stretch]
             self._runner.run(some, done)

@@ -11,17 +11,15 @@ from contextlib import ExitStack
 import numpy as np
 import psutil
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import natmal
 from natmal import FastText, NatmalError, Word2Vec
-from natmal._support.arrays import aligned_copy, aligned_zeros
+from natmal._support.arrays import aligned_copy
 from natmal.kernels.vectors.records import Weights
 from natmal.models.doc2vec import Doc2Vec, TaggedDocument
-from natmal.training import rounds
 from natmal.training import vector_trainer as vectors
 from natmal.training.plans import Step, plan_step
+from natmal.training.touched_rows import train_on_copies
 from natmal.training.worker import no_hot_rows, train_on
 from natmal.vectors import training_run
 
@@ -35,26 +33,14 @@ MODES = {
 SMALL = {"vector_size": 16, "epochs": 2, "deterministic": True}
 
 
-@pytest.fixture
-def tiny_replicas(monkeypatch):
-    monkeypatch.setattr(vectors, "_FEWEST_FOR_A_REPLICA", 1000)
-
-
-def same_topic_share(wv):
-    return np.mean(
-        [
-            near[0][0][:2] == word[:2]
-            for word, near in zip(wv.index_to_key, wv.most_similar_batch(wv.index_to_key, 1), strict=True)
-        ]
-    )
-
-
 # Each kind and mode is a kernel of its own to compile, so n-grams are tried in only two of the modes.
 KINDS_AND_MODES = [(Word2Vec, mode) for mode in MODES] + [(FastText, "skipgram"), (FastText, "cbow both")]
 
 
-@pytest.mark.parametrize(("kind", "mode"), [*KINDS_AND_MODES, (Doc2Vec, "cbow")])
-def test_a_job_on_its_copies_is_the_batch_on_the_model(topics, kind, mode):
+@pytest.mark.parametrize(
+    ("kind", "mode"), [*(each for each in KINDS_AND_MODES if each[1] != "softmax"), (Doc2Vec, "cbow")]
+)
+def test_a_batch_on_copies_is_the_batch_on_the_model(topics, kind, mode):
     rows = topics[:600]
     if kind is Doc2Vec:
         rows = [TaggedDocument(row, [number, row[0][:2]]) for number, row in enumerate(rows)]
@@ -70,55 +56,27 @@ def test_a_job_on_its_copies_is_the_batch_on_the_model(topics, kind, mode):
         expected = Weights(*map(aligned_copy, weights))
         outcome = train_on(plan_step(data.corpus, tables, objective, step), expected, tables, no_hot_rows(16), stop)
 
-        job = rounds.Planner(data.corpus, tables, objective, 10_000).job(step)
-        replica = rounds.Replica(weights, Weights(*(np.zeros(len(each), np.float32) for each in weights)), 1, parts=3)
-        assert job.train(replica.take(job.rows, 0.02), stop) == outcome
-        for part in range(3):
-            replica.merge(part)
+        assert train_on_copies(plan_step(data.corpus, tables, objective, step), weights, tables, stop) == outcome
         for ours, theirs in zip(weights, expected, strict=True):
             np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 
-@given(st.lists(st.lists(st.integers(0, 19), unique=True), min_size=1, max_size=4), st.integers(1, 3))
-def test_the_merge_is_the_damped_sum_of_the_changes(touched, parts):
-    rng, matrix, none = np.random.default_rng(0), aligned_zeros(20, 16), np.zeros(0, np.int32)
-    matrix[:], convergence = rng.normal(size=(20, 16)), np.linspace(0, 30, 20, dtype=np.float32)
-    weights, expected = Weights(matrix, *[matrix[:0]] * 3), matrix.astype(float)
-    replicas = [rounds.Replica(weights, Weights(*[convergence] * 4), len(touched), parts) for _ in touched]
-    for replica, rows in zip(replicas, touched, strict=True):
-        change = rng.normal(size=(len(rows), 16))
-        replica.take(Weights(np.array(rows, np.int32), none, none, none), 0.1).inputs[:] += change
-        expected[rows] += change / (1 + (len(touched) - 1) * np.minimum(convergence[rows, None] * 0.1, 1))
-    for part in range(parts):
-        for replica in replicas:
-            replica.merge(part)
-    np.testing.assert_allclose(matrix, expected, atol=1e-5)
-
-
 @pytest.mark.parametrize(("kind", "mode"), KINDS_AND_MODES)
-def test_sixteen_workers_learn_in_every_mode(long_file, tiny_replicas, kind, mode):
-    one, many = (kind(long_file, workers=workers, **SMALL, **MODES[mode]) for workers in (1, 16))
-    # With so few words every row is busy, and the merge is nearly an average: the worst case.
-    assert many.history[-1] < 1.1 * np.mean(one.history) + 0.2 and same_topic_share(many.wv) > 0.95
-
-
-@pytest.mark.parametrize(("kind", "workers"), [(Word2Vec, 2), (FastText, 5)])
-def test_the_same_bytes_under_load_and_on_any_number_of_cores(
-    long_file, tiny_replicas, monkeypatch, tmp_path, kind, workers
-):
-    def saved(name):
-        kind(long_file, sg=1, workers=workers, **SMALL).save(tmp_path / name)
-        return (tmp_path / name).read_bytes()
+def test_the_same_bytes_under_load_and_with_any_number_of_workers(long_file, kind, mode):
+    def trained(workers):
+        return kind(long_file, workers=workers, **SMALL, **MODES[mode]).wv.vectors.tobytes()
 
     with ThreadPoolExecutor(3) as pool:
-        files = set(pool.map(saved, "abc"))
-    for cores in (1, 5):
-        monkeypatch.setattr(rounds, "usable_cores", lambda cores=cores: cores)
-        files.add(saved("d"))
-    assert len(files) == 1
+        assert len(set(pool.map(trained, (1, 2, 64)))) == 1
 
 
-def test_divergence_stops_every_replica(long_file):
+def test_the_same_file_again(long_file, tmp_path):
+    for name in "ab":
+        FastText(long_file, sg=1, workers=5, **SMALL).save(tmp_path / name)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_divergence_stops_the_run(long_file):
     with pytest.raises(NatmalError, match="diverged"):
         Word2Vec(long_file, sg=1, alpha=1e4, workers=2, **SMALL)
 
@@ -131,7 +89,7 @@ class Breaking(natmal.models.callbacks.CallbackAny2Vec):
 @pytest.mark.parametrize("kind", [Word2Vec, FastText])
 def test_a_run_resumes_within_an_epoch(long_file, monkeypatch, tmp_path, kind):
     options, save, calls = SMALL | {"workers": 2, "hs": 1, "vector_size": 10}, vectors.Checkpoint.save, []
-    monkeypatch.setattr(vectors, "_ROUNDS_AT_A_TIME", 16)
+    monkeypatch.setattr(vectors, "_STEPS_AT_A_TIME", 16)
     monkeypatch.setattr(vectors, "CHECKPOINT_SECONDS", 0)
     kind(long_file, **options).save(tmp_path / "unbroken")
 
@@ -147,7 +105,7 @@ def test_a_run_resumes_within_an_epoch(long_file, monkeypatch, tmp_path, kind):
         with pytest.raises(KeyboardInterrupt):
             kind(long_file, **options)
     kind(long_file, **options).save(tmp_path / "resumed")
-    assert calls == [(0, 32), (0, 64), (1, 0), (1, 32), (1, 64), (2, 0)]
+    assert calls == [(0, 16), (0, 32), (1, 0), (1, 16), (1, 32), (2, 0)]
     assert (tmp_path / "resumed").read_bytes() == (tmp_path / "unbroken").read_bytes()
     with pytest.raises(NatmalError, match="other data or settings"):
         kind(long_file, **options | {"window": 3})

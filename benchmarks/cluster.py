@@ -1,34 +1,13 @@
-"""The quality of deterministic rounds on wiki/en, and a cluster. Usage: python benchmarks/rounds.py [PART...]"""
+"""Reading a corpus on a Dask cluster. Usage: python benchmarks/cluster.py"""
 
 import lzma
 import time
 
-from common import RAW, WORK, corpus, main, row, table, timed, times
+from common import RAW, WORK, corpus, row, table, timed, times
 
 # isort: split
-from gensim.test.utils import datapath
 
 import natmal
-
-SETTINGS = {"sg": 1, "vector_size": 128, "epochs": 1}
-
-
-def analogies(model):
-    return f"{model.wv.evaluate_word_analogies(datapath('questions-words.txt'), 30_000)[0]:.3f}"
-
-
-def trained(kind=natmal.Word2Vec, **options):
-    return kind(corpus("wiki/en"), **SETTINGS | options)
-
-
-def modes():
-    table("One epoch: analogies; loss", "Shared rows, 2 workers", "Deterministic, 4 workers")
-    fasttext = {"kind": natmal.FastText, "min_n": 4, "max_n": 5}
-    cases = {"Skip-gram": {}, "CBOW": {"sg": 0}}
-    cases |= {"Skip-gram, tree": {"loss": "hs"}, "CBOW, tree": {"sg": 0, "loss": "hs"}}
-    for name, options in (cases | {"fastText": fasttext, "fastText, CBOW": fasttext | {"sg": 0}}).items():
-        models = (trained(deterministic=each > 2, workers=each, **options) for each in (2, 4))
-        row(name, *(f"{analogies(model)}; {model.history[-1]:.2f}" for model in models))
 
 
 def cluster():
@@ -58,4 +37,4 @@ def cluster():
 
 
 if __name__ == "__main__":
-    main(modes, cluster)
+    cluster()

@@ -1,0 +1,56 @@
+"""Training a batch on copies of just the rows that it touches.
+
+The kernels need padded rows, and padding all of a large model would take longer than training it on a short text.
+"""
+
+import numpy as np
+
+from natmal._support.arrays import Array, aligned_copy, spans
+from natmal.kernels.vectors.records import OVERRUN, Bags, Paths, Weights
+from natmal.training.lookup_tables import Tables
+from natmal.training.plans import Batch
+from natmal.training.worker import Outcome, no_hot_rows, train_on
+
+_NO_ROWS = np.zeros(0, np.int32)
+
+
+def _renumbered(rows: Array) -> tuple[Array, Array]:
+    """The distinct rows, and the place of each of ``rows`` among them."""
+    distinct, places = np.unique(rows, return_inverse=True)
+    return distinct, places.astype(np.int32)
+
+
+def _bags_of(words: Array, bags: Bags) -> tuple[Array, Bags]:
+    """The words' input rows, and their bags over copies of those."""
+    starts, places = spans(bags.starts, words)
+    rows, copied = _renumbered(bags.rows[places])
+    return rows, Bags(starts, copied, bags.weights[places], bags.locks[places], bags.sizes[words])
+
+
+def _paths_of(words: Array, paths: Paths) -> tuple[Array, Paths]:
+    """The nodes above the words, and their paths over copies of those."""
+    starts, places = spans(paths.starts, words)
+    nodes, copied = _renumbered(paths.nodes[places])
+    return nodes, Paths(starts, np.pad(copied, (0, OVERRUN)), np.pad(paths.turns[places], (0, OVERRUN)))
+
+
+def train_on_copies(batch: Batch, weights: Weights, tables: Tables, stop: Array) -> Outcome:
+    words, positions = _renumbered(batch.windows.words)
+    inputs, bags = _bags_of(words, tables.bags)
+    nodes, paths = _paths_of(words, tables.paths) if tables.depth else (_NO_ROWS, tables.paths)
+    tags, tag_rows = _renumbered(batch.tags.rows)
+    # A word's number is also that of its output row, so the other negatives come after the words.
+    outputs = np.concatenate([words, np.setdiff1d(batch.negatives, words)]) if batch.objective.negative else _NO_ROWS
+    order = np.argsort(outputs)
+    negatives = order[outputs.searchsorted(batch.negatives, sorter=order)].astype(np.int32)
+    batch = batch._replace(
+        windows=batch.windows._replace(words=positions), negatives=negatives, tags=batch.tags._replace(rows=tag_rows)
+    )
+
+    touched = Weights(inputs, outputs, nodes, tags)
+    copies = Weights(*(aligned_copy(matrix[rows]) for matrix, rows in zip(weights, touched, strict=True)))
+    tables = tables._replace(bags=bags, paths=paths)
+    outcome = train_on(batch, copies, tables, no_hot_rows(copies.inputs.shape[1]), stop)
+    for matrix, rows, trained in zip(weights, touched, copies, strict=True):
+        matrix[rows] = trained[:, : matrix.shape[1]]
+    return outcome
