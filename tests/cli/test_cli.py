@@ -107,6 +107,7 @@ def test_tokenize(cli, write, reviews, model):
         ("train vectors a.txt -o m --output=n", "--output is given twice"),
         ("train classifier a.txt -o m --suspects a.txt", "would be lost"),
         ("tokenize a.txt -o a.txt", "would be lost"),
+        ("tokenize a.txt -o tokens.xlsx", "lines of text"),
         ("similar a.txt 말", "not a model"),
         ("info missing", "missing: No such file"),
         ("export a.txt -o v.bin", "--format"),
@@ -117,6 +118,16 @@ def test_errors_are_one_clear_line_and_lose_nothing(cli, write, tmp_path, sample
     run = cli(*arguments.replace("words.txt", str(sample_file)).split(), status=1)
     assert message in run.stderr and not run.stdout
     assert list(tmp_path.iterdir()) == [path] and path.read_text(encoding="utf-8") == "좋은 영화"
+
+
+def test_only_word_vectors_are_trained_further_in_place(cli, model, sample_file, tmp_path):
+    natmal.Classifier().fit(*natmal.datasets.sample()).save(tmp_path / "classifier.natmal")
+    (tmp_path / "vectors.natmal").write_bytes(model.read_bytes())
+    for name, status in (("classifier", 1), ("vectors", 0)):
+        path = tmp_path / f"{name}.natmal"
+        before = path.read_bytes()
+        run = cli("train", "vectors", sample_file, "--vectors", path, "-o", path, status=status)
+        assert ("would be lost" in run.stderr) == (path.read_bytes() == before) == bool(status)
 
 
 def test_version_and_completion(cli):

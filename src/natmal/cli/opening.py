@@ -56,6 +56,13 @@ def check_table(output: Path | None, inputs: Iterable[object]) -> None:
     check_output(output, inputs)
 
 
+def check_lines(output: Path | None, inputs: Iterable[object]) -> None:
+    """As ``check_output``, for lines of plain text, which no program could open under a binary table's suffix."""
+    if output and output.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
+        raise InputError(f"This command writes lines of text, not {output.suffix}. Name a .txt file")
+    check_output(output, inputs)
+
+
 def read_words(path: Path | str | None) -> list[str]:
     """The words or phrases in a file, one on each line or in each row. Without a file, there are none."""
     from natmal import TextSource

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from natmal.cli import options as shared
-from natmal.cli.opening import check_output
+from natmal.cli.opening import check_lines
 from natmal.cli.reading_options import ReadingTexts
 from natmal.cli.tokenizer_options import TokenizerOptions
 from natmal.errors import InputError
@@ -53,6 +53,6 @@ def tokenize(
         raise InputError("--model cuts as that model does, so it takes no other tokenising option")
     else:
         chosen = _tokenizer_of(model)
-    check_output(output, [*source.files, model, tokenizing.user_words])
+    check_lines(output, [*source.files, model, tokenizing.user_words])
     with writing(output or sys.stdout.buffer) as stream:
         write_tokens(source, chosen, stream, workers, json, cluster, sentences)

@@ -18,6 +18,7 @@ from natmal.vectors.presets import PRESETS
 
 _NGRAMS, _LONG = "fastText", "Long runs"
 _NEGATIVES = 5
+_WORD_VECTOR_KINDS = ("vectors", "subword_vectors", "word2vec", "fasttext", "glove")
 
 
 class VectorModel(StrEnum):
@@ -39,6 +40,13 @@ def _option_from_preset(help: str, setting: str) -> Any:
     """An option whose default depends on ``--model``."""
     word2vec, fasttext, glove = (PRESETS[_PRESET_OF[model]].settings.get(setting) for model in VectorModel)
     return Option(help=help, show_default=f"{word2vec}; fasttext {fasttext}" + (f"; glove {glove}" if glove else ""))
+
+
+def _can_be_trained_in_place(path: Path) -> bool:
+    """Whether nothing is lost if new word vectors replace this file. A classifier, for one, holds much else."""
+    from natmal import load
+
+    return path.suffix == ".natmal" and load(path, mmap="r").kind in _WORD_VECTOR_KINDS
 
 
 def vectors(
@@ -109,7 +117,7 @@ def vectors(
     is_tokenized = (tokenizing.tokenizer or "").lower() == "whitespace"
     source = TextSource(data, **dataclasses.asdict(reading), tokenized=is_tokenized)
     check_output(output, [*source.files, tokenizing.user_words])
-    if vectors and vectors.suffix != ".natmal":  # natmal's own files may be trained further in place
+    if vectors and not _can_be_trained_in_place(vectors):
         check_output(output, [vectors])
     ngrams = {"subwords": subwords, "min_n": min_n, "max_n": max_n, "bucket": bucket}
     if model is not VectorModel.fasttext and any(value is not None for value in ngrams.values()):

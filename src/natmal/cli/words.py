@@ -7,7 +7,7 @@ from typer import Option
 
 from natmal.cli import options as shared
 from natmal.cli import tokenizer_options
-from natmal.cli.opening import check_output
+from natmal.cli.opening import check_lines
 from natmal.cli.printing import print_json
 from natmal.cli.reading_options import ReadingTexts
 from natmal.errors import InputError
@@ -33,7 +33,7 @@ def words(
     source = reading.open(data)
     if output and json:
         raise InputError("--json prints the words, and -o writes a file for --user-words. Give one of the two")
-    check_output(output, [*source.files, user_words])
+    check_lines(output, [*source.files, user_words])
     found = find_words(source, min_count, natmal.read_user_words(user_words) if user_words else ())
     if json:
         print_json([word._asdict() for word in found])
