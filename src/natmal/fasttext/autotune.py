@@ -45,7 +45,7 @@ _RANGES = {
 }
 _NGRAM_LENGTHS = 4  # from minn to maxn
 # After the given settings, each of these is tried on top of the best so far. They are quick, and usually help.
-_FIRST_CHANGES = [{"epoch": 25, "lr": 0.5, "dim": 32}, {"minn": 2}, {"wordNgrams": 2}]
+_FIRST_CHANGES: list[dict[str, Any]] = [{"epoch": 25, "lr": 0.5, "dim": 32}, {"minn": 2}, {"wordNgrams": 2}]
 
 
 def _scorer(metric: str, path: PathLike, k: int, labels: list[str]) -> Callable[[MatrixModel], float]:

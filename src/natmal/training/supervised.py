@@ -221,9 +221,10 @@ def train_supervised(
     def train(batch: _Batch) -> int:
         block = int(np.clip(_BLOCK_RATE / max(batch.rates[0], 1e-9), 1, _LARGEST_BLOCK))
         space = _workspace(block, padded(size), targets.most)
-        matrices = inputs, padded_outputs
-        goals = *targets.of(batch), descent.loss == SOFTMAX
-        loss = train_examples(*lister.of(batch.examples), *goals, *matrices, batch.rates, space)
+        starts, rows = lister.of(batch.examples)
+        goals, paths = targets.of(batch)
+        softmax = descent.loss == SOFTMAX
+        loss = train_examples(starts, rows, goals, paths, softmax, inputs, padded_outputs, batch.rates, space)
         if not (math.isfinite(loss) and np.isfinite(padded_outputs[0]).all()):
             raise TrainingError("Training diverged. The learning rate is too high")
         return len(batch.examples)
