@@ -45,7 +45,9 @@ CASES = {
     ),
     "tagger of frames": Case(Tagger(epochs=4, **SMALL), made(lambda code: frames(code, 1), list), ODD_FRAMES),
     "classifier of frames": Case(Classifier("lstm", epochs=6, **SMALL), made(frames, max), ODD_FRAMES),
-    "seq2seq": Case(Seq2Seq(epochs=16, **SMALL), made(lambda code: "".join(map(str, code)), named), ODD_TEXTS),
+    "seq2seq": Case(
+        Seq2Seq(epochs=16, validation=0, **SMALL), made(lambda code: "".join(map(str, code)), named), ODD_TEXTS
+    ),
     "seq2seq without attention": Case(
         Seq2Seq(
             "gru",
@@ -60,12 +62,14 @@ CASES = {
         made(named, lambda code: " ".join("abcd"[digit] for digit in code)),
         ODD_TEXTS,
     ),
-    "seq2seq of frames": Case(Seq2Seq(epochs=16, **SMALL), made(frames, named), ODD_FRAMES),
+    "seq2seq of frames": Case(Seq2Seq(epochs=16, validation=0, **SMALL), made(frames, named), ODD_FRAMES),
     "seq2seq of images": Case(
-        Seq2Seq(epochs=16, **SMALL), made(strip, named), [np.zeros((1, 1)), strip([1] * 2000), np.ones((50, 70, 4))]
+        Seq2Seq(epochs=16, validation=0, **SMALL),
+        made(strip, named),
+        [np.zeros((1, 1)), strip([1] * 2000), np.ones((50, 70, 4))],
     ),
     "language model": Case(
-        LanguageModel(epochs=8, dropout=0, layers=2, proj_size=16, tokenizer="whitespace", **SMALL),
+        LanguageModel(epochs=8, validation=0, dropout=0, layers=2, proj_size=16, tokenizer="whitespace", **SMALL),
         lambda count, seed: ([SAYINGS[at] for at in np.random.default_rng(seed).integers(5, size=count)], None),
         ODD_TEXTS,
     ),
@@ -315,7 +319,7 @@ def test_a_tagger_learns_unseen_words_from_their_vectors(tmp_path):
 @pytest.fixture(scope="module")
 def writer():
     texts = [f"이 영화 {cue}" for cues in CUES.values() for cue in cues] * 40
-    return LanguageModel(epochs=12, **SMALL).fit(texts, [label for label in CUES for _ in range(3)] * 40)
+    return LanguageModel(epochs=12, validation=0, **SMALL).fit(texts, [label for label in CUES for _ in range(3)] * 40)
 
 
 def test_generation_follows_the_label_the_prompt_and_the_seed(writer):
