@@ -23,7 +23,8 @@ QUICK = {"hidden_size": 24, "vector_size": 16, "epochs": 10, "learning_rate": 0.
 MODELS = {
     "linear": {},
     "rnn": {**QUICK, "nonlinearity": "relu", "pooling": "attention"},
-    "lstm": {**QUICK, "epochs": 20, "layers": 2, "proj_size": 12, "pooling": "last"},
+    # At QUICK's rate, this deep network gets stuck on two classes with about one seed in six.
+    "lstm": {**QUICK, "epochs": 20, "learning_rate": 0.01, "layers": 2, "proj_size": 12, "pooling": "last"},
     "gru": {**QUICK, "bidirectional": False},
     "cnn": {**QUICK, "widths": (3, 4, 5)},
     "best": QUICK,
