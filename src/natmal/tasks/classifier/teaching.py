@@ -85,6 +85,9 @@ class Training:
 
     def _stand_ins(self, student: Learner, unlabelled: Texts) -> Array:
         """Held-out rows get pseudo-labels as often as the sheet's rows do, so that calibration suits the sheet."""
+        if self.targets.multilabel or self.targets.ratings is not None:
+            # Thresholds and cuts are fitted on held-out rows too, and would then be wrong for every new text.
+            return np.zeros(self.targets.size, bool)
         sheet, taught = student.featuriser.features.texts, set(unlabelled.rows)
         share = sum(row in taught for row in sheet.rows) / sheet.size
         return np.random.default_rng(student.settings.seed).random(self.targets.size) < share
