@@ -14,10 +14,15 @@ from natmal.training.worker import Outcome, no_hot_rows, train_on
 _NO_ROWS = np.zeros(0, np.int32)
 
 
-def _renumbered(rows: Array) -> tuple[Array, Array]:
-    """The distinct rows, and the place of each of ``rows`` among them."""
-    distinct, places = np.unique(rows, return_inverse=True)
-    return distinct, places.astype(np.int32)
+def _renumbered(rows: Array, first: Array = _NO_ROWS) -> tuple[Array, Array]:
+    """The distinct rows, after those of ``first``, and the place of each of ``rows`` among them. It needs no sort."""
+    places = np.empty(max(rows.max(initial=0), first.max(initial=0)) + 1, np.int32)
+    numbers = np.arange(len(rows))
+    places[rows] = numbers  # of a repeated row's numbers, just one stays
+    places[first] = -1
+    distinct = np.concatenate([first, rows[places[rows] == numbers]])
+    places[distinct] = np.arange(len(distinct))
+    return distinct, places[rows]
 
 
 def _bags_of(words: Array, bags: Bags) -> tuple[Array, Bags]:
@@ -40,15 +45,13 @@ def train_on_copies(batch: Batch, weights: Weights, tables: Tables, stop: Array)
     nodes, paths = _paths_of(words, tables.paths) if tables.depth else (_NO_ROWS, tables.paths)
     tags, tag_rows = _renumbered(batch.tags.rows)
     # A word's number is also that of its output row, so the other negatives come after the words.
-    outputs = np.concatenate([words, np.setdiff1d(batch.negatives, words)]) if batch.objective.negative else _NO_ROWS
-    order = np.argsort(outputs)
-    negatives = order[outputs.searchsorted(batch.negatives, sorter=order)].astype(np.int32)
+    outputs, negatives = _renumbered(batch.negatives, words if batch.objective.negative else _NO_ROWS)
     batch = batch._replace(
         windows=batch.windows._replace(words=positions), negatives=negatives, tags=batch.tags._replace(rows=tag_rows)
     )
 
     touched = Weights(inputs, outputs, nodes, tags)
-    copies = Weights(*(aligned_copy(matrix[rows]) for matrix, rows in zip(weights, touched, strict=True)))
+    copies = Weights(*(aligned_copy(matrix.take(rows, 0)) for matrix, rows in zip(weights, touched, strict=True)))
     tables = tables._replace(bags=bags, paths=paths)
     outcome = train_on(batch, copies, tables, no_hot_rows(copies.inputs.shape[1]), stop)
     for matrix, rows, trained in zip(weights, touched, copies, strict=True):
