@@ -147,9 +147,8 @@ def _number_by_word(blocks: Iterable[bytes], tokenizer: Tokenizer, tokens: Inter
         cache.add_tokens(tokens.add(cut))
         return cache, words
 
-    cached_words = ordered_map(
-        cache_tokens, tokenizer.cut_blocks(new_words(), workers), 1
-    )  # one thread keeps the order
+    cut_blocks = tokenizer.cut_blocks(new_words(), workers)
+    cached_words = ordered_map(cache_tokens, cut_blocks, 1)  # one thread keeps the order
     return ordered_map(lambda job: job[0].tokens_of(job[1]), cached_words, workers)
 
 

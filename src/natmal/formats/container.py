@@ -91,9 +91,8 @@ def save(target: Target, record: Record) -> None:
     }
     header_text = json.dumps(header, default=_plain)
     header_text = header_text.replace(_BLANK_CHECKSUM, _checksum(header_text, arrays), 1)
-    widest_first = dict(
-        sorted(arrays.items(), key=lambda item: (-item[1].itemsize, item[0]))
-    )  # so that all are aligned
+    # With the widest type first, every array is aligned.
+    widest_first = dict(sorted(arrays.items(), key=lambda item: (-item[1].itemsize, item[0])))
     table = _table_of(widest_first, header_text)
     with writing(target) as stream:
         stream.write(table)

@@ -20,7 +20,7 @@ _SAFE_RATE = 0.05  # the highest at which usual blocks and weights are stable, i
 _REPEAT_SAMPLE = 1200  # positions in which repeats are counted
 _LONG_RUN = 4_000_000  # tokens over all epochs, which take about half a second
 _LONG_RUN_OCCURRENCES = 10_000  # of a typical word, over all epochs
-_LONG_TAIL = 50  # times the median count; text has from 90 to thousands, and walks or baskets under 10
+_LONG_TAIL = 50  # times the median count; text has from about 90 to thousands, and generated walks or baskets up to 3
 
 
 class Shortcuts(NamedTuple):
@@ -36,7 +36,7 @@ class Shortcuts(NamedTuple):
 
 # A draw weight of 5, or sharing among 4 positions, lowers the accuracy on analogies.
 LONG_RUN_SHORTCUTS = Shortcuts(draw_weight=2.5, cbow_block=12, sharing=2, reuse=3, least_gradient=0.2)
-LONG_TEXT_SHORTCUTS = LONG_RUN_SHORTCUTS._replace(tree_rows=12)  # on graph walks and clicks that costs 2 to 14%
+LONG_TEXT_SHORTCUTS = LONG_RUN_SHORTCUTS._replace(tree_rows=12)  # on graph walks and clicks that costs up to 14%
 
 
 def weighted_median_count(counts: Array) -> int:
