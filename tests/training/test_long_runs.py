@@ -14,13 +14,13 @@ import pytest
 
 import natmal
 from natmal import FastText, NatmalError, Word2Vec
-from natmal._support.arrays import aligned_copy
 from natmal.kernels.vectors.records import Weights
 from natmal.models.doc2vec import Doc2Vec, TaggedDocument
 from natmal.training import vector_trainer as vectors
+from natmal.training.matrices import aligned_copy
 from natmal.training.plans import Step, plan_step
 from natmal.training.touched_rows import train_on_copies
-from natmal.training.worker import no_hot_rows, train_on
+from natmal.training.worker import Worker
 from natmal.vectors import training_run
 
 MODES = {
@@ -54,7 +54,7 @@ def test_a_batch_on_copies_is_the_batch_on_the_model(topics, kind, mode):
     with ExitStack() as stack:
         weights = training_run.lend_weights(state, tables, False, stack)
         expected = Weights(*map(aligned_copy, weights))
-        outcome = train_on(plan_step(data.corpus, tables, objective, step), expected, tables, no_hot_rows(16), stop)
+        outcome = Worker(expected, tables).train(plan_step(data.corpus, tables, objective, step), stop)
 
         assert train_on_copies(plan_step(data.corpus, tables, objective, step), weights, tables, stop) == outcome
         for ours, theirs in zip(weights, expected, strict=True):

@@ -23,13 +23,6 @@ def aligned_zeros(rows: int, columns: int) -> Array:
     return memory[skip : skip + rows * columns].reshape(rows, columns)
 
 
-def aligned_copy(matrix: Array) -> Array:
-    """As the training kernels take it: float32, with zeros that fill each row to whole cache lines."""
-    copy = aligned_zeros(len(matrix), padded(matrix.shape[1]))
-    copy[:, : matrix.shape[1]] = matrix
-    return copy
-
-
 def starts_of(lengths: Array) -> Array:
     """Offsets of runs laid end to end: run i is ``[starts[i], starts[i + 1])``."""
     starts = np.zeros(len(lengths) + 1, np.int64)

@@ -1,5 +1,6 @@
 """Running work on several threads."""
 
+import contextlib
 import itertools
 import os
 from collections import deque
@@ -44,7 +45,8 @@ def slices_for_cores(start: int, stop: int, divide: bool = True, most: int = MOS
 def result_of(future: Future[Result]) -> Result:
     """Wait in short spells: an endless wait does not see Ctrl-C on Windows."""
     while not future.done():
-        wait([future], timeout=0.1)
+        with contextlib.suppress(TimeoutError):
+            future.exception(timeout=0.1)
     return future.result()
 
 

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from natmal._support.arrays import Array, aligned_copy
+from natmal._support.arrays import Array
 from natmal._support.parallel import ordered_map
 from natmal._support.progress import Advance
 from natmal.kernels.vectors.records import Factor
 from natmal.training.cooccurrences import Cooccurrences
+from natmal.training.matrices import aligned_copy
 from natmal.training.worker import Outcome
 
 

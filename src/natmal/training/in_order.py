@@ -11,7 +11,7 @@ from natmal.training.lookup_tables import Tables
 from natmal.training.matrices import fits_kernels
 from natmal.training.plans import Batch, Objective, Step, plan_step
 from natmal.training.touched_rows import train_on_copies
-from natmal.training.worker import Outcome, no_hot_rows, train_on
+from natmal.training.worker import Outcome, Worker
 
 
 class InOrder:
@@ -26,11 +26,12 @@ class InOrder:
     def run(self, steps: Sequence[Step], done: Callable[[Step, Outcome], None]) -> None:
         weights, tables, stop = self._weights, self._tables, np.zeros(1, np.int32)
         in_place = all(map(fits_kernels, weights))
+        worker = Worker(weights, tables)
 
         def train(planned: tuple[Step, Batch]) -> None:
             step, batch = planned
             if in_place:
-                done(step, train_on(batch, weights, tables, no_hot_rows(weights.inputs.shape[1]), stop))
+                done(step, worker.train(batch, stop))
             else:
                 done(step, train_on_copies(batch, weights, tables, stop))
 

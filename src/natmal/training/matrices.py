@@ -33,6 +33,13 @@ def _copy(target: Array, source: Array) -> None:
     list(ordered_map(lambda rows: np.copyto(target[rows], source[rows]), parts))
 
 
+def aligned_copy(matrix: Array) -> Array:
+    """As the training kernels take it: float32, with zeros that fill each row to whole cache lines."""
+    copy = aligned_zeros(len(matrix), padded(matrix.shape[1]))
+    _copy(copy[:, : matrix.shape[1]], matrix)
+    return copy
+
+
 @contextmanager
 def lent(owner: object, name: str, any_width: bool) -> Iterator[Array]:
     """Yield ``owner.name`` as float32 rows that fill whole cache lines, or with ``any_width`` as they are.
@@ -45,8 +52,7 @@ def lent(owner: object, name: str, any_width: bool) -> Iterator[Array]:
         yield matrix
         return
     columns, original = matrix.shape[1], weakref.ref(matrix)
-    wide = aligned_zeros(len(matrix), padded(columns))
-    _copy(wide[:, :columns], matrix)
+    wide = aligned_copy(matrix)
     del matrix
     setattr(owner, name, wide[:, :columns])
     try:

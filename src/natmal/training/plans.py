@@ -112,10 +112,9 @@ def _overshoot(words: Array, mean_neighbours: float, rate: float) -> float:
 
     All of a block's updates are worked out from the same old values, so those of a repeated word add up.
     """
-    sampled_blocks = min(len(words), _REPEAT_SAMPLE) // _SKIPGRAM_BLOCK
-    blocks = words[: sampled_blocks * _SKIPGRAM_BLOCK].reshape(-1, _SKIPGRAM_BLOCK)
-    equal_pairs = np.count_nonzero(blocks[:, :, None] == blocks[:, None]) - blocks.size
-    repeats = equal_pairs / max(blocks.size, 1)
+    from natmal.kernels.vectors.sampling import mean_repeats
+
+    repeats = mean_repeats(words[:_REPEAT_SAMPLE], _SKIPGRAM_BLOCK)
     step = rate * (1 + repeats * (1 + mean_neighbours / _SKIPGRAM_BLOCK))
     return max(step / _SAFE_RATE, 1.0)
 
@@ -140,10 +139,12 @@ def _block_size(objective: Objective, words: int, overshoot: float) -> int:
     return max(1, min(round(usual / overshoot), words // _WORDS_FOR_A_POSITION))
 
 
-def _plan(objective: Objective, windows: Windows, reach: int, words: int, rates: tuple[float, float]) -> Plan:
+def _plan(
+    objective: Objective, windows: Windows, reach: int, pairs: int, words: int, rates: tuple[float, float]
+) -> Plan:
     overshoot, skipgram_draws = 1.0, 0
     if objective.skipgram and not objective.softmax:
-        mean_neighbours = windows.coverage.sum() / max(len(windows.words), 1)
+        mean_neighbours = pairs / max(len(windows.words), 1)
         overshoot = _overshoot(windows.words, mean_neighbours, max(rates))
         skipgram_draws = _skipgram_draws(objective, reach, mean_neighbours, overshoot)
     block = _block_size(objective, words, overshoot)
@@ -185,10 +186,9 @@ def plan_tokens(tokens: Array, tags: Tags, tables: Tables, objective: Objective,
     window = min(objective.window, 2**31)
     positions, reach = plan_windows(tokens, tables.lookup, window, objective.shrink, window_seed, room)
     windows = Windows(*(column[:positions] for column in room))
-    if objective.skipgram:
-        count_coverage(windows.first, windows.last, room.coverage[: positions + 1])
+    pairs = count_coverage(windows.first, windows.last, room.coverage[: positions + 1]) if objective.skipgram else 0
 
-    plan = _plan(objective, windows, reach, tables.words, step.rates)
+    plan = _plan(objective, windows, reach, pairs, tables.words, step.rates)
     negatives = np.empty(positions // plan.block * plan.new_draws + plan.block_draws + 1, np.int32)
     draw_negatives(negatives, tables.alias, negative_seed)
     return Batch(windows, negatives[:-1], tags, plan, objective)

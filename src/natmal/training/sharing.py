@@ -1,6 +1,6 @@
 """Threads that train the same matrices at once, without locks."""
 
-import queue
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from natmal.kernels.vectors.records import Weights
 from natmal.training.lookup_tables import Tables
 from natmal.training.merging import damping, update_frequencies
 from natmal.training.plans import Objective, Step, plan_step
-from natmal.training.worker import MOST_HOT_ROWS, HotRows, Outcome, no_hot_rows, row_copies, train_on
+from natmal.training.worker import MOST_HOT_ROWS, HotRows, Outcome, Worker, row_copies
 
 _WORTH_COPIES = 1_000_000  # tokens
 _SHORTEST_PERIOD = 512  # positions
@@ -30,44 +30,45 @@ class SharedRows:
         # The more threads and the less text, the sooner their copies must be merged.
         period = min(2 * objective.merge_period, corpus.size // 200) // workers
         self._objective = replace(objective, merge_period=max(period, _SHORTEST_PERIOD))
-        self._corpus, self._weights, self._tables, self._workers = corpus, weights, tables, workers
-        self._free_copies: queue.SimpleQueue[HotRows] = queue.SimpleQueue()
-        for copies in self._hot_rows(rate):
-            self._free_copies.put(copies)
+        self._corpus, self._tables = corpus, tables
+        if workers == 1 or corpus.size < _WORTH_COPIES or objective.concatenated_tags:
+            self._workers = [Worker(weights, tables) for _ in range(workers)]
+        else:
+            hot_rows = self._hot_rows(workers, weights.inputs.shape[1], rate)
+            self._workers = [Worker(weights, tables, copies) for copies in hot_rows]
 
-    def _hot_rows(self, rate: float) -> list[HotRows]:
+    def _hot_rows(self, workers: int, width: int, rate: float) -> list[HotRows]:
         """Room for each thread's copies."""
-        objective, tables, width = self._objective, self._tables, self._weights.inputs.shape[1]
-        if self._workers == 1 or self._corpus.size < _WORTH_COPIES or objective.concatenated_tags:
-            return [no_hot_rows(width)] * self._workers
+        objective, tables = self._objective, self._tables
         count = min(objective.merge_period // 8, tables.words // 16, _HOT_BYTES // (4 * width), MOST_HOT_ROWS)
         words, nodes = update_frequencies(self._corpus.counts, tables, objective)
 
         def damping_of(frequencies: Array, used: object) -> Array:
             convergence = frequencies[: count if used else 0] * np.float32(objective.merge_period * rate * _CURVATURE)
-            return damping(convergence, self._workers)
+            return damping(convergence, workers)
 
         inputs = damping_of(words, tables.one_row_per_word and objective.window)
         outputs = damping_of(words, objective.negative)
         tree = damping_of(nodes, tables.depth)
         return [
-            (row_copies(inputs, width), row_copies(outputs, width), row_copies(tree, width))
-            for _ in range(self._workers)
+            (row_copies(inputs, width), row_copies(outputs, width), row_copies(tree, width)) for _ in range(workers)
         ]
 
     def run(self, steps: Sequence[Step], done: Callable[[Step, Outcome], None]) -> None:
+        """Each thread takes its next step by itself, and the caller's sleeps until all are done."""
         stop = np.zeros(1, np.int32)
+        waiting = deque([*steps, *[None] * len(self._workers)])  # an end mark for each thread
 
-        def train(step: Step) -> None:
-            batch = plan_step(self._corpus, self._tables, self._objective, step)
-            copies = self._free_copies.get()  # a batch ends with a merge, so any thread may take them next
+        def train(worker: Worker) -> None:
             try:
-                outcome = train_on(batch, self._weights, self._tables, copies, stop)
-            finally:
-                self._free_copies.put(copies)
-            done(step, outcome)
+                while not stop[0] and (step := waiting.popleft()):
+                    batch = plan_step(self._corpus, self._tables, self._objective, step)
+                    done(step, worker.train(batch, stop))
+            except BaseException:
+                stop[0] = 1
+                raise
 
-        list(ordered_map(train, steps, self._workers, stop))
+        list(ordered_map(train, self._workers, len(self._workers), stop))
 
     def release(self) -> None:
         """The matrices are always current."""

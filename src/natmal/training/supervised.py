@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from natmal._support.arrays import Array, aligned_copy, aligned_zeros, owners, padded, spans
+from natmal._support.arrays import Array, aligned_zeros, owners, padded, spans
 from natmal._support.cores import usable_cores
 from natmal._support.memory import check_memory
 from natmal._support.parallel import ordered_map, slices_for_cores, worker_count
@@ -22,6 +22,7 @@ from natmal.errors import TrainingError
 from natmal.formats.fasttext_files import HIERARCHICAL, ONE_VS_ALL, SAMPLED, SOFTMAX
 from natmal.kernels.vectors.records import OVERRUN, QUEUE_LENGTH, SCORE_LANES, TILE, Pairs, Paths, WordCache, Workspace
 from natmal.training.lookup_tables import NO_PATHS
+from natmal.training.matrices import aligned_copy
 from natmal.training.worker import make_scores
 from natmal.vocab.distributions import alias_table, noise_distribution
 from natmal.vocab.tree import Tree

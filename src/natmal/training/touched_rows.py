@@ -5,11 +5,12 @@ The kernels need padded rows, and padding all of a large model would take longer
 
 import numpy as np
 
-from natmal._support.arrays import Array, aligned_copy, spans
+from natmal._support.arrays import Array, spans
 from natmal.kernels.vectors.records import OVERRUN, Bags, Paths, Weights
 from natmal.training.lookup_tables import Tables
+from natmal.training.matrices import aligned_copy
 from natmal.training.plans import Batch
-from natmal.training.worker import Outcome, no_hot_rows, train_on
+from natmal.training.worker import Outcome, Worker
 
 _NO_ROWS = np.zeros(0, np.int32)
 
@@ -53,7 +54,7 @@ def train_on_copies(batch: Batch, weights: Weights, tables: Tables, stop: Array)
     touched = Weights(inputs, outputs, nodes, tags)
     copies = Weights(*(aligned_copy(matrix.take(rows, 0)) for matrix, rows in zip(weights, touched, strict=True)))
     tables = tables._replace(bags=bags, paths=paths)
-    outcome = train_on(batch, copies, tables, no_hot_rows(copies.inputs.shape[1]), stop)
+    outcome = Worker(copies, tables).train(batch, stop)
     for matrix, rows, trained in zip(weights, touched, copies, strict=True):
         matrix[rows] = trained[:, : matrix.shape[1]]
     return outcome

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from natmal._support.arrays import Array, aligned_zeros
 from natmal.kernels.vectors.records import (
@@ -22,9 +23,10 @@ from natmal.kernels.vectors.records import (
     Workspace,
 )
 from natmal.training.lookup_tables import Tables
-from natmal.training.plans import Batch
+from natmal.training.plans import Batch, Objective
 
 MOST_HOT_ROWS = 1024
+_MARGIN = 32  # items, of four bytes or more; processors fetch cache lines in pairs
 HotRows = tuple[RowCopies, RowCopies, RowCopies]  # of the inputs, the outputs and the tree
 
 
@@ -46,7 +48,7 @@ def row_copies(damping: Array, width: int) -> RowCopies:
     return RowCopies(aligned_zeros(len(damping), width), aligned_zeros(len(damping), width), damping)
 
 
-def no_hot_rows(width: int) -> HotRows:
+def _no_hot_rows(width: int) -> HotRows:
     none = row_copies(np.zeros(0, np.float32), width)
     return none, none, none
 
@@ -55,44 +57,59 @@ def make_scores(pairs: int) -> Scores:
     return Scores(aligned_zeros(1, pairs + OVERRUN)[0], aligned_zeros(1, pairs + OVERRUN)[0])
 
 
+def _scratch(length: int, dtype: DTypeLike) -> Array:
+    """Zeros with a margin at either end, so that no cache line holds the scratch arrays of two threads."""
+    return np.zeros(length + 2 * _MARGIN, dtype)[_MARGIN:-_MARGIN]
+
+
 def _word_cache(inputs: Array, tables: Tables, slots: int) -> WordCache:
     slots, words, width = (0, 0, inputs.shape[1]) if tables.one_row_per_word else (slots, tables.words, inputs.shape[1])
+    free = _scratch(1 + slots, np.int32)
+    free[1:] = np.arange(slots)
     return WordCache(
         vectors=inputs if tables.one_row_per_word else aligned_zeros(slots, width),
         on_entry=aligned_zeros(slots, width),
-        slot_of_word=np.empty(words, np.int32),
-        users=np.zeros(words, np.int32),
-        free=np.concatenate([[0], np.arange(slots)], dtype=np.int32),
+        slot_of_word=_scratch(words, np.int32),
+        users=_scratch(words, np.int32),
+        free=free,
     )
 
 
-def _workspace(batch: Batch, weights: Weights, tables: Tables) -> Workspace:
-    plan, width = batch.plan, weights.inputs.shape[1]
-    classes = len(weights.outputs) if batch.objective.softmax else 0
-    most_targets = max(1 + plan.cbow_draws, tables.depth, 2 * plan.reach if classes else 0)
-    pairs = max(plan.block * most_targets, 2 * STALE_PAIRS) + OVERRUN
-    examples = max(plan.block, STALE_PAIRS) + OVERRUN
+class _Capacity(NamedTuple):
+    """The largest batches that a workspace serves."""
+
+    positions: int = 0
+    block: int = 0
+    reach: int = 0
+
+
+def _workspace(capacity: _Capacity, objective: Objective, weights: Weights, tables: Tables) -> Workspace:
+    (positions, block, reach), width = capacity, weights.inputs.shape[1]
+    classes = len(weights.outputs) if objective.softmax else 0
+    most_targets = max(1 + objective.negative, tables.depth, 2 * reach if classes else 0)
+    pairs = max(block * most_targets, 2 * STALE_PAIRS) + OVERRUN
+    examples = max(block, STALE_PAIRS) + OVERRUN
     tiles = math.ceil(max(classes, tables.depth, 1) / TILE)
-    dense_scores = tiles * plan.block * SCORE_LANES
-    word_at = np.concatenate([batch.windows.words, np.zeros(OVERRUN + plan.block, np.int32)])
+    dense_scores = tiles * block * SCORE_LANES
+    word_at = np.zeros(positions + OVERRUN + block, np.int32)
     return Workspace(
         word_at=word_at,
         slot_at=word_at if tables.one_row_per_word else np.zeros_like(word_at),
-        size_at=np.ones(len(word_at) if batch.objective.cbow or not tables.one_row_per_word else 0, np.float32),
-        cache=_word_cache(weights.inputs, tables, 2 * plan.reach + plan.block + 1),
-        hidden=aligned_zeros(plan.block, width),
-        grads=aligned_zeros(plan.block, width),
-        grad_scales=np.zeros(plan.block, np.float32),
-        tag_first=np.zeros(plan.block, np.int64),
-        tag_last=np.zeros(plan.block, np.int64),
+        size_at=np.ones(len(word_at) if objective.cbow or not tables.one_row_per_word else 0, np.float32),
+        cache=_word_cache(weights.inputs, tables, 2 * reach + block + 1),
+        hidden=aligned_zeros(block, width),
+        grads=aligned_zeros(block, width),
+        grad_scales=_scratch(block, np.float32),
+        tag_first=_scratch(block, np.int64),
+        tag_last=_scratch(block, np.int64),
         pairs=Pairs(
-            rows=np.zeros(examples, np.int32),
-            starts=np.zeros(examples + 1, np.int64),
-            targets=np.zeros(pairs, np.int32),
+            rows=_scratch(examples, np.int32),
+            starts=_scratch(examples + 1, np.int64),
+            targets=_scratch(pairs, np.int32),
         ),
         scores=make_scores(max(pairs, dense_scores)),
-        queue=np.zeros(3 + QUEUE_LENGTH, np.int64),
-        in_order=np.arange(max(classes, plan.block, MOST_HOT_ROWS), dtype=np.int32),
+        queue=_scratch(3 + QUEUE_LENGTH, np.int64),
+        in_order=np.arange(max(classes, block, MOST_HOT_ROWS), dtype=np.int32),
         ones=np.ones(1, np.float32),
     )
 
@@ -125,29 +142,47 @@ def _train_concatenated(batch: Batch, weights: Weights, tables: Tables, stop: Ar
     return Outcome(loss, predictions, len(batch.windows.words))
 
 
-def train_on(batch: Batch, weights: Weights, tables: Tables, hot: HotRows, stop: Array) -> Outcome:
-    from natmal.kernels.vectors.train import train_batch
+class Worker:
+    """Trains on one batch after another, all with the same objective. It keeps its scratch space between them."""
 
-    objective = batch.objective
-    if objective.concatenated_tags:
-        return _train_concatenated(batch, weights, tables, stop)
-    loss, predictions = train_batch(
-        batch.windows,
-        batch.negatives,
-        batch.tags,
-        weights.inputs,
-        weights.outputs,
-        weights.tree,
-        None if tables.documents is None else weights.documents,
-        tables.bags,
-        tables.paths,
-        hot,
-        batch.plan,
-        _workspace(batch, weights, tables),
-        stop,
-        _switch(not tables.one_row_per_word),
-        _switch(objective.skipgram),
-        _switch(objective.cbow),
-        (_switch(objective.negative), _switch(tables.depth), _switch(objective.softmax)),
-    )
-    return Outcome(loss, predictions, len(batch.windows.words))
+    def __init__(self, weights: Weights, tables: Tables, hot: HotRows | None = None) -> None:
+        self._weights, self._tables = weights, tables
+        self._hot = hot or _no_hot_rows(weights.inputs.shape[1])
+        self._capacity = _Capacity()
+
+    def _space_for(self, batch: Batch) -> Workspace:
+        positions, plan = len(batch.windows.words), batch.plan
+        needed = _Capacity(1 << positions.bit_length(), plan.block, plan.reach)
+        capacity = _Capacity(*map(max, needed, self._capacity))
+        if capacity != self._capacity:
+            self._space = _workspace(capacity, batch.objective, self._weights, self._tables)
+            self._capacity = capacity
+        return self._space
+
+    def train(self, batch: Batch, stop: Array) -> Outcome:
+        """A non-zero ``stop[0]`` ends the batch early."""
+        from natmal.kernels.vectors.train import train_batch
+
+        objective, weights, tables = batch.objective, self._weights, self._tables
+        if objective.concatenated_tags:
+            return _train_concatenated(batch, weights, tables, stop)
+        loss, predictions = train_batch(
+            batch.windows,
+            batch.negatives,
+            batch.tags,
+            weights.inputs,
+            weights.outputs,
+            weights.tree,
+            None if tables.documents is None else weights.documents,
+            tables.bags,
+            tables.paths,
+            self._hot,
+            batch.plan,
+            self._space_for(batch),
+            stop,
+            _switch(not tables.one_row_per_word),
+            _switch(objective.skipgram),
+            _switch(objective.cbow),
+            (_switch(objective.negative), _switch(tables.depth), _switch(objective.softmax)),
+        )
+        return Outcome(loss, predictions, len(batch.windows.words))

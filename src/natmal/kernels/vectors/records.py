@@ -129,7 +129,7 @@ class WordCache(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """One thread's scratch space for a batch."""
+    """One thread's scratch space, which serves one batch after another."""
 
     word_at: Array  # int32, per position, with spare items
     slot_at: Array  # int32: the word's row in cache.vectors

@@ -56,17 +56,30 @@ def plan_windows(
 
 
 @kernel
-def count_coverage(first: Array, last: Array, coverage: Array) -> None:
-    """For each position, count the other windows that hold it. ``coverage`` has one spare item."""
+def count_coverage(first: Array, last: Array, coverage: Array) -> int:
+    """For each position, count the other windows that hold it; return the sum. ``coverage`` has one spare item."""
     coverage[:] = 0
     for start in first:
         coverage[np.uint32(start)] += 1
     for end in last:
         coverage[np.uint32(end + 1)] -= 1
-    open_windows = 0
+    open_windows = total = 0
     for position in range(len(first)):
         open_windows += coverage[position]
         coverage[position] = open_windows - 1
+        total += open_windows - 1
+    return total
+
+
+@kernel
+def mean_repeats(words: Array, block: int) -> float:
+    """How many of the other positions in its block have a position's word, on average over the whole blocks."""
+    positions = len(words) // block * block
+    equal_pairs = 0
+    for position in range(positions):
+        for earlier in range(position - position % block, position):
+            equal_pairs += words[earlier] == words[position]
+    return 2 * equal_pairs / max(positions, 1)
 
 
 @kernel

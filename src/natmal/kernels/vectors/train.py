@@ -56,6 +56,8 @@ def train_batch(
     hot_inputs, hot_outputs, hot_tree = hot
     matrices = (space.cache.vectors, hot_inputs.rows), (outputs, hot_outputs.rows), (tree, hot_tree.rows)
     positions, queue = len(windows.words), space.queue
+    for position in range(positions):
+        space.word_at[position] = windows.words[position]
     rate_step = (plan.last_rate - plan.first_rate) / max(positions, 1)
     loss, predictions = 0.0, 0
     admitted = released = blocks = next_merge = 0
