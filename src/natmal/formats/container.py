@@ -24,6 +24,7 @@ _DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "I64": "<i8", "I32": "<i4",
 _DTYPES |= {"U64": "<u8", "U32": "<u4", "U16": "<u2", "U8": "u1", "BOOL": "?"}
 _DTYPE_NAMES = {np.dtype(code): name for name, code in _DTYPES.items()}
 _ALIGNMENT = 64  # bytes: a cache line
+_ITEMS_AT_A_TIME = 1024  # of a list, so that their copies stay in the processor's cache
 
 
 def _plain(value: Any) -> Any:
@@ -32,15 +33,23 @@ def _plain(value: Any) -> Any:
     raise InputError(f"A model file cannot hold {value!r:.60}: only numbers, strings and lists of them")
 
 
-def _as_json(items: list[Any]) -> Array:
-    """Words seldom need an escape, and joining them takes a fifth of the encoder's time."""
+def _json_items(items: list[Any]) -> bytes:
+    """A list's JSON without its brackets. Strings are joined and then escaped, in a fraction of the encoder's time."""
     with suppress(TypeError):  # not all are strings
-        text = np.frombuffer(('["' + '","'.join(items) + '"]').encode(errors="surrogatepass"), np.uint8)
-        needing_escapes = (text < ord(" ")) | (text == ord("\\")) | (text == ord('"'))
-        if np.count_nonzero(needing_escapes) == 2 * len(items):  # only the quotes that were just added
-            return text
+        text = "\0".join(items).encode(errors="surrogatepass")
+        control_characters = np.count_nonzero(np.frombuffer(text, np.uint8) < ord(" "))
+        if control_characters == len(items) - 1:  # only those that were just added
+            return b'"%b"' % text.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\0", b'","')
     written = json.dumps(items, ensure_ascii=False, separators=(",", ":"), default=_plain)
-    return np.frombuffer(written.encode(errors="surrogatepass"), np.uint8)
+    return written[1:-1].encode(errors="surrogatepass")
+
+
+def _as_json(items: list[Any]) -> Array:
+    text = bytearray(b"[")
+    for first in range(0, len(items), _ITEMS_AT_A_TIME):
+        text += b"," * bool(first) + _json_items(items[first : first + _ITEMS_AT_A_TIME])
+    text += b"]"
+    return np.frombuffer(text, np.uint8)
 
 
 def _as_array(value: Array | list[Any]) -> Array:
