@@ -9,6 +9,7 @@ import pytest
 import natmal
 from natmal import Documents
 from natmal.documents import embedding_files, ngram_index
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.documents.text_terms import blank_buckets
 from natmal.errors import ArgumentError, FormatError, InputError, NatmalError, WrongModelError
 from natmal.formats import container
@@ -28,17 +29,19 @@ def documents(reviews):
 
 def test_overlaps_follow_their_formula(reviews, monkeypatch):
     def terms(text):
-        return set(index.terms.batches([text], 1)[0].features.tolist()) - set(blank_buckets().tolist())
+        return set(index.terms.batches(EncodedTexts([text]), 1)[0].features.tolist()) - set(blank_buckets().tolist())
 
     def weight(some):
         return sum(np.log((len(sets) + 1) / (sum(term in each for each in sets) + 0.5)) for term in some)
 
     monkeypatch.setattr(ngram_index, "_TEXTS_WORTH_THREADS", 0)
-    index = ngram_index.NgramIndex.of(reviews[:41], Auto(), 2)
+    index = ngram_index.NgramIndex.of(EncodedTexts(reviews[:41]), Auto(), 2)
     sets, query = [terms(text) for text in reviews[:41]], "배우 연기가 뷁스럽다"
     expected = [weight(terms(query) & each) / weight(terms(query)) ** 0.72 / weight(each) ** 0.28 for each in sets]
     for on_threads in (False, True):
-        assert index.overlaps(index.features_of([query], 1)[0], on_threads) == pytest.approx(expected, abs=1e-5)
+        assert index.overlaps(index.features_of(EncodedTexts([query]), 1)[0], on_threads) == pytest.approx(
+            expected, abs=1e-5
+        )
 
 
 @pytest.mark.parametrize("top", [1, 2, 7, 500])

@@ -189,7 +189,7 @@ class Counting(Auto):
 @pytest.mark.parametrize("own", [Shouting(), Counting("%")])
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_subclass_is_never_replaced_by_its_parent(own, workers, reviews, write, tmp_path, monkeypatch):
-    monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 500)
     expected, source = (
         [own(text) for text in reviews],
         natmal.TextSource(write("a.txt", "\n".join(reviews)), prose=True),
@@ -233,7 +233,7 @@ def test_a_registered_tokenizer_is_saved_by_its_name(own, options, reviews, tmp_
 
 @pytest.mark.parametrize("name", ["mecab", "auto"])
 def test_tokenise_from_many_threads_and_after_a_fork(name, reviews, monkeypatch):
-    monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 500)
     tokenizer = make_tokenizer(name)
     expected = [tokenizer(text) for text in reviews]
     with ThreadPoolExecutor(8) as pool:
@@ -246,7 +246,7 @@ def test_tokenise_from_many_threads_and_after_a_fork(name, reviews, monkeypatch)
 
 
 def test_kiwis_own_threads_give_the_same_tokens(reviews, monkeypatch, recwarn):
-    monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 500)
     kiwi, texts = (
         Kiwi(tags=True, keep=["n", "S"], drop="NNB", user_words=[("갓띵작", "NNG")]),
         [*reviews[:40], "", "갓띵작👍🏻이다"],

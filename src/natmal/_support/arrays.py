@@ -42,15 +42,6 @@ def owners(starts: Array) -> Array:
     return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
 
 
-def interleaved(first: tuple[Array, Array], second: tuple[Array, Array]) -> tuple[Array, Array]:
-    """Two sets of runs as one, each run of the first followed by that of the second."""
-    (starts, items), (other_starts, other_items) = first, second
-    both = np.empty(len(items) + len(other_items), items.dtype)
-    both[np.arange(len(items)) + np.repeat(other_starts[:-1], np.diff(starts))] = items
-    both[np.arange(len(other_items)) + np.repeat(starts[1:], np.diff(other_starts))] = other_items
-    return starts + other_starts, both
-
-
 def packed(runs: list[bytes]) -> tuple[Array, Array]:
     """Byte strings as one array, and their starts."""
     return np.frombuffer(b"".join(runs), np.uint8), starts_of(np.fromiter(map(len, runs), np.int64, len(runs)))

@@ -6,9 +6,10 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from natmal.documents.sampling import distinct_sample, stable_order
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.text import Auto, Mecab, Tokenizer, find_words
-from natmal.text.identifiers import mask
+from natmal.text.blocks import lines_in
+from natmal.text.identifiers import mask_block
 from natmal.text.learning import learned
 from natmal.text.masked import masked, unmasked
 from natmal.text.morpheme_options import MorphemeTokenizer
@@ -20,10 +21,10 @@ CONTENT_TAGS = ("NNG", "NNP", "VV", "VA", "XR", "SL", "SH")
 _CHARACTERS_FOR_NEW_WORDS, _USES_OF_A_NEW_WORD = 2_000_000, 8
 
 
-def _new_words(texts: Sequence[str], tokenizer: Auto) -> list[str]:
+def _new_words(texts: EncodedTexts, tokenizer: Auto, seed: int) -> list[str]:
     """The surest of the texts' nouns that the dictionary lacks. A file holds them, so enough texts must have each."""
-    sample = distinct_sample(texts, stable_order(texts, 0), _CHARACTERS_FOR_NEW_WORDS)
-    lines = list(dict.fromkeys(mask(text).replace("\n", " ") for text in sample))
+    sample = EncodedTexts(texts.sample(_CHARACTERS_FOR_NEW_WORDS, seed))
+    lines = list(dict.fromkeys(lines_in(map(mask_block, sample.blocks))))
     joined = "\n".join(lines)
 
     def is_common(word: str) -> bool:
@@ -35,10 +36,11 @@ def _new_words(texts: Sequence[str], tokenizer: Auto) -> list[str]:
     ]
 
 
-def fitted_to(texts: Sequence[str], tokenizer: Tokenizer, workers: int) -> Tokenizer:
+def fitted_to(texts: EncodedTexts, tokenizer: Tokenizer, seed: int, workers: int) -> Tokenizer:
     """The tokenizer, once it has learned from the texts whatever it can."""
     if type(tokenizer) is Auto:
-        return dataclasses.replace(tokenizer, user_words=[*tokenizer.user_words, *_new_words(texts, tokenizer)])
+        new_words = _new_words(texts, tokenizer, seed)
+        return dataclasses.replace(tokenizer, user_words=[*tokenizer.user_words, *new_words])
     return unmasked(learned(masked(tokenizer), texts, workers))
 
 

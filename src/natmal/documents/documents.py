@@ -13,6 +13,7 @@ from natmal._support.parallel import worker_count
 from natmal._support.progress import note
 from natmal.documents.content_words import fitted_to, spelling_tokenizer
 from natmal.documents.duplicates import duplicate_groups
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.documents.groups import name_of
 from natmal.documents.keyword_table import KeywordTable
 from natmal.documents.keywords import Keyword, common_keywords, group_keywords, trends
@@ -157,16 +158,20 @@ class Documents(Saveable):
         """The tokenizer, with whatever it has learned from the texts."""
         with self._lock:
             if self._made_tokenizer is None:
-                self._made_tokenizer = fitted_to(self.sheet.visible, self._given_tokenizer, worker_count(self.workers))
+                self._made_tokenizer = fitted_to(self.sheet.visible, self._given_tokenizer, self.seed, self._threads)
             return self._made_tokenizer
+
+    @property
+    def _threads(self) -> int:
+        return worker_count(self.workers)
 
     def _dense(self) -> tuple[Space, Array]:
         with self._lock:
             if self._made_dense is None:
                 texts, given = self.sheet.visible, (self._given_vectors, self._given_encoder)
-                encoders = choose_encoders(texts, self.tokenizer, *given, self.seed, worker_count(self.workers))
-                space, (vectors, self._made_strengths) = Space.fit(self.tokenizer, encoders, texts, self.device)
-                self._made_dense = space, vectors
+                encoders = choose_encoders(texts, self.tokenizer, *given, self.seed, self._threads)
+                space, embedded = Space.fit(self.tokenizer, encoders, texts, self.device, self._threads)
+                self._made_dense, self._made_strengths = (space, embedded.vectors), embedded.strengths
                 self._given_vectors = None
             return self._made_dense
 
@@ -176,13 +181,13 @@ class Documents(Saveable):
         if not space.knows_strengths:
             return Embedded(vectors, np.ones(len(vectors), np.float32))
         if self._made_strengths is None:
-            self._made_strengths = space.embedded(self.sheet.visible, self.device).strengths
+            self._made_strengths = space.embedded(self.sheet.visible, self.device, self._threads).strengths
         return Embedded(vectors, self._made_strengths)
 
     def _index(self) -> SearchIndex:
         with self._lock:
             if self._made_index is None:
-                ngrams = NgramIndex.of(self.sheet.visible, self.tokenizer, worker_count(self.workers))
+                ngrams = NgramIndex.of(self.sheet.visible, self.tokenizer, self._threads)
                 self._made_index = SearchIndex(self.sheet, ngrams, *self._dense())
             return self._made_index
 
@@ -199,7 +204,7 @@ class Documents(Saveable):
         with self._lock:
             settings = tokenizer or self.tokenizer, checked_stop_words(stop_words)
             if self._made_keywords is None or self._made_keywords[0] != settings:
-                self._made_keywords = settings, KeywordTable(self.sheet.visible, *settings, worker_count(self.workers))
+                self._made_keywords = settings, KeywordTable(self.sheet.visible, *settings, self._threads)
             return self._made_keywords[1]
 
     @property
@@ -225,7 +230,7 @@ class Documents(Saveable):
             >>> int(cosines.argmax())
             0
         """
-        return self._dense()[0].embed(visible_texts(texts), self.device)
+        return self._dense()[0].embed(visible_texts(texts), self.device, self._threads)
 
     def search(self, query: str, top: int = 10, min_score: float = 0.0) -> list[Hit]:
         """Find the texts that are most like a query, by their words, their spelling and their vectors.
@@ -267,7 +272,7 @@ class Documents(Saveable):
         """
         top, min_score = _whole_number(top, "top", 1), _share(min_score, "min_score", 0)
         queries = visible_texts(queries, "queries")
-        return self._index().search(queries, top, min_score, self.device, worker_count(self.workers))
+        return self._index().search(queries, top, min_score, self.device, self._threads)
 
     def _rows_without(self, ids: Iterable[Any]) -> Array:
         assert self.id_column is not None
@@ -278,9 +283,9 @@ class Documents(Saveable):
         """Keep some rows, and put others after them."""
         if not len(rows) and not added:
             raise InputError("That would leave no texts")
-        index, texts = self._index(), added.visible if added else []
-        ngrams = index.ngrams.changed(rows, texts, worker_count(self.workers))
-        vectors = np.concatenate([index.vectors[rows], index.space.embed(texts, self.device)])
+        index, texts = self._index(), added.visible if added else EncodedTexts()
+        ngrams = index.ngrams.changed(rows, texts, self._threads)
+        vectors = np.concatenate([index.vectors[rows], index.space.embed(texts, self.device, self._threads)])
         self.sheet, self._made_keywords = self.sheet.changed(rows, added), None
         self._made_dense, self._made_strengths = (index.space, vectors), None
         self._made_index = SearchIndex(self.sheet, ngrams, index.space, vectors)
@@ -407,7 +412,7 @@ class Documents(Saveable):
                 embedded = self._embedded()
                 found, labels, scores = TopicModel.fit(self._dense()[0], texts, embedded, count, self.seed)
             else:
-                found, embedded = saved.model, saved.model.space.embedded(texts, self.device)
+                found, embedded = saved.model, saved.model.space.embedded(texts, self.device, self._threads)
                 labels, scores = found.assign(embedded)
             table = self.keyword_table(stop_words, found.space.tokenizer)
             topics = summarised(found, self.sheet, embedded.vectors, (labels, scores), table, saved)
@@ -433,7 +438,7 @@ class Documents(Saveable):
         """
         similarity = _share(similarity, "similarity", _LOWEST_SIMILARITY)
         tagger = spelling_tokenizer(self._given_tokenizer)
-        return duplicate_groups(self.sheet.visible, similarity, tagger, worker_count(self.workers))
+        return duplicate_groups(self.sheet.visible, similarity, tagger, self._threads)
 
     def describe(self) -> dict[str, Any]:
         """Sum the index up, as ``natmal info`` does.

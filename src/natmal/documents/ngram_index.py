@@ -6,7 +6,6 @@ n-grams. A cosine would have both powers at a half, and would rank a long text t
 """
 
 import dataclasses
-from collections.abc import Sequence
 from functools import cached_property, reduce
 from typing import Any, Self
 
@@ -14,6 +13,7 @@ import numpy as np
 
 from natmal._support.arrays import Array, starts_of
 from natmal._support.parallel import ordered_map, slices_for_cores
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.documents.text_terms import BUCKETS, Terms, blank_buckets, idf, places_in
 from natmal.formats.record import Record
 from natmal.text import Tokenizer
@@ -65,7 +65,7 @@ class NgramIndex:
     scales: Array  # one over each text's T ** 0.28
 
     @classmethod
-    def of(cls, texts: Sequence[str], tokenizer: Tokenizer, workers: int) -> Self:
+    def of(cls, texts: EncodedTexts, tokenizer: Tokenizer, workers: int) -> Self:
         terms = _terms_of(tokenizer)
         batches = terms.batches(texts, workers)
         is_used = bucket_counts(batches, BUCKETS) > 0
@@ -91,7 +91,7 @@ class NgramIndex:
         content = np.ones(len(self.rows), bool), self.rows, starts_of(lengths)
         return csc_array(content, shape=(len(self.scales), len(buckets)))
 
-    def changed(self, kept_rows: Array, texts: Sequence[str], workers: int) -> Self:
+    def changed(self, kept_rows: Array, texts: EncodedTexts, workers: int) -> Self:
         """The index of some of these rows, followed by new texts. Only those are analysed."""
         from scipy.sparse import vstack
 
@@ -111,7 +111,7 @@ class NgramIndex:
         """Each n-gram's, and last that of an n-gram that no text has."""
         return idf(np.append(np.diff(self.starts), 0), len(self.scales))
 
-    def features_of(self, queries: Sequence[str], workers: int) -> list[Array]:
+    def features_of(self, queries: EncodedTexts, workers: int) -> list[Array]:
         """The numbers of each query's n-grams, with -1 for those that no text has."""
         features = []
         for starts, buckets, _ in self.terms.batches(queries, workers):

@@ -1,13 +1,13 @@
 """Searching texts by their n-grams and their vectors together."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from natmal._support.arrays import Array
 from natmal._support.parallel import ordered_map
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.documents.ngram_index import NgramIndex
 from natmal.documents.sheet import Sheet
 from natmal.documents.space import Space
@@ -72,9 +72,9 @@ class SearchIndex:
     def _hit(self, row: int, score: float) -> Hit:
         return Hit(row, self.sheet.texts[row], score, {name: values[row] for name, values in self.sheet.kept.items()})
 
-    def search(self, queries: Sequence[str], top: int, min_score: float, device: str, workers: int) -> list[list[Hit]]:
+    def search(self, queries: EncodedTexts, top: int, min_score: float, device: str, workers: int) -> list[list[Hit]]:
         features = self.ngrams.features_of(queries, workers)
-        query_vectors = self.space.for_queries().embed(queries, device)
+        query_vectors = self.space.for_queries().embed(queries, device, workers)
         weighted = self.space.weighted_for_search(query_vectors)
         perfect_scores = 1 + np.vecdot(weighted, query_vectors)
         has_idle_threads = workers > 1 and len(queries) <= _QUERIES_AT_A_TIME

@@ -13,6 +13,7 @@ from natmal._support.files import PathLike, is_path
 from natmal._support.json_values import plain
 from natmal._support.progress import note
 from natmal.documents.dates import read_dates
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.documents.groups import Groups, groups_of
 from natmal.documents.periods import periods_of
 from natmal.errors import ArgumentError, InputError
@@ -40,9 +41,9 @@ def strings_of(texts: Iterable[str], what: str) -> list[str]:
     return checked_strings([row if isinstance(row, str) or not is_missing(row) else "" for row in rows])
 
 
-def visible_texts(texts: Iterable[str], what: str = "texts") -> list[str]:
+def visible_texts(texts: Iterable[str], what: str = "texts") -> EncodedTexts:
     """The texts as they are analysed: without HTML."""
-    return MarkupRemover(is_active=True).texts(strings_of(texts, what))
+    return EncodedTexts(MarkupRemover(is_active=True).texts(strings_of(texts, what)))
 
 
 @dataclasses.dataclass(eq=False)
@@ -80,13 +81,13 @@ class Sheet:
         self.kept[name] = [None if is_missing(cell) else plain(cell) for cell in self.column(column)]
 
     @cached_property
-    def visible(self) -> list[str]:
+    def visible(self) -> EncodedTexts:
         """The texts as they are analysed."""
         remover = MarkupRemover(is_active=True)
         texts = remover.texts(self.texts)
         if remover.count:
             note(f"HTML tags and entities are left out of the analysis of {remover.count:,} text(s)")
-        return texts
+        return EncodedTexts(texts)
 
     @cached_property
     def has_text(self) -> Array:

@@ -2,13 +2,14 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from natmal._support.arrays import Array, norms_of, unit
-from natmal.documents.sampling import stable_order
+from natmal._support.arrays import Array
+from natmal.documents.centring import centre, mean_direction
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.documents.term_vectors import TermVectors
 from natmal.encoders import PretrainedEncoder, TextEncoder, WordAverages, encoder_from_record
 from natmal.errors import InputError
@@ -18,6 +19,8 @@ from natmal.text.registry import restore_tokenizer
 
 if TYPE_CHECKING:
     from natmal.models.keyedvectors import KeyedVectors
+
+Encoder = TermVectors | TextEncoder
 
 _TEXTS_AT_A_TIME = 1 << 16
 _FEW_TEXTS = 3000  # up to here, n-grams add to what word vectors can learn
@@ -29,28 +32,31 @@ _PRETRAINED_WEIGHT, _OTHER_WEIGHT = 0.15, 0.07
 
 
 def choose_encoders(
-    texts: Sequence[str],
+    texts: EncodedTexts,
     tokenizer: Tokenizer,
     vectors: "KeyedVectors | None",
     pretrained: PretrainedEncoder | None,
     seed: int,
     workers: int,
-) -> list[TextEncoder]:
+) -> list[Encoder]:
     """Those that the user gave, and whatever the texts are enough to learn."""
-    encoders: list[TextEncoder] = [pretrained] if pretrained else []
+    encoders: list[Encoder] = [pretrained] if pretrained else []
     if vectors is not None:
         return [*encoders, WordAverages.of(vectors, texts, weighted=True)]
-    order = stable_order(texts, seed)
     fewest_tokens = _FEWEST_TOKENS_BESIDE_AN_ENCODER if pretrained else _FEWEST_TOKENS
-    if words := TermVectors.of_words(texts, order, tokenizer, fewest_tokens, seed, workers):
+    if words := TermVectors.of_words(texts, tokenizer, fewest_tokens, seed, workers):
         encoders.append(words)
     if not pretrained and (not words or len(texts) <= _FEW_TEXTS):
-        encoders.append(TermVectors.of_ngrams(texts, order, tokenizer, workers))
+        encoders.append(TermVectors.of_ngrams(texts, tokenizer, seed, workers))
     return encoders
 
 
-def _batches(count: int) -> Iterator[slice]:
-    return (slice(first, first + _TEXTS_AT_A_TIME) for first in range(0, count, _TEXTS_AT_A_TIME))
+def _encode(encoder: TextEncoder, texts: EncodedTexts, out: Array, device: str) -> None:
+    """Write each text's vector, and zeros for a blank one."""
+    for first in range(0, len(texts), _TEXTS_AT_A_TIME):
+        rows = slice(first, first + _TEXTS_AT_A_TIME)
+        out[rows] = encoder.encode(texts[rows], device)
+    out[[row for row, text in enumerate(texts) if not text.strip()]] = 0
 
 
 class Embedded(NamedTuple):
@@ -65,54 +71,48 @@ class Space:
     """Turns any text into a vector of length one, or into zeros if no encoder knows anything in it."""
 
     tokenizer: Tokenizer
-    encoders: list[TextEncoder]
+    encoders: list[Encoder]
     mean: Array
 
     @classmethod
     def fit(
-        cls, tokenizer: Tokenizer, encoders: list[TextEncoder], texts: Sequence[str], device: str
+        cls, tokenizer: Tokenizer, encoders: list[Encoder], texts: EncodedTexts, device: str, workers: int
     ) -> tuple[Self, Embedded]:
         """The space that is centred on these texts, and their vectors in it."""
         space = cls(tokenizer, encoders, np.zeros(sum(encoder.size for encoder in encoders), np.float32))
-        vectors, strengths = space._encoded(texts, device)
+        vectors = space._encoded(texts, device, workers)
         for encoder, columns in space._blocks():
-            known = np.count_nonzero(vectors[:, columns].any(axis=1))
-            if not known and isinstance(encoder, WordAverages) and any(map(str.strip, texts)):
+            space.mean[columns] = mean_direction(vectors[:, columns], workers)
+            if isinstance(encoder, WordAverages) and not space.mean[columns].any() and any(map(str.strip, texts)):
                 raise InputError("The word vectors have none of these texts' words. Give others, or none")
-            # Dividing by one more leaves a lone text, or identical ones, a direction.
-            space.mean[columns] = vectors[:, columns].sum(axis=0, dtype=np.float64) / (known + 1)
-        return space, Embedded(space._centred(vectors), strengths)
+        return space, space._centred(vectors, workers)
 
-    def _blocks(self) -> Iterator[tuple[TextEncoder, slice]]:
+    def _blocks(self) -> Iterator[tuple[Encoder, slice]]:
         bounds = itertools.accumulate((encoder.size for encoder in self.encoders), initial=0)
         return zip(self.encoders, itertools.starmap(slice, itertools.pairwise(bounds)), strict=True)
 
-    def _encoded(self, texts: Sequence[str], device: str) -> Embedded:
-        vectors, strengths = np.empty((len(texts), len(self.mean)), np.float32), np.ones(len(texts), np.float32)
-        for rows in _batches(len(texts)):
-            for encoder, columns in self._blocks():
-                encoded = encoder.encode(texts[rows], device)
-                vectors[rows, columns] = unit(encoded)
-                if self.knows_strengths:
-                    strengths[rows] = norms_of(encoded)
-        vectors[[row for row, text in enumerate(texts) if not text.strip()]] = 0
-        return Embedded(vectors, strengths)
-
-    def _centred(self, vectors: Array) -> Array:
-        """In place. What all texts have in common says nothing about any of them."""
-        for rows in _batches(len(vectors)):
-            for _, columns in self._blocks():
-                block = vectors[rows, columns]
-                vectors[rows, columns] = unit(block - self.mean[columns]) * block.any(axis=1, keepdims=True)
-            vectors[rows] = unit(vectors[rows])
+    def _encoded(self, texts: EncodedTexts, device: str, workers: int) -> Array:
+        vectors = np.empty((len(texts), len(self.mean)), np.float32)
+        for encoder, columns in self._blocks():
+            if isinstance(encoder, TermVectors):
+                encoder.write_sums(texts, vectors[:, columns], workers)
+            else:
+                _encode(encoder, texts, vectors[:, columns], device)
         return vectors
 
-    def embed(self, texts: Sequence[str], device: str) -> Array:
-        return self.embedded(texts, device).vectors
+    def _centred(self, vectors: Array, workers: int) -> Embedded:
+        """In place."""
+        lengths = [centre(vectors[:, columns], self.mean[columns], workers) for _, columns in self._blocks()]
+        if len(lengths) > 1:
+            known_blocks = np.count_nonzero(lengths, axis=0)
+            vectors /= np.sqrt(np.maximum(known_blocks, 1), dtype=np.float32)[:, None]
+        return Embedded(vectors, lengths[0] if self.knows_strengths else np.ones(len(vectors), np.float32))
 
-    def embedded(self, texts: Sequence[str], device: str) -> Embedded:
-        vectors, strengths = self._encoded(texts, device)
-        return Embedded(self._centred(vectors), strengths)
+    def embed(self, texts: EncodedTexts, device: str, workers: int) -> Array:
+        return self.embedded(texts, device, workers).vectors
+
+    def embedded(self, texts: EncodedTexts, device: str, workers: int) -> Embedded:
+        return self._centred(self._encoded(texts, device, workers), workers)
 
     def for_queries(self) -> Self:
         """The space in which queries are embedded. A pretrained encoder may have a prompt for them."""
@@ -148,7 +148,7 @@ class Space:
         spec = record.header["tokenizer"]
         own = restore_tokenizer(spec, tokenizer if spec["name"] == "custom" else None)
         assert own is not None
-        encoders: list[TextEncoder] = []
+        encoders: list[Encoder] = []
         for number in range(record.header["encoders"]):
             part = record.part(f"encoder{number}")
             is_learned = part.kind == TermVectors.kind

@@ -6,14 +6,14 @@ added, which lets topics last. The table is indexed by hashes, so it holds no re
 
 import dataclasses
 import re
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from natmal._support.arrays import Array, highest, unit
+from natmal._support.arrays import Array, highest, owners, unit
 from natmal._support.parallel import ordered_map
-from natmal.documents.sampling import distinct_sample
+from natmal.documents.centring import centre, mean_direction
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.documents.text_terms import Terms, blank_buckets, idf, places_in
 from natmal.formats.record import Record
 from natmal.text import Tokenizer
@@ -27,6 +27,7 @@ _MIN_COUNT = 2
 _SIF_COEFFICIENT = 0.01  # Arora et al.'s 0.001 suits text that still has its function words
 _SHRINKAGE, _EIGENVALUE_POWER = 0.8, 0.75
 _PRIOR_PASSAGES = 5
+_ROUNDING_NOISE = 1e-6  # relative to the largest singular value
 _ROWS_AT_A_TIME = 1024
 
 _NGRAM_DIMENSIONS = 64
@@ -34,23 +35,27 @@ _NGRAM_TEXTS, _NGRAM_CHARACTERS, _MOST_NGRAMS = 1500, 1_000_000, 30_000
 _FULL_COLUMN_SHARE = 0.04
 
 
-def _associations(has_word: Any, workers: int) -> Any:
+def _associations(has_word: Any, by_word: Any, workers: int) -> Any:
     """The words' positive pointwise mutual information, smoothed so that a rare meeting says little."""
-    from scipy.sparse import csr_array, diags_array, vstack
+    from scipy.sparse import diags_array, vstack
 
-    passage_weights = np.maximum(has_word.sum(axis=1), 1) ** -0.5
-    by_word, weighted = has_word.T.tocsr(), diags_array(passage_weights) @ has_word
-    some_words = (by_word[first : first + _ROWS_AT_A_TIME] for first in range(0, by_word.shape[0], _ROWS_AT_A_TIME))
-    meetings = vstack(list(ordered_map(lambda some: some @ weighted, some_words, workers)), "csr").tocoo()
-    words, neighbours = meetings.coords
-    counts = meetings.data * (words != neighbours)
-    totals = np.bincount(words, counts, meetings.shape[0])
-    expected = totals[words] * totals[neighbours] / max(totals.sum(), 1)
-    values = np.maximum(np.log((counts + 1) / (expected + 1)), 0)
-    scales = (np.bincount(words, values**2, meetings.shape[0]) + 1e-12) ** -0.25
-    values *= scales[words] * scales[neighbours]
-    matrix = csr_array((values.astype(np.float32), (words, neighbours)), shape=meetings.shape)
-    matrix.eliminate_zeros()
+    passage_lengths = has_word.sum(axis=1)
+    passage_weights = np.maximum(passage_lengths, 1) ** -0.5
+    weighted = diags_array(passage_weights) @ has_word
+    totals = by_word @ (passage_weights * (passage_lengths - 1))  # of each word's meetings with others
+    shares = totals / max(totals.sum(), 1)
+
+    def some_rows(first: int) -> Any:
+        meetings = by_word[first : first + _ROWS_AT_A_TIME] @ weighted
+        words, neighbours = first + owners(meetings.indptr), meetings.indices
+        counts = meetings.data * (words != neighbours)
+        meetings.data = np.maximum(np.log((counts + 1) / (totals[words] * shares[neighbours] + 1)), 0)
+        meetings.eliminate_zeros()
+        return meetings
+
+    matrix = vstack(list(ordered_map(some_rows, range(0, len(totals), _ROWS_AT_A_TIME), workers)), "csr")
+    scales = (matrix.power(2).sum(axis=1) + 1e-12) ** -0.25
+    matrix.data *= np.repeat(scales, np.diff(matrix.indptr)) * scales[matrix.indices]
     return matrix
 
 
@@ -68,17 +73,24 @@ def _product(matrix: Any, dense: Array, workers: int) -> Array:
     return out
 
 
+def _orthonormal(basis: Array) -> Array:
+    """Columns with the same span. Unlike QR, this is all matrix products. A column that adds nothing becomes zeros."""
+    precise = basis.astype(np.float64)
+    squares, rotation = np.linalg.eigh(precise.T @ precise)
+    lengths = np.sqrt(np.maximum(squares, 0))
+    scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > _ROUNDING_NOISE * lengths[-1])
+    return basis @ (rotation * scales).astype(np.float32)
+
+
 def _main_directions(matrix: Any, start: Array, workers: int) -> tuple[Array, Array]:
     """A symmetric matrix's largest eigenvalues in size, and their vectors, by Halko et al.'s subspace iteration."""
-    from scipy.linalg import lu, qr
 
     def times(basis: Array) -> Array:
         return _product(matrix, basis, workers)
 
     basis = start
-    for _ in range(_POWER_ITERATIONS - 1):
-        basis = lu(times(times(basis)), permute_l=True, check_finite=False)[0]
-    basis = qr(times(times(basis)), mode="economic", check_finite=False)[0]
+    for _ in range(_POWER_ITERATIONS):
+        basis = _orthonormal(times(times(basis)))
     values, rotation = np.linalg.eigh(basis.T @ times(basis))
     largest = highest(np.abs(values), _WORD_DIMENSIONS)
     return np.abs(values[largest]), basis @ rotation[:, largest]
@@ -92,12 +104,11 @@ def _gram_matrix(matrix: Any) -> Array:
     return (sparse @ sparse.T).toarray() + dense @ dense.T
 
 
-def _passage_means(has_word: Any, vectors: Array) -> Array:
+def _passage_means(has_word: Any, by_word: Any, vectors: Array, workers: int) -> Array:
     """For each word, the mean vector of its passages. It is short for a word that is rare, or is used for anything."""
-    passages = unit(has_word @ vectors.astype(np.float32))
-    is_known = passages.any(axis=1, keepdims=True)
-    passages = unit(passages - passages.sum(axis=0) / max(int(is_known.sum()), 1)) * is_known
-    return has_word.T @ passages / (has_word.sum(axis=0) + _PRIOR_PASSAGES)[:, None]
+    passages = _product(has_word, vectors, workers)
+    centre(passages, mean_direction(passages, workers), workers)
+    return _product(by_word, passages, workers) / (by_word.sum(axis=1) + _PRIOR_PASSAGES)[:, None]
 
 
 @dataclasses.dataclass(eq=False)
@@ -112,7 +123,7 @@ class TermVectors:
 
     @classmethod
     def of_words(
-        cls, texts: Sequence[str], order: Array, tokenizer: Tokenizer, fewest_tokens: int, seed: int, workers: int
+        cls, texts: EncodedTexts, tokenizer: Tokenizer, fewest_tokens: int, seed: int, workers: int
     ) -> Self | None:
         """Vectors of content words, from the words that they stand near (Levy and Goldberg's SVD of PPMI).
 
@@ -121,8 +132,8 @@ class TermVectors:
         from scipy.sparse import csr_array
 
         terms = Terms(tokenizer, ngrams=False, masked=True)
-        sample = distinct_sample(texts, order, _WORD_CHARACTERS)
-        passages = [passage for text in sample for passage in _PASSAGE.findall(text)]
+        sample = texts.sample(_WORD_CHARACTERS, seed)
+        passages = EncodedTexts(passage for text in sample for passage in _PASSAGE.findall(text))
         if not passages:
             return None
         starts, features, _ = FeatureRows.joined(terms.batches(passages, workers))
@@ -132,21 +143,24 @@ class TermVectors:
             return None
 
         has_word = csr_array((np.ones(len(columns), np.float32), columns, starts))[:, kept]
-        start = np.random.default_rng(seed).standard_normal((len(kept), _WORD_DIMENSIONS + _SPARE_DIMENSIONS))
-        values, directions = _main_directions(_associations(has_word, workers), start.astype(np.float32), workers)
+        by_word = has_word.T.tocsr()
+        dimensions = min(_WORD_DIMENSIONS + _SPARE_DIMENSIONS, len(kept))
+        start = np.random.default_rng(seed).standard_normal((len(kept), dimensions)).astype(np.float32)
+        values, directions = _main_directions(_associations(has_word, by_word, workers), start, workers)
         # Directions fade out towards the last one, so it matters little which of them just missed the cut.
         vectors = unit(directions * (values**2 - _SHRINKAGE * values[-1] ** 2) ** (_EIGENVALUE_POWER / 2))
-        weights = (_SIF_COEFFICIENT / (_SIF_COEFFICIENT + counts[kept] / counts[kept].sum()))[:, None]
-        return cls(terms, buckets[kept], (_passage_means(has_word, vectors * weights) * weights).astype(np.float32))
+        weights = _SIF_COEFFICIENT / (_SIF_COEFFICIENT + counts[kept] / counts[kept].sum())
+        weights = weights.astype(np.float32)[:, None]
+        return cls(terms, buckets[kept], _passage_means(has_word, by_word, vectors * weights, workers) * weights)
 
     @classmethod
-    def of_ngrams(cls, texts: Sequence[str], order: Array, tokenizer: Tokenizer, workers: int) -> Self:
+    def of_ngrams(cls, texts: EncodedTexts, tokenizer: Tokenizer, seed: int, workers: int) -> Self:
         """Vectors of n-grams, from the texts that they stand in (latent semantic analysis)."""
         from scipy.linalg import eigh
         from scipy.sparse import csr_array, diags_array
 
         terms = Terms(tokenizer, ngrams=True, masked=True)
-        sample = distinct_sample(texts, order, _NGRAM_CHARACTERS)[:_NGRAM_TEXTS]
+        sample = EncodedTexts(texts.sample(_NGRAM_CHARACTERS, seed)[:_NGRAM_TEXTS])
         if not sample:
             return cls(terms, np.zeros(0, np.int32), np.zeros((0, 1), np.float32))
         starts, features, _ = FeatureRows.joined(terms.batches(sample, workers))
@@ -178,9 +192,13 @@ class TermVectors:
         weights = np.repeat(batch.norms**1.5, np.diff(starts))
         return weighted_sums(self.table, starts, places[is_known].astype(np.int32), weights)
 
-    def encode(self, texts: Sequence[str], device: str = "auto") -> Array:
+    def write_sums(self, texts: EncodedTexts, out: Array, workers: int) -> None:
         """Each text's sum, over the 3/4 power of its number of terms. Unknown and unrelated terms thus shorten it."""
-        return np.concatenate([np.zeros((0, self.size), np.float32), *self.terms.map(self._sums, texts, -1)])
+
+        def write(rows: slice, batch: FeatureRows) -> None:
+            out[rows] = self._sums(batch)
+
+        list(self.terms.map(write, texts, workers))
 
     def to_record(self) -> Record:
         """Without the tokenizer, which the owner of the encoder keeps."""

@@ -2,21 +2,22 @@
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from typing import TypeVar
 
 import numpy as np
 
-from natmal._support.arrays import Array, interleaved
+from natmal._support.arrays import Array
 from natmal._support.parallel import ordered_map
 from natmal.documents.content_words import content_tokenizer
-from natmal.kernels.morphemes.records import FOLDED
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.text import Tokenizer, normalise
-from natmal.text.blocks import blocks_of
+from natmal.text.blocks import block_of, lines_in
 from natmal.text.folding import fold_text
 from natmal.text.identifiers import mask_block
 from natmal.text.mecab_engine import mark_block
+from natmal.vocab.bags import interleaved
 from natmal.vocab.text_features import FeatureRows, NgramHasher
 
 Result = TypeVar("Result")
@@ -37,7 +38,7 @@ def _folded(line: str) -> bytes:
 
 def _hashed(hasher: NgramHasher, block: bytes) -> FeatureRows:
     """Most lines need only their ASCII letters folded, which spares the GIL."""
-    return hasher.of_folded_lines(mark_block(block, _folded, FOLDED, convert=bytes.lower))
+    return hasher.of_folded_lines(mark_block(block, _folded, folds=True))
 
 
 def _with_ngrams(block: bytes, content_block: bytes) -> FeatureRows:
@@ -65,26 +66,25 @@ class Terms:
         return content_tokenizer(self.tokenizer, _NUMBER_TAGS if self.ngrams else _ADVERB_TAGS)
 
     def _cut_one_by_one(self, block: bytes) -> bytes:
-        texts = block.decode().split("\n")[:-1]
-        return b"".join(blocks_of(" ".join(self._content_tokenizer(text)) for text in texts))
+        return block_of([" ".join(self._content_tokenizer(text)) for text in lines_in([block])])
 
-    def map(self, then: Callable[[FeatureRows], Result], texts: Sequence[str], workers: int) -> Iterator[Result]:
-        """``then`` of each batch of texts' terms, in order, on several threads."""
-        blocks = blocks_of(texts)
-        blocks, to_cut = itertools.tee(map(mask_block, blocks) if self.masked else blocks)
+    def map(self, then: Callable[[slice, FeatureRows], Result], texts: EncodedTexts, workers: int) -> Iterator[Result]:
+        """``then`` of each block's rows and terms, in order, on several threads."""
+        blocks, to_cut = itertools.tee(map(mask_block, texts.blocks) if self.masked else texts.blocks)
         if self._content_tokenizer.works_in_blocks:
             cut = self._content_tokenizer.cut_blocks(to_cut, workers)
         else:
             cut = map(self._cut_one_by_one, to_cut)
 
-        def work(pair: tuple[bytes, bytes]) -> Result:
-            return then(_with_ngrams(*pair) if self.ngrams else _hashed(_WORDS_ALONE, pair[1]))
+        def work(job: tuple[slice, bytes, bytes]) -> Result:
+            rows, block, content = job
+            return then(rows, _with_ngrams(block, content) if self.ngrams else _hashed(_WORDS_ALONE, content))
 
-        return ordered_map(work, zip(blocks, cut, strict=True), workers)
+        return ordered_map(work, zip(texts.block_rows, blocks, cut, strict=True), workers)
 
-    def batches(self, texts: Sequence[str], workers: int) -> list[FeatureRows]:
+    def batches(self, texts: EncodedTexts, workers: int) -> list[FeatureRows]:
         """The terms of all texts, some texts at a time."""
-        return list(self.map(lambda batch: batch, texts, workers))
+        return list(self.map(lambda _, batch: batch, texts, workers))
 
 
 def idf(frequencies: Array, texts: int) -> Array:

@@ -1,14 +1,13 @@
 """Deciding which topic a text has, if any."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 
 from natmal._support.arrays import Array
 from natmal.documents.clustering import Clusters, find_clusters
-from natmal.documents.sampling import stable_order
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.documents.space import Embedded, Space
 
 NO_TOPIC = -1
@@ -28,10 +27,10 @@ class TopicModel:
 
     @classmethod
     def fit(
-        cls, space: Space, texts: Sequence[str], embedded: Embedded, count: int | None, seed: int
+        cls, space: Space, texts: EncodedTexts, embedded: Embedded, count: int | None, seed: int
     ) -> tuple[Self, Array, Array]:
         """The model, whose topics are numbered from the largest, and what ``assign`` gives for its own texts."""
-        clusters = find_clusters(embedded.vectors, stable_order(texts, seed), count, seed)
+        clusters = find_clusters(embedded.vectors, texts.stable_order(seed), count, seed)
         components, fits = cls(space, clusters, 1)._fits(embedded)
         model = cls(space, clusters, float(np.median(fits[fits > 0])) if fits.any() else 1)
         labels, scores = model._decided(components, fits)

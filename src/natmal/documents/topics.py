@@ -130,7 +130,7 @@ class Topics(Saveable):
         return "\n".join([f"Topics of {sum(topic.size for topic in shown):,} texts:", *lines])
 
     def _assigned(self, texts: Iterable[str]) -> tuple[Array, Array]:
-        return self.model.assign(self.model.space.embedded(visible_texts(texts), self.device))
+        return self.model.assign(self.model.space.embedded(visible_texts(texts), self.device, self.workers))
 
     @property
     def tokenizer(self) -> Tokenizer:

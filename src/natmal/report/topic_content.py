@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from natmal._support.arrays import Array
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.report.prediction_content import shortened
 from natmal.report.projection import map_places
 from natmal.report.subjects import Content
@@ -43,7 +44,8 @@ def topic_content(findings: "Findings", mapped: int) -> Content:
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(sheet.has_text))
     sample = np.sort(shuffled[:mapped])
     typical = np.array([row for topic in topics for row in topic.rows], np.int64)
-    vectors = found.model.space.embed([sheet.visible[row] for row in sample.tolist()], found.device)
+    texts = EncodedTexts(sheet.visible[row] for row in sample.tolist())
+    vectors = found.model.space.embed(texts, found.device, found.workers)
 
     keywords = findings.keywords[:_KEYWORDS]
     words = {keyword.word for keyword in (*keywords, *findings.group_keywords, *findings.trends)}

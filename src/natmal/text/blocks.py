@@ -8,7 +8,7 @@ from natmal.errors import RowError
 from natmal.text.tokenizer import without_surrogates
 
 # One thread's work at a time: some hundredths of a second, so that all finish together.
-_BLOCK_CHARACTERS = 1 << 16
+BLOCK_CHARACTERS = 1 << 16
 _BLOCK_BYTES = 1 << 19
 
 
@@ -41,17 +41,23 @@ def on_one_line(text: str) -> str:
     return text.replace("\n", "\r")
 
 
+def block_of(texts: list[str]) -> bytes:
+    """A line for each text."""
+    lines = map(on_one_line, texts) if "\n" in "".join(texts) else texts
+    return utf8("\n".join([*lines, ""]))
+
+
 def blocks_of(texts: Iterable[object]) -> Iterator[bytes]:
     """Blocks with one line for each text."""
-    lines, size = [], 0
+    waiting, size = [], 0
     for text in checked_texts(texts):
-        lines.append(on_one_line(text))
+        waiting.append(text)
         size += len(text) + 1
-        if size > _BLOCK_CHARACTERS:
-            yield utf8("\n".join([*lines, ""]))
-            lines, size = [], 0
-    if lines:
-        yield utf8("\n".join([*lines, ""]))
+        if size > BLOCK_CHARACTERS:
+            yield block_of(waiting)
+            waiting, size = [], 0
+    if waiting:
+        yield block_of(waiting)
 
 
 def divided(blocks: Iterable[bytes]) -> Iterator[bytes]:

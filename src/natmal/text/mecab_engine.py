@@ -75,22 +75,26 @@ def mark(pieces: Iterable[Piece]) -> bytes:
     return _PIECE_END.join(text.encode() if tag is None else _GIVEN + f"{tag},{text}".encode() for text, tag in pieces)
 
 
-def mark_block(
-    block: bytes, mark_line: Callable[[str], bytes], forbidden: int = 0, convert: Callable[[bytes], bytes] = bytes
-) -> bytes:
+def mark_block(block: bytes, mark_line: Callable[[str], bytes], folds: bool = False) -> bytes:
     """Raw lines as marked text. Only the irregular ones, which are few, go through ``mark_line``.
 
-    A line with a ``forbidden`` trait is irregular too. The others go through ``convert``, many at a time.
+    If that ``folds`` its text, the others are put in lower case, and any that needs more folding is irregular too.
     """
     from natmal.kernels.morphemes.irregular_lines import find_irregular_lines
+    from natmal.kernels.text.conversion import lower_ascii
 
-    lines = np.empty((block.count(b"\n") + 1, 2), np.int64)
-    count = find_irregular_lines(_as_array(block), character_traits(), forbidden, lines)
-    parts, done = [], 0
+    raw = regular = _as_array(block)
+    lines = np.empty((np.count_nonzero(raw == records.NEWLINE) + 1, 2), np.int64)
+    count = find_irregular_lines(raw, character_traits(), records.FOLDED if folds else 0, lines)
+    if folds:
+        regular = np.empty_like(raw)
+        lower_ascii(raw, regular)
+    parts: list[bytes | memoryview] = []
+    done = 0
     for begin, end in lines[:count].tolist():
-        parts += [convert(block[done:begin]), mark_line(block[begin:end].decode())]
+        parts += [regular.data[done:begin], mark_line(block[begin:end].decode())]
         done = end
-    return b"".join([*parts, convert(block[done:])])
+    return b"".join([*parts, regular.data[done:]])
 
 
 def best_morphemes(text: Array, dictionary: Dictionary, stems: StemModel = NO_STEMS) -> Array:

@@ -9,7 +9,7 @@ from natmal._support.files import is_path
 from natmal._support.parallel import ordered_map, worker_count
 from natmal._support.progress import note
 from natmal.errors import ArgumentError
-from natmal.kernels.morphemes.records import FOLDED, Dictionary, StemModel, Style
+from natmal.kernels.morphemes.records import Dictionary, StemModel, Style
 from natmal.text.blocks import blocks_of, checked_texts, lines_in, on_one_line
 from natmal.text.cleaning import with_marks_sorted, without_invisible
 from natmal.text.corrections import corrected_dictionary, stem_model
@@ -399,4 +399,4 @@ class Auto(Mecab):
         return with_replacements(word._replace(word=self._folded(word.word)), replacements)
 
     def _marked_block(self, block: bytes, style: Style) -> bytes:
-        return mark_block(block, partial(self._marked_line, style=style), FOLDED, convert=bytes.lower)
+        return mark_block(block, partial(self._marked_line, style=style), folds=True)

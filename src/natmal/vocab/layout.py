@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from natmal._support.arrays import Array, interleaved, owners, starts_of
+from natmal._support.arrays import Array, owners, starts_of
 from natmal.errors import InputError
 from natmal.kernels.vectors.records import Bags
+from natmal.vocab.bags import interleaved
 from natmal.vocab.subwords import Ngrams
 
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from natmal._support.arrays import Array, interleaved
+from natmal._support.arrays import Array
 from natmal.errors import InputError
 from natmal.text.hangul import to_jamo
+from natmal.vocab.bags import interleaved
 
 END_OF_LINE = "</s>"  # fastText's own token, which has no n-grams
 SUBWORDS = ("syllable", "jamo", "syllable+jamo")
