@@ -3,6 +3,7 @@ import io
 import os
 import pickle
 from pathlib import Path
+from unittest import mock
 
 import gensim
 import numpy as np
@@ -179,11 +180,12 @@ def test_a_model_file_is_safetensors_with_a_version(tmp_path, monkeypatch):
         natmal.load(tmp_path / "m")
 
 
-@given(st.lists(st.lists(st.sampled_from('가a",\\\n\x7f\udc80'), max_size=4).map("".join), unique=True, max_size=4))
+@given(st.lists(st.lists(st.sampled_from('가a",\\\n\0\x7f\udc80'), max_size=4).map("".join), unique=True, max_size=4))
 def test_any_words_are_read_back(words):
     wv = natmal.KeyedVectors(1)
     wv.add_vectors(words, np.ones((len(words), 1)))
-    wv.save(file := io.BytesIO())
+    with mock.patch("natmal.formats.container._ITEMS_AT_A_TIME", 3):
+        wv.save(file := io.BytesIO())
     assert natmal.load(io.BytesIO(file.getvalue())).index_to_key == words
 
 
