@@ -66,3 +66,11 @@ def highest(scores: Array, count: int) -> Array:
     best = np.argpartition(-scores, count - 1)[:count] if 0 < count < len(scores) else np.arange(len(scores))
     by_score_then_place = np.lexsort((best, -scores[best]))
     return best[by_score_then_place][:count]
+
+
+def places_in(known: Array, values: Array) -> Array:
+    """Where each value stands among the sorted ``known``, or -1."""
+    if not len(known):
+        return np.full(len(values), -1)
+    places = np.minimum(known.searchsorted(values), len(known) - 1)
+    return np.where(known[places] == values, places, -1)

@@ -9,6 +9,7 @@ import numpy as np
 
 from natmal._support.arrays import Array
 from natmal._support.files import PathLike, is_path
+from natmal._support.memory import return_freed_memory
 from natmal._support.parallel import worker_count
 from natmal._support.progress import note
 from natmal.documents.content_words import fitted_to, spelling_tokenizer
@@ -188,6 +189,7 @@ class Documents(Saveable):
         with self._lock:
             if self._made_index is None:
                 ngrams = NgramIndex.of(self.sheet.visible, self.tokenizer, self._threads)
+                return_freed_memory()  # the n-grams took more than the vectors will
                 self._made_index = SearchIndex(self.sheet, ngrams, *self._dense())
             return self._made_index
 

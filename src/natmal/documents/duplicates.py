@@ -7,11 +7,12 @@ have found a partner are then cut into words and grouped again, so that only sli
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from natmal._support.arrays import Array, spans
+from natmal._support.arrays import Array, places_in, spans
 from natmal._support.parallel import ordered_map
 from natmal.documents.copy_forms import bare_forms, code_points, figures_of, letters_with_roles, numbered
 from natmal.readers.in_memory import taken
@@ -20,7 +21,7 @@ from natmal.text import Tokenizer
 if TYPE_CHECKING:
     from natmal.kernels.search.near_copies import Spellings
 
-_TEXTS_AT_A_TIME = 8192
+_TEXTS_AT_A_TIME, _PROPOSALS_AT_A_TIME = 8192, 1 << 15
 _HASHES_IN_A_BAND, _HASH_BITS = 4, 16
 _BANDS_FOR_A_HASH = 2
 _NO_ROLES = np.zeros((0, 3), np.int32)
@@ -50,9 +51,9 @@ def _signatures(texts: "Spellings", salts: Array, rng: np.random.Generator, work
     return signatures
 
 
-def _pairs(partners: Array) -> tuple[Array, Array]:
-    """The texts that have a partner, and a number for each such pair, which is the same from either side."""
-    texts = np.flatnonzero(partners >= 0)
+def _pairs(texts: Array, partners: Array) -> tuple[Array, Array]:
+    """Those of the texts that have a partner, and a number for each pair, which is the same from either side."""
+    texts = texts[partners[texts] >= 0]
     others = partners[texts]
     return texts, np.minimum(texts, others) * len(partners) + np.maximum(texts, others)
 
@@ -71,16 +72,22 @@ def _grouped_once(texts: "Spellings", salts: Array, workers: int) -> tuple[Array
         order = np.argsort(keys)
         return order, keys[order] >> np.uint64(2 * _HASH_BITS)
 
+    def propose(order: Array, prefixes: Array, first: int) -> None:
+        """Partners for some of the texts in this order, without those that have proved too far apart."""
+        stop = first + _PROPOSALS_AT_A_TIME
+        propose_partners(order[:stop], prefixes, first, signatures, texts, leaders, partners)
+        proposing, pairs = _pairs(order[first:stop], partners)
+        partners[proposing[places_in(too_far, pairs) >= 0]] = -1
+
     bands = np.concatenate([rng.permutation(HASHES) for _ in range(_BANDS_FOR_A_HASH)]).reshape(-1, _HASHES_IN_A_BAND)
     leaders, partners = np.arange(len(salts)), np.empty(len(salts), np.int64)
     scratch = new_scratch()
     too_far = np.zeros(0, np.int64)  # most bands would propose these pairs again
     for order, prefixes in ordered_map(sorted_by, bands, workers):
-        propose_partners(order, prefixes, signatures, texts.starts, texts.limits, leaders, partners)
-        proposing, pairs = _pairs(partners)
-        partners[proposing[np.isin(pairs, too_far, assume_unique=True)]] = -1
+        list(ordered_map(partial(propose, order, prefixes), range(0, len(order), _PROPOSALS_AT_A_TIME), workers))
         join_partners(partners, texts, leaders, scratch)
-        too_far = np.concatenate([too_far, _pairs(partners)[1]])
+        _, refused = _pairs(np.flatnonzero(partners >= 0), partners)
+        too_far = np.sort(np.concatenate([too_far, np.sort(refused)]), kind="stable")  # merges the two sorted runs
     is_stray = np.empty(len(salts), bool)
     mark_strays(texts, leaders, scratch, is_stray)
     return leaders, is_stray

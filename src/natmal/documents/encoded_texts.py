@@ -10,6 +10,8 @@ import xxhash
 from natmal._support.arrays import Array
 from natmal.text.blocks import BLOCK_CHARACTERS, block_of
 
+_ENOUGH_BLOCKS = 100  # to keep all threads busy; beyond that, larger blocks need less Python
+
 
 class EncodedTexts(list[str]):
     """A list of texts that keeps their blocks of lines, and so must not be changed."""
@@ -22,7 +24,8 @@ class EncodedTexts(list[str]):
     def block_rows(self) -> list[slice]:
         """Which texts each block has."""
         ends = np.cumsum(np.fromiter(map(len, self), np.int64, len(self)) + 1)
-        firsts = np.flatnonzero(np.diff(ends // BLOCK_CHARACTERS, prepend=-1))
+        size = np.clip(ends[-1:] // _ENOUGH_BLOCKS, BLOCK_CHARACTERS, 4 * BLOCK_CHARACTERS)
+        firsts = np.flatnonzero(np.diff(ends // size, prepend=-1))
         return list(itertools.starmap(slice, itertools.pairwise([*firsts.tolist(), len(self)])))
 
     @cached_property
@@ -41,7 +44,7 @@ class EncodedTexts(list[str]):
         """The first distinct texts in the stable order, up to about so many characters. None takes over a twentieth."""
         longest = characters // 20
         sample: dict[str, None] = {}
-        for row in self.stable_order(seed).tolist():
+        for row in self.stable_order(seed):
             text = self[row][:longest]
             if text.strip() and text not in sample:
                 sample[text] = None

@@ -11,10 +11,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from natmal._support.arrays import Array, starts_of
+from natmal._support.arrays import Array, places_in, starts_of
 from natmal._support.parallel import ordered_map, slices_for_cores
 from natmal.documents.encoded_texts import EncodedTexts
-from natmal.documents.text_terms import BUCKETS, Terms, blank_buckets, idf, places_in
+from natmal.documents.text_terms import BUCKETS, Terms, blank_buckets, idf
 from natmal.formats.record import Record
 from natmal.text import Tokenizer
 from natmal.vocab.text_features import FeatureRows, bucket_counts, runs_for_cores

@@ -10,11 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from natmal._support.arrays import Array, highest, owners, unit
+from natmal._support.arrays import Array, highest, owners, places_in, unit
 from natmal._support.parallel import ordered_map
 from natmal.documents.centring import centre, mean_direction
 from natmal.documents.encoded_texts import EncodedTexts
-from natmal.documents.text_terms import Terms, blank_buckets, idf, places_in
+from natmal.documents.text_terms import Terms, blank_buckets, idf
 from natmal.formats.record import Record
 from natmal.text import Tokenizer
 from natmal.vocab.bags import weighted_sums
@@ -27,7 +27,7 @@ _MIN_COUNT = 2
 _SIF_COEFFICIENT = 0.01  # Arora et al.'s 0.001 suits text that still has its function words
 _SHRINKAGE, _EIGENVALUE_POWER = 0.8, 0.75
 _PRIOR_PASSAGES = 5
-_ROUNDING_NOISE = 1e-6  # relative to the largest singular value
+_CHOLESKY_SHIFT = 1e-12  # above the square of float32's rounding error
 _ROWS_AT_A_TIME = 1024
 
 _NGRAM_DIMENSIONS = 64
@@ -45,18 +45,23 @@ def _associations(has_word: Any, by_word: Any, workers: int) -> Any:
     totals = by_word @ (passage_weights * (passage_lengths - 1))  # of each word's meetings with others
     shares = totals / max(totals.sum(), 1)
 
-    def some_rows(first: int) -> Any:
+    def some_rows(first: int) -> tuple[Any, Array]:
         meetings = by_word[first : first + _ROWS_AT_A_TIME] @ weighted
         words, neighbours = first + owners(meetings.indptr), meetings.indices
         counts = meetings.data * (words != neighbours)
         meetings.data = np.maximum(np.log((counts + 1) / (totals[words] * shares[neighbours] + 1)), 0)
         meetings.eliminate_zeros()
-        return meetings
+        return meetings, meetings.power(2).sum(axis=1)
 
-    matrix = vstack(list(ordered_map(some_rows, range(0, len(totals), _ROWS_AT_A_TIME), workers)), "csr")
-    scales = (matrix.power(2).sum(axis=1) + 1e-12) ** -0.25
-    matrix.data *= np.repeat(scales, np.diff(matrix.indptr)) * scales[matrix.indices]
-    return matrix
+    def scaled(part: int) -> Any:
+        rows = parts[part]
+        rows.data *= scales[firsts[part] + owners(rows.indptr)] * scales[rows.indices]
+        return rows
+
+    firsts = range(0, len(totals), _ROWS_AT_A_TIME)
+    parts, squared_lengths = zip(*ordered_map(some_rows, firsts, workers), strict=True)
+    scales = (np.concatenate(squared_lengths) + 1e-12) ** -0.25
+    return vstack(list(ordered_map(scaled, range(len(parts)), workers)), "csr")
 
 
 def _product(matrix: Any, dense: Array, workers: int) -> Array:
@@ -74,12 +79,12 @@ def _product(matrix: Any, dense: Array, workers: int) -> Array:
 
 
 def _orthonormal(basis: Array) -> Array:
-    """Columns with the same span. Unlike QR, this is all matrix products. A column that adds nothing becomes zeros."""
+    """Columns with the same span, by shifted Cholesky QR. A column that adds nothing to the span stays near zero."""
     precise = basis.astype(np.float64)
-    squares, rotation = np.linalg.eigh(precise.T @ precise)
-    lengths = np.sqrt(np.maximum(squares, 0))
-    scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > _ROUNDING_NOISE * lengths[-1])
-    return basis @ (rotation * scales).astype(np.float32)
+    gram = precise.T @ precise
+    shift = _CHOLESKY_SHIFT * gram.trace() or 1
+    factor = np.linalg.cholesky(gram + shift * np.eye(len(gram)), upper=True)
+    return basis @ np.linalg.inv(factor).astype(np.float32)
 
 
 def _main_directions(matrix: Any, start: Array, workers: int) -> tuple[Array, Array]:

@@ -90,11 +90,3 @@ class Terms:
 def idf(frequencies: Array, texts: int) -> Array:
     """The inverse document frequency, smoothed so that it is positive even for a term that all texts have."""
     return np.log((texts + 1) / (np.minimum(frequencies, texts) + 0.5)).astype(np.float32)
-
-
-def places_in(known: Array, buckets: Array) -> Array:
-    """Where each bucket stands among the sorted ``known``, or -1."""
-    if not len(known):
-        return np.full(len(buckets), -1)
-    places = np.minimum(known.searchsorted(buckets), len(known) - 1)
-    return np.where(known[places] == buckets, places, -1)

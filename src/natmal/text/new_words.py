@@ -33,9 +33,11 @@ _OTHER_PARTICLES = [
     ("는", "은"), ("라는", "이라는"), ("나", "이나"), ("다", "이다"), ("도", "도"), ("만", "만"), ("보다", "보다"),
     ("까지", "까지"), ("부터", "부터"), ("에는", "에는"), ("에도", "에도"), ("입니다", "입니다"),
 ]  # fmt: skip
-_PARTICLES = {form: forms for forms in (*_CASE_PARTICLES, *_OTHER_PARTICLES) for form in forms}
+_AFTER_A_VOWEL, _AFTER_A_CONSONANT = map(set, zip(*_CASE_PARTICLES, *_OTHER_PARTICLES, strict=True))
+_AFTER_RIEUL = _AFTER_A_CONSONANT - {"으로"} | {"로"}
+_CASE_FORMS = set(itertools.chain(*_CASE_PARTICLES))
 _PARTICLES_BY_LAST_SYLLABLE = defaultdict(list)
-for _form in _PARTICLES:
+for _form in dict.fromkeys(itertools.chain(*_CASE_PARTICLES, *_OTHER_PARTICLES)):
     _PARTICLES_BY_LAST_SYLLABLE[_form[-1]].append(_form)
 
 _LEAST_CASE_PARTICLES = 2
@@ -81,11 +83,6 @@ class _Corpus:
         return passages
 
 
-def _form_after(stem: str, forms: tuple[str, str]) -> str:
-    final = final_consonant(stem)
-    return forms[bool(final) and (final, forms[0]) != ("ㄹ", "로")]
-
-
 def _particles_of_stems(corpus: _Corpus) -> dict[str, dict[str, int]]:
     particles: dict[str, dict[str, int]] = defaultdict(dict)
     for word, count in corpus.counts.items():
@@ -104,8 +101,9 @@ class _Nouns:
 
     def fitting(self, stem: str) -> dict[str, int]:
         """The particles that follow the stem in their right form, with their counts."""
-        found = self.particles.get(stem, {}).items()
-        return {form: count for form, count in found if form == _form_after(stem, _PARTICLES[form])}
+        final = final_consonant(stem)
+        right_forms = _AFTER_RIEUL if final == "ㄹ" else _AFTER_A_CONSONANT if final else _AFTER_A_VOWEL
+        return {form: count for form, count in self.particles.get(stem, {}).items() if form in right_forms}
 
     def uses(self, stem: str) -> int:
         return self._corpus.counts[stem] + sum(self.fitting(stem).values())
@@ -116,7 +114,7 @@ class _Nouns:
 
     def is_noun(self, stem: str, least_cases: int = _LEAST_CASE_PARTICLES) -> bool:
         fitting, uses = self.fitting(stem), self.uses(stem)
-        cases = [count for form, count in fitting.items() if _PARTICLES[form] in _CASE_PARTICLES]
+        cases = [count for form, count in fitting.items() if form in _CASE_FORMS]
         wrong_forms = sum(self.particles[stem].values()) - sum(fitting.values())
         return (
             len(cases) >= least_cases + (len(stem) == _SHORTEST)

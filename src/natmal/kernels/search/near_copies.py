@@ -78,13 +78,14 @@ def _leader(parents: Array, text: int) -> int:
 
 @kernel
 def propose_partners(
-    order: Array, prefixes: Array, signatures: Array, starts: Array, limits: Array, leaders: Array, partners: Array
+    order: Array, prefixes: Array, first: int, signatures: Array, texts: Spellings, leaders: Array, partners: Array
 ) -> None:
-    """For each text in ``order``, the one with the most hashes in common of the few before it; or -1.
+    """For each text of ``order[first:]``, the one with the most hashes in common of the few before it; or -1.
 
     Only a text with the same prefix, in another group and of about the same length can be a partner.
     """
-    for place in range(len(order)):
+    starts, limits = texts.starts, texts.limits
+    for place in range(first, len(order)):
         text = order[place]
         partner, most_shared = -1, HASHES // 4
         for earlier in range(place - 1, max(place - _NEIGHBOURS, 0) - 1, -1):
