@@ -1,7 +1,8 @@
 """A model's inputs from any source, some rows at a time, beside the typed rows that they came in."""
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +13,9 @@ from natmal.readers.labels.labelled_rows import joined_texts, texts_in
 from natmal.readers.media.file_cells import beside
 from natmal.readers.media.image_sets import arrays_in, image_files
 from natmal.readers.sources import TextSource
+from natmal.readers.tables.cells import Cell
 from natmal.readers.tables.nested_records import unnested
-from natmal.readers.tables.table import GridBatch, Prose, RowBatch, Table
+from natmal.readers.tables.table import Column, GridBatch, Prose, RowBatch, Table
 
 
 class Chunk(NamedTuple):
@@ -32,10 +34,34 @@ class Chunk(NamedTuple):
     is_awaited: bool = False
 
 
+@dataclass
+class _ProseBatch:
+    """Lines as a table of one column. A list for each row would take longer to make than the file takes to read."""
+
+    lines: Sequence[int]
+    texts: list[Any]
+
+    @property
+    def names(self) -> list[str]:
+        return ["text"]
+
+    def values(self, column: Column) -> list[Cell]:
+        return list(self.texts)
+
+    def columns(self) -> list[list[Cell]]:
+        return [list(self.texts)]
+
+    def records(self) -> list[dict[str, Cell]]:
+        return [{"text": text} for text in self.texts]
+
+    def part(self, rows: slice) -> "_ProseBatch":
+        return _ProseBatch(self.lines[rows], self.texts[rows])
+
+
 def _prose_chunks(prose: Prose) -> Iterator[Chunk]:
     first = 1
     for lines in line_batches(prose.blocks, prose.name):
-        yield Chunk([GridBatch(range(first, first + len(lines)), ["text"], [[line] for line in lines])], lines)
+        yield Chunk([_ProseBatch(range(first, first + len(lines)), lines)], lines)
         first += len(lines)
 
 
@@ -88,7 +114,7 @@ def _resized(batches: Iterable[Chunk], size: int, live: bool, several_files: boo
 def _typed_lines() -> Iterator[Chunk]:
     for number, line in enumerate(sys.stdin, 1):
         text = line.rstrip("\n")
-        yield Chunk([GridBatch([number], ["text"], [[text]])], [text], is_awaited=True)
+        yield Chunk([_ProseBatch([number], [text])], [text], is_awaited=True)
 
 
 def _image_arrays(files: Iterable[Path]) -> Iterator[Chunk]:
