@@ -52,9 +52,9 @@ class Corpus:
         """The number of tokens, once it is filled."""
         return int(self.counts.sum())
 
-    @property
+    @cached_property
     def extent(self) -> Extent:
-        """Its length and its number of chunks."""
+        """Its length and its number of chunks, once it is filled."""
         return Extent(int(self.cuts[-1]), len(self.cuts) - 1)
 
     @property
@@ -116,7 +116,7 @@ class Corpus:
 
     def read_range(self, first: int, stop: int) -> Array:
         """The tokens of adjacent chunks in one piece, closed with SENTENCE_END."""
-        return self._read(self.cuts[[first]], self.cuts[[stop]] - self.cuts[first])
+        return self._read(self.cuts[[first, stop]], np.arange(1))
 
     def token_lists(self) -> Iterator[list[Any]]:
         """The sentences, as words again."""
@@ -132,7 +132,7 @@ class Corpus:
 
     def read(self, chunks: Array) -> Array:
         """The tokens of some chunks, each closed with SENTENCE_END."""
-        return self._read(self.cuts[chunks], self.cuts[chunks + 1] - self.cuts[chunks])
+        return self._read(self.cuts, chunks)
 
     def _as_array(self) -> Array | None:
         """All the tokens if they are few, or mapped if the system has no ``pread``. Otherwise None.
@@ -150,14 +150,14 @@ class Corpus:
                 self._array = np.frombuffer(self.file.read(), np.int32)
         return self._array
 
-    def _read(self, starts: Array, lengths: Array) -> Array:
+    def _read(self, cuts: Array, chunks: Array) -> Array:
         """It holds neither a lock nor the GIL while it copies."""
-        from natmal.kernels.text.chunks import copy_chunks, read_chunks
+        from natmal.kernels.text.chunks import copy_chunks, read_chunks, room_for_chunks
 
-        tokens = np.empty(int(lengths.sum()) + len(starts), np.int32)
+        tokens = np.empty(room_for_chunks(cuts, chunks), np.int32)
         if (array := self._as_array()) is not None:
-            copy_chunks(array, starts, lengths, tokens)
-        elif not read_chunks(self.file.fileno(), starts, lengths, tokens):
+            copy_chunks(array, cuts, chunks, tokens)
+        elif not read_chunks(self.file.fileno(), cuts, chunks, tokens):
             raise OSError("The file of the encoded corpus cannot be read, or has been cut short")
         return tokens
 

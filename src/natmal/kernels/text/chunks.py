@@ -38,29 +38,39 @@ def count_and_cut(
 
 
 @kernel
-def copy_chunks(tokens: Array, starts: Array, lengths: Array, out: Array) -> None:
-    """Lay the chunks end to end in ``out``, with SENTENCE_END after each."""
-    filled = 0
-    for chunk in range(len(starts)):
-        source, target = tokens[starts[chunk] :], out[filled:]
-        for i in range(lengths[chunk]):
-            target[i] = source[i]
-        target[lengths[chunk]] = SENTENCE_END
-        filled += lengths[chunk] + 1
+def room_for_chunks(cuts: Array, chunks: Array) -> int:
+    """The length of some chunks with SENTENCE_END after each. Chunk i runs from ``cuts[i]`` to ``cuts[i + 1]``."""
+    length = len(chunks)
+    for chunk in chunks:
+        length += cuts[chunk + 1] - cuts[chunk]
+    return length
 
 
 @kernel
-def read_chunks(descriptor: int, starts: Array, lengths: Array, out: Array) -> bool:
+def copy_chunks(tokens: Array, cuts: Array, chunks: Array, out: Array) -> None:
+    """Lay the chunks end to end in ``out``, with SENTENCE_END after each."""
+    filled = 0
+    for chunk in chunks:
+        source, target = tokens[cuts[chunk] : cuts[chunk + 1]], out[filled:]
+        for i in range(len(source)):
+            target[i] = source[i]
+        target[len(source)] = SENTENCE_END
+        filled += len(source) + 1
+
+
+@kernel
+def read_chunks(descriptor: int, cuts: Array, chunks: Array, out: Array) -> bool:
     """As ``copy_chunks``, from an open file of tokens. Returns whether all of them could be read."""
     filled = 0
-    for chunk in range(len(starts)):
+    for chunk in chunks:
+        length = cuts[chunk + 1] - cuts[chunk]
         address = np.int64(out.ctypes.data) + filled * out.itemsize
-        offset, size, done = starts[chunk] * out.itemsize, lengths[chunk] * out.itemsize, 0
+        offset, size, done = cuts[chunk] * out.itemsize, length * out.itemsize, 0
         while done < size:
             count = _pread(descriptor, address + done, size - done, offset + done)
             if count <= 0:
                 return False
             done += count
-        out[filled + lengths[chunk]] = SENTENCE_END
-        filled += lengths[chunk] + 1
+        out[filled + length] = SENTENCE_END
+        filled += length + 1
     return True
