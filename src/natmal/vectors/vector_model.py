@@ -245,6 +245,6 @@ def vocabulary_report(selection: Selection, sample: float) -> dict[str, int]:
         "drop_unique": selection.dropped,
         "retain_total": int(selection.counts.sum()),
         "downsample_unique": int(np.count_nonzero(probabilities < 1)),
-        "downsample_total": int(probabilities @ selection.counts),
+        "downsample_total": int((probabilities * selection.counts).sum()),  # a dot product would wake BLAS's threads
         "num_retained_words": len(selection.counts),
     }
