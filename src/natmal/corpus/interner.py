@@ -20,8 +20,17 @@ class LookedUp(NamedTuple):
     """A text's token numbers, except for the tokens that were not in the table yet."""
 
     numbers: Array
-    gaps: Array  # the places of those tokens
-    unknown_text: bytes  # and the tokens themselves, with spaces between
+    misses: Array  # a row for each of those tokens: its place, its length and its hash
+    missed_text: Array  # their bytes, end to end
+
+
+def with_room(items: Array, used: int, size: int) -> Array:
+    """``items`` if it has room for ``size``, or else a larger array that starts with the same ``used`` items."""
+    if size <= len(items):
+        return items
+    larger = np.empty(max(size, 2 * len(items)), items.dtype)
+    larger[:used] = items[:used]
+    return larger
 
 
 def look_ups(look_up: Callable[[Job], Result], jobs: Iterable[Job], workers: int) -> Iterator[Result]:
@@ -40,7 +49,7 @@ class Interner:
 
     def __init__(self) -> None:
         self._table = np.zeros((2 * _FIRST_WORDS, 2), np.uint32)
-        self._starts = np.zeros(_FIRST_WORDS + 1, np.int64)
+        self._starts = np.zeros(_FIRST_WORDS, np.int64)
         self._arena = np.empty(16 * _FIRST_WORDS, np.uint8)
         self._known = 0
         self._publish()
@@ -53,45 +62,41 @@ class Interner:
         from natmal.kernels.text.interning import rehash
 
         if self._known + 1 < len(self._starts):
-            self._arena = np.concatenate([self._arena, np.empty_like(self._arena)])
+            self._arena = with_room(self._arena, self._starts[self._known], 2 * len(self._arena))
             return
         larger = np.zeros((2 * len(self._table), 2), np.uint32)
         rehash(self._table, larger)
         self._table = larger
-        self._starts = np.concatenate([self._starts, np.zeros(self._known, np.int64)])
-
-    def add(self, text: bytes) -> Array:
-        """The number of each space-separated token, with SENTENCE_END for each newline."""
-        from natmal.kernels.text.interning import intern_words
-
-        unread = np.frombuffer(text, np.uint8)
-        out, filled = np.empty(len(text) + 1, np.int32), 0
-        while True:
-            read, written, self._known = intern_words(
-                unread, self._table, self._arena, self._starts, self._known, out[filled:]
-            )
-            unread, filled = unread[read:], filled + written
-            if not len(unread):
-                self._publish()
-                return out[:filled]
-            self._grow()
+        self._starts = with_room(self._starts, len(self._starts), 2 * len(self._starts))
 
     def look_up(self, text: bytes) -> LookedUp:
-        """The part of ``add`` that changes nothing, which is nearly all of it once the common words are known."""
-        from natmal.kernels.text.interning import UNKNOWN, look_up_words
+        """The number of each known space-separated token, with SENTENCE_END for each newline. It changes nothing."""
+        from natmal.kernels.text.interning import look_up_words
 
-        numbers, unknown_text = np.empty(len(text) + 1, np.int32), np.empty(len(text) + 1, np.uint8)
-        count, size = look_up_words(np.frombuffer(text, np.uint8), *self._snapshot, numbers, unknown_text)
-        (gaps,) = (numbers[:count] == UNKNOWN).nonzero()
-        return LookedUp(numbers[:count], gaps, unknown_text[:size].tobytes())
+        numbers, missed_text = np.empty(len(text), np.int32), np.empty(len(text), np.uint8)
+        misses = np.empty((len(text) // 2 + 1, 3), np.uint32)
+        count, missed, size = look_up_words(
+            np.frombuffer(text, np.uint8), *self._snapshot, numbers, misses, missed_text
+        )
+        return LookedUp(numbers[:count].copy(), misses[:missed].copy(), missed_text[:size].copy())
 
     def complete(self, looked_up: LookedUp) -> Array:
-        """The rest of ``add``. The numbers depend on the order of these calls, not on when the look-ups ran."""
-        looked_up.numbers[looked_up.gaps] = self.add(looked_up.unknown_text)
-        return looked_up.numbers
+        """Number the other tokens too. The numbers depend on the order of these calls, not on that of the look-ups."""
+        from natmal.kernels.text.interning import intern_misses
+
+        numbers, misses, text = looked_up
+        while True:
+            done, read, self._known = intern_misses(
+                misses, text, self._table, self._arena, self._starts, self._known, numbers
+            )
+            if done == len(misses):
+                self._publish()
+                return numbers
+            misses, text = misses[done:], text[read:]
+            self._grow()
 
     def add_blocks(self, blocks: Iterable[bytes], workers: int) -> Iterator[Array]:
-        """``add`` for each block, on threads."""
+        """Each block's token numbers, looked up on threads."""
         return map(self.complete, look_ups(self.look_up, blocks, workers))
 
     def add_spans(self, text: Array, begins: Array, ends: Array) -> Array:
@@ -112,7 +117,7 @@ class Interner:
             self._grow()
 
     def spelled(self, numbers: Array) -> bytes:
-        """The reverse of ``add``. If the last line has no end, its last token is followed by a space."""
+        """The reverse of ``add_blocks``. If the last line has no end, its last token is followed by a space."""
         from natmal.kernels.text.interning import spell_out
 
         _, arena, starts, _ = self._snapshot

@@ -11,7 +11,7 @@ import numpy as np
 
 from natmal._support.arrays import Array
 from natmal._support.parallel import ordered_map
-from natmal.corpus.interner import Interner, LookedUp, look_ups
+from natmal.corpus.interner import Interner, LookedUp, look_ups, with_room
 from natmal.errors import RowError
 from natmal.kernels.vectors.records import SENTENCE_END
 from natmal.text import Tokenizer
@@ -86,15 +86,6 @@ def _check_tokens(suspects: Iterable[object], tokens: list[Any], first_row: int)
             raise RowError(f"Row {row} (from 0) holds {token!r:.60}. Tokens must be strings or integers")
 
 
-def _with_room(items: Array, size: int) -> Array:
-    """``items``, or a larger copy, with room for ``size``."""
-    if size <= len(items):
-        return items
-    larger = np.empty(2 * size, items.dtype)
-    larger[: len(items)] = items
-    return larger
-
-
 class _WordCache:
     """Each distinct space-separated word's tokens, so that it is cut only once."""
 
@@ -108,8 +99,9 @@ class _WordCache:
         """Record the next words' tokens, each word's closed with SENTENCE_END."""
         from natmal.kernels.text.interning import append_runs
 
-        self._starts = _with_room(self._starts, self._cut_words + 1 + len(tokens))
-        self._tokens = _with_room(self._tokens, int(self._starts[self._cut_words]) + len(tokens))
+        words, stored = self._cut_words + 1, int(self._starts[self._cut_words])
+        self._starts = with_room(self._starts, words, words + len(tokens))
+        self._tokens = with_room(self._tokens, stored, stored + len(tokens))
         self._cut_words = append_runs(tokens, self._starts, self._tokens, self._cut_words)
 
     def tokens_of(self, words: Array) -> Array:
@@ -142,14 +134,13 @@ def _number_by_word(blocks: Iterable[bytes], tokenizer: Tokenizer, tokens: Inter
             waiting.append((cache, cache.words.complete(looked_up)))
             yield cache.words.lines(known)
 
-    def cache_tokens(cut: bytes) -> tuple[_WordCache, Array]:
+    def cache_tokens(numbers: Array) -> tuple[_WordCache, Array]:
         cache, words = waiting.popleft()
-        cache.add_tokens(tokens.add(cut))
+        cache.add_tokens(numbers)
         return cache, words
 
-    cut_blocks = tokenizer.cut_blocks(new_words(), workers)
-    cached_words = ordered_map(cache_tokens, cut_blocks, 1)  # one thread keeps the order
-    return ordered_map(lambda job: job[0].tokens_of(job[1]), cached_words, workers)
+    new_tokens = tokens.add_blocks(tokenizer.cut_blocks(new_words(), workers), workers)
+    return ordered_map(lambda job: job[0].tokens_of(job[1]), map(cache_tokens, new_tokens), workers)
 
 
 def number_blocks(blocks: Iterable[bytes], tokenizer: Tokenizer, tokens: Interner, workers: int) -> Iterator[Array]:

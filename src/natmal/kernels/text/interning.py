@@ -4,9 +4,11 @@ import numpy as np
 
 from natmal._support.arrays import Array
 from natmal.kernels.jit import helper, kernel
+from natmal.kernels.vectors.fetching import prefetch_row
 from natmal.kernels.vectors.records import SENTENCE_END
 
-UNKNOWN = -2  # in place of the number of a token that is not in the table
+_UNKNOWN = -2  # in place of the number of a token that is not in the table
+_AHEAD = 16  # slots that are on their way from memory
 _NEWLINE, _SPACE = ord("\n"), ord(" ")
 _SPACES = np.uint64(sum(1 << byte for byte in b"\0\t\n\v\f\r\x1c\x1d\x1e\x1f "))
 _FNV_START, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
@@ -49,22 +51,21 @@ def rehash(table: Array, larger: Array) -> None:
 
 @helper
 def _find(
-    text: Array, begin: int, end: int, state: np.uint64, table: Array, arena: Array, starts: Array, known: int
+    text: Array, begin: int, end: int, short_hash: np.uint32, table: Array, arena: Array, starts: Array, known: int
 ) -> tuple[int, np.uint64]:
-    """The number of ``text[begin:end]`` among the first ``known`` tokens, or UNKNOWN, and the last slot probed.
+    """The number of ``text[begin:end]`` among the first ``known`` tokens, or _UNKNOWN, and the last slot probed.
 
     Token n is ``arena[starts[n] : starts[n + 1]]``, with a newline after it. ``table`` is an open-addressed hash table
     of (hash, number + 1), twice as long as there is room for tokens. Another thread may be adding tokens meanwhile:
     their slots count as empty, which they were when the known ones were entered.
     """
     length = end - begin
-    short_hash = _short_hash(state)
     mask = np.uint64(len(table) - 1)
     slot = _home_slot(short_hash, table)
     while True:
         number = np.int64(table[slot, 1]) - 1
         if number < 0 or number >= known:
-            return UNKNOWN, slot
+            return _UNKNOWN, slot
         start = starts[np.uint64(number)]
         if table[slot, 0] == short_hash and starts[np.uint64(number + 1)] - start == length + 1:
             i = 0
@@ -77,11 +78,11 @@ def _find(
 
 @helper
 def _number(
-    text: Array, begin: int, end: int, state: np.uint64, table: Array, arena: Array, starts: Array, known: int
+    text: Array, begin: int, end: int, short_hash: np.uint32, table: Array, arena: Array, starts: Array, known: int
 ) -> int:
     """The number of ``text[begin:end]``, which is ``known`` if it is new, or -1 if there is no room for it."""
-    number, slot = _find(text, begin, end, state, table, arena, starts, known)
-    if number != UNKNOWN:
+    number, slot = _find(text, begin, end, short_hash, table, arena, starts, known)
+    if number != _UNKNOWN:
         return number
     length = end - begin
     start = starts[known]
@@ -91,7 +92,7 @@ def _number(
         arena[start + i] = text[begin + i]
     arena[start + length] = _NEWLINE
     starts[known + 1] = start + length + 1
-    table[slot, 0], table[slot, 1] = _short_hash(state), known + 1
+    table[slot, 0], table[slot, 1] = short_hash, known + 1
     return known
 
 
@@ -104,82 +105,77 @@ def _hash(text: Array, begin: int, end: int) -> np.uint64:
 
 
 @helper
-def _word_end(text: Array, at: int) -> tuple[int, np.uint64]:
-    """Where the word that starts at ``at`` ends, and its hash."""
+def _word_end(text: Array, at: int) -> tuple[int, np.uint32]:
+    """Where the word that starts at ``at`` ends, and its short hash."""
     state = _FNV_START
     while at < len(text) and not _is_space(text[np.uint64(at)]):
         state = _hashed(state, text[np.uint64(at)])
         at += 1
-    return at, state
+    return at, _short_hash(state)
 
 
 @kernel
 def look_up_words(
-    text: Array, table: Array, arena: Array, starts: Array, known: int, out: Array, unknown_text: Array
-) -> tuple[int, int]:
-    """As ``intern_words``, but only reading the table, so that many threads can do it at once.
-
-    A new token gets UNKNOWN, and is copied to ``unknown_text`` with a space. Returns how much of each was written.
-    """
-    at = written = copied = 0
-    while at < len(text):
-        if _is_space(text[np.uint64(at)]):
-            out[np.uint64(written)] = SENTENCE_END
-            written += text[np.uint64(at)] == _NEWLINE
-            at += 1
-            continue
-        end, state = _word_end(text, at)
-        number, _ = _find(text, at, end, state, table, arena, starts, known)
-        if number == UNKNOWN:
-            for place in range(at, end):
-                unknown_text[copied] = text[place]
-                copied += 1
-            unknown_text[copied] = _SPACE
-            copied += 1
-        out[np.uint64(written)] = number
-        at, written = end, written + 1
-    return written, copied
-
-
-@kernel
-def intern_words(
-    text: Array, table: Array, arena: Array, starts: Array, known: int, out: Array
+    text: Array, table: Array, arena: Array, starts: Array, known: int, out: Array, misses: Array, missed_text: Array
 ) -> tuple[int, int, int]:
     """Write each space-separated token's number, and SENTENCE_END for each newline, to ``out``.
 
-    Returns (bytes read, numbers written, tokens known). It stops early when it runs out of room.
+    It only reads the table, so many threads can do it at once. A token that is not there is copied to ``missed_text``,
+    and gets a row of ``misses``: its place in ``out``, its length and its hash. Returns how much of each was written.
     """
-    at = written = 0
+    at = written = missed = copied = 0
     while at < len(text):
-        if _is_space(text[at]):
-            out[written] = SENTENCE_END
-            written += text[at] == _NEWLINE  # keeps it only at a newline, without a branch
+        if _is_space(text[np.uint64(at)]):
+            out[np.uint64(written)] = SENTENCE_END
+            written += text[np.uint64(at)] == _NEWLINE  # keeps it only at a newline, without a branch
             at += 1
             continue
-        begin = at
-        at, state = _word_end(text, begin)
-        number = _number(text, begin, at, state, table, arena, starts, known)
+        end, short_hash = _word_end(text, at)
+        number, _ = _find(text, at, end, short_hash, table, arena, starts, known)
+        if number == _UNKNOWN:
+            misses[missed, 0], misses[missed, 1], misses[missed, 2] = written, end - at, short_hash
+            missed += 1
+            for place in range(at, end):
+                missed_text[copied] = text[place]
+                copied += 1
+        out[np.uint64(written)] = number
+        at, written = end, written + 1
+    return written, missed, copied
+
+
+@kernel
+def intern_misses(
+    misses: Array, missed_text: Array, table: Array, arena: Array, starts: Array, known: int, out: Array
+) -> tuple[int, int, int]:
+    """Fill the gaps that ``look_up_words`` left in ``out``. With the hashes at hand, slots can be fetched early.
+
+    Returns (misses done, bytes read, tokens known). It stops early when it runs out of room.
+    """
+    at = 0
+    for miss in range(len(misses)):
+        coming = min(miss + _AHEAD, len(misses) - 1)
+        prefetch_row(table, np.int64(_home_slot(misses[coming, 2], table)))
+        place, length, short_hash = misses[miss, 0], misses[miss, 1], misses[miss, 2]
+        number = _number(missed_text, at, at + length, short_hash, table, arena, starts, known)
         if number < 0:
-            return begin, written, known
-        if number == known:
-            known += 1
-        out[written] = number
-        written += 1
-    return at, written, known
+            return miss, at, known
+        known += number == known
+        out[place] = number
+        at += length
+    return len(misses), at, known
 
 
 @kernel
 def intern_spans(
     text: Array, begins: Array, ends: Array, table: Array, arena: Array, starts: Array, known: int, out: Array
 ) -> tuple[int, int]:
-    """As ``intern_words``, for given runs of bytes. Returns (runs done, tokens known)."""
+    """Write the number of each run of bytes to ``out``, until room runs out. Returns (runs done, tokens known)."""
     for i in range(len(begins)):
-        state = _hash(text, begins[i], ends[i])
-        number = _number(text, begins[i], ends[i], state, table, arena, starts, known)
+        short_hash = _short_hash(_hash(text, begins[i], ends[i]))
+        number = _number(text, begins[i], ends[i], short_hash, table, arena, starts, known)
         if number < 0:
             return i, known
-        if number == known:
-            known += 1
+        known += number == known
         out[i] = number
     return len(begins), known
 
@@ -215,7 +211,7 @@ def expand(words: Array, starts: Array, parts: Array, out: Array) -> int:
 
 @kernel
 def spell_out(tokens: Array, arena: Array, starts: Array, out: Array) -> int:
-    """The reverse of ``intern_words``: write lines of space-separated tokens, and return their length."""
+    """The reverse of ``look_up_words``: write lines of space-separated tokens, and return their length."""
     written = 0
     for token in tokens:
         if token == SENTENCE_END:
