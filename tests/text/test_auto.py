@@ -146,3 +146,11 @@ def test_damaged_corrections_are_a_clear_error(tmp_path, monkeypatch):
     (tmp_path / "damaged.npz").write_bytes(content)
     with pytest.raises(natmal.NatmalError, match="damaged.npz cannot be read.*Install"):
         shipped_tables.shipped_tables("damaged")
+
+
+def test_a_block_with_more_morphemes_than_usual_is_cut_whole(reviews, monkeypatch):
+    block = "\n".join([*reviews[:100], ""]).encode()
+    expected = Auto().cut_block(block)
+    monkeypatch.setattr("natmal.text.mecab_engine._USUAL_MORPHEMES", 1000)
+    assert len(expected.split()) > 1000
+    assert Auto().cut_block(block) == expected

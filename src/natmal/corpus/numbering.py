@@ -149,4 +149,7 @@ def number_blocks(blocks: Iterable[bytes], tokenizer: Tokenizer, tokens: Interne
         blocks, tokenizer = ordered_map(mask_block, blocks, workers), tokenizer.inner
     if tokenizer.by_word:
         return _number_by_word(blocks, tokenizer, tokens, workers)
+    if tokenizer.releases_gil:  # each stage of a pipeline would have its own blocks waiting
+        looked_up = look_ups(lambda block: tokens.look_up(tokenizer.cut_block(block)), blocks, workers)
+        return map(tokens.complete, looked_up)
     return tokens.add_blocks(tokenizer.cut_blocks(blocks, workers), workers)

@@ -10,6 +10,7 @@ from natmal.text.tokenizer import without_surrogates
 # One thread's work at a time: some hundredths of a second, so that all finish together.
 BLOCK_CHARACTERS = 1 << 16
 _BLOCK_BYTES = 1 << 19
+_FIRST_BLOCK_BYTES = 1 << 16  # the threads wait for this one, which gives them the common words' numbers
 
 
 def is_missing(value: object) -> bool:
@@ -62,12 +63,13 @@ def blocks_of(texts: Iterable[object]) -> Iterator[bytes]:
 
 def divided(blocks: Iterable[bytes]) -> Iterator[bytes]:
     """A reader's large blocks, cut between lines into shares for threads."""
+    size = _FIRST_BLOCK_BYTES
     for block in blocks:
         start = 0
         while start < len(block):
-            stop = block.find(b"\n", start + _BLOCK_BYTES) + 1 or len(block)
+            stop = block.find(b"\n", start + size) + 1 or len(block)
             yield block[start:stop]
-            start = stop
+            start, size = stop, _BLOCK_BYTES
 
 
 def lines_in(blocks: Iterable[bytes]) -> Iterator[str]:

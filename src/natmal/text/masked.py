@@ -22,6 +22,10 @@ class Masked(Tokenizer):
     def name(self) -> str:  # type: ignore[override]
         return self.inner.name
 
+    @property
+    def releases_gil(self) -> bool:  # type: ignore[override]
+        return self.inner.releases_gil
+
     def __call__(self, text: str) -> list[str]:
         return self.inner(mask(checked_text(text)))
 

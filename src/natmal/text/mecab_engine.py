@@ -14,6 +14,9 @@ from natmal.text.pieces import Piece
 
 _GIVEN, _PIECE_END = bytes([records.GIVEN]), bytes([records.PIECE_END])
 _LONGEST_BLOCK = 1 << 31  # bytes; the kernels keep places in 32 bits
+# Room for a block of ordinary text, in under 4 MiB. From that size NumPy asks for huge pages, and whatever the thread
+# later allocates in the same memory would wait for 2 MiB to be cleared, often while it holds the GIL.
+_USUAL_MORPHEMES = 200_000
 _LONGEST_TAG = 64  # bytes, in the system dictionary
 _NO_SPANS = np.zeros((0, 2), np.int64)
 NO_STEMS = StemModel(*[np.frombuffer(b"", np.uint8)] * len(StemModel._fields))
@@ -103,11 +106,14 @@ def best_morphemes(text: Array, dictionary: Dictionary, stems: StemModel = NO_ST
 
     if len(text) > _LONGEST_BLOCK:
         raise InputError(f"A text of {len(text):,} bytes is over the limit of {_LONGEST_BLOCK:,}")
-    morphemes = np.empty(len(text), records.MORPHEME)
+    morphemes = np.empty(min(len(text), _USUAL_MORPHEMES), records.MORPHEME)
     lattice = _scratch.lattice or new_lattice(1 << 13)
     system, extra, tables = tuple(dictionary.system), tuple(dictionary.extra), dictionary[2:]
     while (count := search(text, system, extra, tables, tuple(lattice), morphemes)) < 0:
-        lattice = new_lattice(4 * len(lattice.walks))
+        if count == records.OUTPUT_FULL:
+            morphemes = np.empty(len(text), records.MORPHEME)
+        else:
+            lattice = new_lattice(4 * len(lattice.walks))
     _scratch.lattice = lattice
     if stems is not NO_STEMS:
         from natmal.kernels.morphemes.stems import choose_stems

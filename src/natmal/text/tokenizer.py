@@ -50,6 +50,7 @@ class Tokenizer:
 
     name: ClassVar[str] = "custom"
     by_word: ClassVar[bool] = False  # a space-separated word is cut the same way wherever it stands
+    releases_gil: ClassVar[bool] = False  # threads gain from calling cut_block at once
     lower_case: ClassVar[bool] = False
     packages: ClassVar[tuple[str, ...]] = ()  # a new version of these may cut differently
 

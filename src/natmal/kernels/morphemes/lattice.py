@@ -22,6 +22,7 @@ from natmal.kernels.morphemes.records import (
     NEWLINE,
     NO_ROOM,
     NUMBER_MASK,
+    OUTPUT_FULL,
     PIECE_END,
     Dictionary,
     Fields,
@@ -172,16 +173,18 @@ def _write_path(dictionary: Dictionary, nodes: Array, closing: int, end: int, of
 
 @kernel
 def search(text: Array, system: Fields, extra: Fields, tables: Fields, scratch: Fields, out: Array) -> int:
-    """Write the morphemes of marked text to ``out``, which has a place for each byte.
+    """Write the morphemes of marked text to ``out``. A place for each byte is always enough.
 
     ``system``, ``extra`` and ``tables`` make up a Dictionary, and ``scratch`` a Lattice. Returns how many morphemes
-    there are, or a negative number if the lattice is too small.
+    there are, NO_ROOM if the lattice is too small, or OUTPUT_FULL.
     """
     dictionary = Dictionary(Lexicon(*system), Lexicon(*extra), *tables)
     lattice = Lattice(*scratch)
     written = offset = 0
     while offset < len(text):
         window = text[offset : _piece_end(text, min(offset + _WINDOW, len(text) - 1)) + 1]
+        if written + len(window) > len(out):
+            return OUTPUT_FULL
         if not find_matches(window, dictionary, lattice):
             return NO_ROOM
 

@@ -26,6 +26,7 @@ BLANK = 8  # no whitespace, but drawn as such
 
 SYLLABLE_BYTES = 3
 NO_ROOM = -1  # the scratch space is too small
+OUTPUT_FULL = -2
 
 # Analysers slow down on a long stretch without a space, and on a very long text, so both are divided.
 LONGEST_RUN, LONGEST_PIECE = 500, 20_000  # characters
