@@ -14,7 +14,7 @@ from natmal.kernels.vectors.records import CLIP_SCORE, SENTENCE_END, STALE_PAIRS
 from natmal.kernels.vectors.sampling import draw_negatives
 from natmal.training.lookup_tables import NO_PATHS, NO_TAGS, DocumentTable, Tables, single_row_bags
 from natmal.training.plans import Objective, Shortcuts, Step, is_like_text, is_long_run, plan_tokens
-from natmal.training.worker import Worker, row_copies
+from natmal.training.worker import Worker
 from natmal.vocab.distributions import alias_table
 from natmal.vocab.tree import Tree
 
@@ -76,7 +76,7 @@ class Case:
         for matrix, start in zip(weights, self.start, strict=True):
             matrix[:, : self.dim] = start
         counts = self.hot * self.tables.one_row_per_word, self.hot * bool(self.objective.negative), self.hot * self.hs
-        hot = tuple(row_copies(np.full(count, damping, np.float32), padded(self.dim)) for count in counts)
+        hot = tuple(np.full(count, damping, np.float32) for count in counts)
         loss, predictions, _ = Worker(weights, self.tables, hot).train(self.plan(rate), np.zeros(1, np.int32))
         assert not any(matrix[:, self.dim :].any() for matrix in weights)
         changes = [matrix[:, : self.dim] - start for matrix, start in zip(weights, self.start, strict=True)]

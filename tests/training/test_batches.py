@@ -1,11 +1,14 @@
 """How an epoch is divided into batches, and the rates that they get."""
 
+import threading
+import time
+
 import numpy as np
 import pytest
 
 from natmal import Word2Vec
 from natmal.training import plans, sharing
-from natmal.training.worker import Outcome
+from natmal.training.worker import Outcome, Worker
 
 
 def steps_of(monkeypatch, path, **settings):
@@ -48,3 +51,26 @@ def test_only_cbow_on_a_long_text_holds_its_rate_for_longer(monkeypatch, zipf_fi
     assert rates[0] == 0.03 and rates[-1] < 0.001
     assert rates == sorted(rates, reverse=True)
     assert mean == pytest.approx(mean_rate, rel=0.02)
+
+
+def test_threads_train_every_token_once(zipf_file):
+    model = Word2Vec(vector_size=4, sample=0, min_count=1, workers=5)
+    model.build_vocab(corpus_file=str(zipf_file))
+    assert model.train(corpus_file=str(zipf_file), total_words=800_000, epochs=2) == (1_600_000, 1_600_000)
+
+
+def test_a_failure_on_any_thread_stops_the_others(monkeypatch, zipf_file):
+    all_are_training, started = threading.Barrier(3, timeout=30), []
+
+    def train(worker, batch, stop):
+        started.append(batch)
+        if all_are_training.wait() == 2:
+            raise MemoryError
+        while not stop[0]:
+            time.sleep(0.001)
+        return Outcome()
+
+    monkeypatch.setattr(Worker, "train", train)
+    with pytest.raises(MemoryError):
+        Word2Vec(corpus_file=str(zipf_file), vector_size=4, workers=3)
+    assert len(started) == 3

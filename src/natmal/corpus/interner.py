@@ -75,9 +75,9 @@ class Interner:
 
         numbers, missed_text = np.empty(len(text), np.int32), np.empty(len(text), np.uint8)
         misses = np.empty((len(text) // 2 + 1, 3), np.uint32)
-        count, missed, size = look_up_words(
-            np.frombuffer(text, np.uint8), *self._snapshot, numbers, misses, missed_text
-        )
+        encoded = np.frombuffer(text, np.uint8)
+        count, missed, size = look_up_words(encoded, *self._snapshot, numbers, misses, missed_text)
+        # The results may wait for a while, and copies leave the room for the worst case to the next block.
         return LookedUp(numbers[:count].copy(), misses[:missed].copy(), missed_text[:size].copy())
 
     def complete(self, looked_up: LookedUp) -> Array:

@@ -13,7 +13,7 @@ from natmal.kernels.vectors.records import Weights
 from natmal.training.lookup_tables import Tables
 from natmal.training.merging import damping, update_frequencies
 from natmal.training.plans import Objective, Step, plan_step
-from natmal.training.worker import MOST_HOT_ROWS, HotRows, Outcome, Worker, row_copies
+from natmal.training.worker import MOST_HOT_ROWS, NO_HOT_ROWS, HotRows, Outcome, Worker
 
 _WORTH_COPIES = 1_000_000  # tokens
 _SHORTEST_PERIOD = 512  # positions
@@ -31,15 +31,13 @@ class SharedRows:
         period = min(2 * objective.merge_period, corpus.size // 200) // workers
         self._objective = replace(objective, merge_period=max(period, _SHORTEST_PERIOD))
         self._corpus, self._tables = corpus, tables
-        if workers == 1 or corpus.size < _WORTH_COPIES or objective.concatenated_tags:
-            self._workers = [Worker(weights, tables) for _ in range(workers)]
-        else:
-            hot_rows = self._hot_rows(workers, weights.inputs.shape[1], rate)
-            self._workers = [Worker(weights, tables, copies) for copies in hot_rows]
+        hot_rows = self._hot_rows(workers, weights.inputs.shape[1], rate)
+        self._workers = [Worker(weights, tables, hot_rows) for _ in range(workers)]
 
-    def _hot_rows(self, workers: int, width: int, rate: float) -> list[HotRows]:
-        """Room for each thread's copies."""
+    def _hot_rows(self, workers: int, width: int, rate: float) -> HotRows:
         objective, tables = self._objective, self._tables
+        if workers == 1 or self._corpus.size < _WORTH_COPIES or objective.concatenated_tags:
+            return NO_HOT_ROWS
         count = min(objective.merge_period // 8, tables.words // 16, _HOT_BYTES // (4 * width), MOST_HOT_ROWS)
         words, nodes = update_frequencies(self._corpus.counts, tables, objective)
 
@@ -50,9 +48,7 @@ class SharedRows:
         inputs = damping_of(words, tables.one_row_per_word and objective.window)
         outputs = damping_of(words, objective.negative)
         tree = damping_of(nodes, tables.depth)
-        return [
-            (row_copies(inputs, width), row_copies(outputs, width), row_copies(tree, width)) for _ in range(workers)
-        ]
+        return inputs, outputs, tree
 
     def run(self, steps: Sequence[Step], done: Callable[[Step, Outcome], None]) -> None:
         """Each thread takes its next step by itself, and the caller's sleeps until all are done."""

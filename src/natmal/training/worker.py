@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +28,8 @@ from natmal.training.plans import Batch, Objective
 
 MOST_HOT_ROWS = 1024
 _MARGIN = 32  # items, of four bytes or more; processors fetch cache lines in pairs
-HotRows = tuple[RowCopies, RowCopies, RowCopies]  # of the inputs, the outputs and the tree
+HotRows = tuple[Array, Array, Array]  # the damping of each hot row of the inputs, the outputs and the tree
+NO_HOT_ROWS: HotRows = (np.zeros(0, np.float32), np.zeros(0, np.float32), np.zeros(0, np.float32))
 
 
 class Outcome(NamedTuple):
@@ -44,15 +46,6 @@ class Outcome(NamedTuple):
         return cls(*map(sum, zip(*outcomes, strict=True)))
 
 
-def row_copies(damping: Array, width: int) -> RowCopies:
-    return RowCopies(aligned_zeros(len(damping), width), aligned_zeros(len(damping), width), damping)
-
-
-def _no_hot_rows(width: int) -> HotRows:
-    none = row_copies(np.zeros(0, np.float32), width)
-    return none, none, none
-
-
 def make_scores(pairs: int) -> Scores:
     return Scores(aligned_zeros(1, pairs + OVERRUN)[0], aligned_zeros(1, pairs + OVERRUN)[0])
 
@@ -60,6 +53,10 @@ def make_scores(pairs: int) -> Scores:
 def _scratch(length: int, dtype: DTypeLike) -> Array:
     """Zeros with a margin at either end, so that no cache line holds the scratch arrays of two threads."""
     return np.zeros(length + 2 * _MARGIN, dtype)[_MARGIN:-_MARGIN]
+
+
+def _row_copies(damping: Array, width: int) -> RowCopies:
+    return RowCopies(aligned_zeros(len(damping), width), aligned_zeros(len(damping), width), damping)
 
 
 def _word_cache(inputs: Array, tables: Tables, slots: int) -> WordCache:
@@ -145,10 +142,14 @@ def _train_concatenated(batch: Batch, weights: Weights, tables: Tables, stop: Ar
 class Worker:
     """Trains on one batch after another, all with the same objective. It keeps its scratch space between them."""
 
-    def __init__(self, weights: Weights, tables: Tables, hot: HotRows | None = None) -> None:
-        self._weights, self._tables = weights, tables
-        self._hot = hot or _no_hot_rows(weights.inputs.shape[1])
+    def __init__(self, weights: Weights, tables: Tables, hot_rows: HotRows = NO_HOT_ROWS) -> None:
+        self._weights, self._tables, self._hot_rows = weights, tables, hot_rows
         self._capacity = _Capacity()
+
+    @cached_property
+    def _copies(self) -> tuple[RowCopies, ...]:
+        """Room for the hot rows. The thread that trains makes it, so that its pages lie near to that core."""
+        return tuple(_row_copies(damping, self._weights.inputs.shape[1]) for damping in self._hot_rows)
 
     def _space_for(self, batch: Batch) -> Workspace:
         positions, plan = len(batch.windows.words), batch.plan
@@ -176,7 +177,7 @@ class Worker:
             None if tables.documents is None else weights.documents,
             tables.bags,
             tables.paths,
-            self._hot,
+            self._copies,
             batch.plan,
             self._space_for(batch),
             stop,

@@ -39,7 +39,7 @@ def train_batch(
     documents: Array | None,
     bags: Bags,
     paths: Paths,
-    hot: tuple[RowCopies, RowCopies, RowCopies],
+    hot: tuple[RowCopies, ...],
     plan: Plan,
     space: Workspace,
     stop: Array,
