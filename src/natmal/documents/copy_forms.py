@@ -1,15 +1,22 @@
 """What two texts are compared by, to tell whether they are copies: their letters, their numbers and their words."""
 
+import itertools
 import re
 import sys
 import unicodedata
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+import xxhash
 
 from natmal._support.arrays import Array, spans, starts_of
+from natmal._support.parallel import ordered_map
 from natmal.corpus.tokenised import tokenise
-from natmal.text import Tokenizer
+from natmal.documents.encoded_texts import EncodedTexts
+from natmal.text import Tokenizer, normalise
+from natmal.text.blocks import code_points_in, utf8
+from natmal.text.mecab_engine import mark_block
 
 _FIGURE = re.compile(
     r"""(?: (?<![0-9A-Za-z-])[-+±](?=[\d$€£¥₩]) | [<>≤≥▲▼△▽↑↓][ ]?(?=\d) )?  # a sign, but no hyphen or bullet
@@ -20,7 +27,6 @@ _FIGURE = re.compile(
 )
 _MAY_HAVE_FIGURES = re.compile(r"[\d+#★☆-]")
 _MIDDLE_DOT = "ㆍ"  # a letter to Unicode
-_MINUS_SIGNS = str.maketrans("−–", "--")
 
 _CONTENT_TAGS = ("NN", "NP", "NR", "VV", "VA", "XR", "MM", "MAG", "SH")
 _LONGEST_SURE_WORD = 3  # there is no dictionary of English, but few typos are this short
@@ -42,25 +48,36 @@ def _bare_letter(code: int) -> int:
     return ord(plain) if len(plain) == 1 else ord(character.lower()[0])
 
 
-def code_points(texts: Sequence[str]) -> tuple[Array, Array]:
-    """The texts' characters end to end, and where each text starts."""
-    codes = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32).copy()
-    return codes, starts_of(np.fromiter(map(len, texts), np.int64, len(texts)))
+class BareForms(NamedTuple):
+    """Text i has the letters and digits ``letters[starts[i] : starts[i + 1]]``, as plain lower-case code points."""
+
+    letters: Array
+    starts: Array
+    hashes: Array  # 64 bits of each text's letters or, if it has none, of its signs
 
 
-def _letters_only(texts: Sequence[str]) -> list[str]:
-    codes, starts = code_points([unicodedata.normalize("NFC", text) for text in texts])
-    table = np.zeros(sys.maxunicode + 1, np.uint32)
-    table[codes] = 1
-    used = np.flatnonzero(table)
-    table[used] = list(map(_bare_letter, used.tolist()))
-    letters = np.insert(table[codes], starts[1:], ord("\n"))
-    return letters[letters > 0].tobytes().decode("utf-32-le").split("\n")[:-1]
+def bare_forms(texts: EncodedTexts, workers: int) -> BareForms:
+    from natmal.kernels.text.interning import fingerprint
 
+    letter_of = np.full(sys.maxunicode + 1, -1, np.int32)  # filled as characters are met
 
-def bare_forms(texts: Sequence[str]) -> list[str]:
-    """Each text's letters and digits. A text that has none keeps its signs."""
-    return [letters or "".join(text.split()) for letters, text in zip(_letters_only(texts), texts, strict=True)]
+    def of_block(block: bytes) -> tuple[Array, Array, Array]:
+        codes = code_points_in(mark_block(block, lambda line: normalise(line).encode()))
+        unmet = np.unique(codes[letter_of.take(codes) < 0])
+        letter_of[unmet] = list(map(_bare_letter, unmet.tolist()))
+        plain = letter_of.take(codes)
+        places = np.flatnonzero(plain > 0)
+        letters = plain[places].view(np.uint32)
+        starts = np.append(0, places.searchsorted(np.flatnonzero(codes == 0)))
+        hashes, bounds = np.empty(len(starts) - 1, np.uint64), starts * letters.itemsize
+        fingerprint(letters.view(np.uint8), bounds[:-1], bounds[1:], hashes)
+        return letters, np.diff(starts), hashes
+
+    parts = ordered_map(of_block, texts.blocks or [b""], workers)
+    letters, lengths, hashes = map(np.concatenate, zip(*parts, strict=True))
+    for row in np.flatnonzero(lengths == 0).tolist():
+        hashes[row] = xxhash.xxh3_64_intdigest(utf8("".join(texts[row].split())))
+    return BareForms(letters, starts_of(lengths), hashes)
 
 
 def numbered(values: Sequence[str]) -> Array:
@@ -73,7 +90,7 @@ def figures_of(text: str) -> str:
     """A text's numbers with their signs, without the separators of thousands."""
     if not _MAY_HAVE_FIGURES.search(text):
         return ""
-    figures = _FIGURE.findall(unicodedata.normalize("NFKC", text).translate(_MINUS_SIGNS))
+    figures = _FIGURE.findall(unicodedata.normalize("NFKC", text).replace("−", "-").replace("–", "-"))
     return ";".join(figures).replace(",", "").replace(" ", "")
 
 
@@ -97,14 +114,15 @@ def _roles(word: str, tag: str) -> list[tuple[int, int, int]]:
 
 
 def letters_with_roles(texts: Sequence[str], tagger: Tokenizer, workers: int) -> tuple[Array, Array, Array]:
-    """What ``code_points`` gives for the texts' bare forms, and each letter's role in its word.
+    """The letters and starts of the texts' bare forms, and each letter's role in its word.
 
     ``tagger`` writes every token as it stands in the text, with its part of speech.
     """
     tokens = tokenise(texts, tagger, workers)
     tagged = [token.rpartition("/") for token in tokens.words]
-    words = _letters_only([form for form, _, _ in tagged])
+    letters, word_starts, _ = bare_forms(EncodedTexts(form for form, _, _ in tagged), workers)
+    spelled = letters.tobytes().decode("utf-32-le")
+    words = [spelled[start:stop] for start, stop in itertools.pairwise(word_starts.tolist())]
     roles = [role for word, (_, _, tag) in zip(words, tagged, strict=True) for role in _roles(word, tag)]
-    letters, word_starts = code_points(words)
     token_starts, places = spans(word_starts, tokens.tokens)
     return letters[places], token_starts[tokens.starts], np.array(roles, np.int32).reshape(-1, 3)[places]

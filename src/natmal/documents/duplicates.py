@@ -6,15 +6,15 @@ have found a partner are then cut into words and grouped again, so that only sli
 """
 
 import itertools
-from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from natmal._support.arrays import Array, places_in, spans
+from natmal._support.arrays import Array, places_in, spans, starts_of
 from natmal._support.parallel import ordered_map
-from natmal.documents.copy_forms import bare_forms, code_points, figures_of, letters_with_roles, numbered
+from natmal.documents.copy_forms import bare_forms, figures_of, letters_with_roles, numbered
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.readers.in_memory import taken
 from natmal.text import Tokenizer
 
@@ -111,15 +111,18 @@ def _in_company(leaders: Array) -> Array:
     return np.bincount(leaders)[leaders] > 1
 
 
-def duplicate_groups(texts: Sequence[str], similarity: float, tagger: Tokenizer, workers: int) -> list[list[int]]:
+def duplicate_groups(texts: EncodedTexts, similarity: float, tagger: Tokenizer, workers: int) -> list[list[int]]:
     """The rows of each group of two or more, in the order of the groups' first rows. Blank texts are in none."""
-    forms, figures = bare_forms(texts), numbered([figures_of(text) for text in texts])
-    numbers = numbered(forms) * len(texts) + figures
-    _, first_rows, kinds = np.unique(numbers, return_index=True, return_inverse=True)
-    distinct = np.sort(first_rows)
-    salts = figures[distinct].astype(np.uint64) << np.uint64(32)  # clear of the code points
+    forms = bare_forms(texts, workers)
+    figures = numbered([figures_of(text) for text in texts]).astype(np.uint64)
+    _, first_rows, kinds = np.unique(forms.hashes + figures, return_index=True, return_inverse=True)
+    is_first = first_rows[kinds] == np.arange(len(texts))
+    distinct = np.flatnonzero(is_first)
+    salts = figures[distinct] << np.uint64(32)  # clear of the code points
 
-    by_spelling = _spellings(*code_points(taken(forms, distinct)), _NO_ROLES, similarity)
+    lengths = np.diff(forms.starts)
+    letters = forms.letters[np.repeat(is_first, lengths)]
+    by_spelling = _spellings(letters, starts_of(lengths[distinct]), _NO_ROLES, similarity)
     is_candidate = _in_company(_grouped_once(by_spelling, salts, workers)[0])
     candidates = distinct[is_candidate]
     by_words = _spellings(*letters_with_roles(taken(texts, candidates), tagger, workers), similarity)
@@ -130,7 +133,7 @@ def duplicate_groups(texts: Sequence[str], similarity: float, tagger: Tokenizer,
     )
 
     groups = leader_of[first_rows[kinds]]
-    rows = np.flatnonzero(_in_company(groups) & np.fromiter(map(bool, forms), bool, len(forms)))
+    rows = np.array([row for row in np.flatnonzero(_in_company(groups)) if texts[row].strip()], np.int64)
     rows = rows[np.argsort(groups[rows], kind="stable")]
     bounds = np.flatnonzero(np.diff(groups[rows], prepend=-1, append=-1))
     return [rows[start:stop].tolist() for start, stop in itertools.pairwise(bounds.tolist())]

@@ -4,14 +4,15 @@ import difflib
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from natmal._support.arrays import Array
-from natmal.documents.copy_forms import bare_forms, numbered
+from natmal.documents.copy_forms import bare_forms
+from natmal.documents.encoded_texts import EncodedTexts
 from natmal.documents.phrases import Role, candidates_in
 from natmal.text import Tokenizer
 from natmal.text.folding import fold_text
@@ -46,14 +47,14 @@ class KeywordTable:
         worths: What to multiply each one's score by, so that telling keywords come before merely common ones.
     """
 
-    def __init__(self, texts: Sequence[str], tokenizer: Tokenizer, stop_words: Collection[str], workers: int) -> None:
+    def __init__(self, texts: EncodedTexts, tokenizer: Tokenizer, stop_words: Collection[str], workers: int) -> None:
         from scipy.sparse import csc_array
 
         self._texts = texts
         self._words, self._parts, roles, rows, uses = candidates_in(texts, tokenizer, stop_words, workers)
         self._matrix = csc_array((np.ones(len(rows), bool), (rows, uses)), shape=(len(texts), len(self._words)))
         self._matrix.sum_duplicates()
-        self._copy_numbers = numbered(bare_forms(texts))
+        self._hashes = bare_forms(texts, workers).hashes
         self.counts = np.diff(self._matrix.indptr)
 
         self.worths = np.where(roles == Role.VERB, _WORTH_OF_A_VERB, 1)
@@ -87,10 +88,14 @@ class KeywordTable:
 
     def distinct_texts(self, number: int) -> int:
         """How many texts have a candidate, with copies counted once."""
-        return len(np.unique(self._copy_numbers[self.rows_of(number)]))
+        return len(self._copies(self.rows_of(number)))
+
+    def _copies(self, rows: Array) -> Array:
+        """How many of the rows hold each distinct text."""
+        return np.unique_counts(self._hashes[rows]).counts
 
     def _rests_on_one_text(self, rows: Array) -> bool:
-        copies = np.unique(self._copy_numbers[rows], return_counts=True)[1]
+        copies = self._copies(rows)
         return len(copies) < 2 or copies.max() > _LARGEST_SHARE_OF_ONE_TEXT * len(rows)
 
     def _repeats(self, number: int, size: int, other: int, other_size: int) -> bool:

@@ -1,14 +1,16 @@
 """The words and two-word phrases of some texts that could be keywords, each in dictionary form."""
 
 import enum
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from natmal._support.arrays import Array, owners
-from natmal.corpus.tokenised import Tokenised, tokenise
+from natmal._support.parallel import ordered_map
+from natmal.corpus.tokenised import tokenise
 from natmal.documents.content_words import CONTENT_TAGS, tagging_tokenizer
+from natmal.documents.copy_forms import numbered
 from natmal.documents.stop_words import FUNCTION_WORDS
 from natmal.text import Tokenizer
 from natmal.text.folding import fold_text
@@ -17,6 +19,7 @@ from natmal.text.morpheme_options import MorphemeTokenizer
 from natmal.text.okt_tags import NEAREST_SEJONG_TAG
 
 _LONGEST_WORD = 30
+_TEXTS_AT_A_TIME = 8192
 _FEWEST_USES, _LEAST_LIFT, _LEAST_SHARE_OF_A_WORD = 3, 4.0, 0.03  # of a phrase
 
 
@@ -78,15 +81,33 @@ def _read(token: str, tokenizer: Tokenizer) -> tuple[str, Role]:
     return word, role if has_letters and len(word) <= _LONGEST_WORD else Role.NONE
 
 
-def _tokens(texts: Sequence[str], tokenizer: Tokenizer, workers: int) -> tuple[Tokenised, Array]:
-    """The texts' words, and the role of each token."""
-    cutter = tagging_tokenizer(tokenizer) if isinstance(tokenizer, MorphemeTokenizer) else tokenizer
-    tagged, starts, tokens = tokenise(texts, masked(cutter), workers)
-    read = [_read(str(token), tokenizer) for token in tagged]
-    number_of: dict[str, int] = {}
-    numbers = np.array([number_of.setdefault(word, len(number_of)) for word, _ in read], np.int64)
-    roles = np.array([role for _, role in read], np.int8)
-    return Tokenised(list(number_of), starts, numbers[tokens]), roles[tokens]
+class _Lexicon:
+    """What the distinct tokens stand for. Each array has an entry for every one of them."""
+
+    def __init__(self, tokens: Sequence[str], tokenizer: Tokenizer, stop_words: Collection[str]) -> None:
+        read = [_read(str(token), tokenizer) for token in tokens]
+        words = [word for word, _ in read]
+        self.words = list(dict.fromkeys(words))
+        self.numbers = numbered(words)  # among ``self.words``
+        self.roles = np.array([role for _, role in read], np.int8)
+        self.is_allowed = np.array([word not in stop_words for word in words], bool)
+        self.is_content = np.array([word not in FUNCTION_WORDS and len(word.encode()) > 1 for word in words], bool)
+        self.is_short = np.array([len(word) == 1 for word in words], bool)
+        self.is_absence = np.array([word == "없다" for word in words], bool)
+
+
+class _Marked(NamedTuple):
+    """The texts' words end to end, without the particles and links that may stand within a phrase.
+
+    A mask about a pair is true at the pair's first word.
+    """
+
+    rows: Array
+    words: Array
+    roles: Array
+    is_keyword: Array
+    is_phrase: Array  # a noun, and then another noun, an adjective or 없다
+    is_negation: Array
 
 
 def _joined(first: str, second: str, first_role: int, second_role: int) -> str:
@@ -95,60 +116,59 @@ def _joined(first: str, second: str, first_role: int, second_role: int) -> str:
     return first + second if first_role == Role.PREFIX else f"{first} {second}"
 
 
-class _Stream:
-    """The texts' tokens end to end, without the particles and links that may stand within a phrase.
+def _marked(rows: Array, tokens: Array, lexicon: _Lexicon) -> _Marked:
+    """For the tokens of some whole texts, each with its row."""
+    roles = lexicon.roles[tokens]
+    kept = np.flatnonzero((roles != Role.PARTICLE) & (roles != Role.LINK))
+    gaps = _following(roles)[kept]  # the role of whatever came next, be it kept or not
+    rows, tokens, roles = rows[kept], tokens[kept], roles[kept]
+    words, is_allowed, is_content = lexicon.numbers[tokens], lexicon.is_allowed[tokens], lexicon.is_content[tokens]
 
-    Each mask has an entry for every token. One about a pair is true at the pair's first token.
-    """
+    is_predicate = (roles == Role.VERB) | (roles == Role.ADJECTIVE)
+    is_noun = (roles == Role.NOUN) & is_content
+    is_word = is_noun | (is_predicate & is_content)
+    is_last = np.diff(rows, append=-1) != 0
+    is_pair = ~is_last & is_allowed & _following(is_allowed)
 
-    def __init__(self, tokenised: Tokenised, roles: Array, stop_words: Collection[str]) -> None:
-        self.words = tokenised.words
-        is_kept = (roles != Role.PARTICLE) & (roles != Role.LINK)
-        self.rows, self.tokens, self.roles = (
-            owners(tokenised.starts)[is_kept],
-            tokenised.tokens[is_kept],
-            roles[is_kept],
-        )
-        self._gaps = _following(roles)[is_kept]  # the role of whatever came next, be it kept or not
+    is_prefixed = (roles == Role.PREFIX) & _following((roles == Role.NOUN) | is_predicate)
+    negates_next = is_pair & (is_prefixed | ((roles == Role.NOT) & _following(is_predicate)))
+    is_negated = is_pair & is_word & _following(roles == Role.NOT_AFTER)
+    is_affirmed = ~np.roll(negates_next, 1) & ~is_negated
 
-        self._is_allowed = self._where(lambda word: word not in stop_words)
-        self._is_content = self._where(lambda word: word not in FUNCTION_WORDS and len(word.encode()) > 1)
-        self._is_predicate = (self.roles == Role.VERB) | (self.roles == Role.ADJECTIVE)
-        self._is_noun = (self.roles == Role.NOUN) & self._is_content
-        self._is_word = self._is_noun | (self._is_predicate & self._is_content)
-        is_last = np.diff(self.rows, append=-1) != 0
-        self._is_pair = ~is_last & self._is_allowed & _following(self._is_allowed)
+    is_adjective = (roles == Role.ADJECTIVE) & is_content
+    can_be_second = (is_noun | is_adjective | lexicon.is_absence[tokens]) & is_affirmed
+    is_short = lexicon.is_short[tokens]
+    is_loose = (gaps == Role.PARTICLE) & _following(is_noun) & (is_short | _following(is_short))
+    is_joined = is_pair & (gaps != Role.LINK) & ~is_loose & (words != _following(words))
+    is_phrase = is_joined & is_noun & is_affirmed & _following(can_be_second)
+    return _Marked(rows, words, roles, is_word & is_allowed & is_affirmed, is_phrase, negates_next | is_negated)
 
-        is_prefixed = (self.roles == Role.PREFIX) & _following((self.roles == Role.NOUN) | self._is_predicate)
-        negates_next = self._is_pair & (is_prefixed | ((self.roles == Role.NOT) & _following(self._is_predicate)))
-        is_negated = self._is_pair & self._is_word & _following(self.roles == Role.NOT_AFTER)
-        self.is_negation = negates_next | is_negated
-        self._is_affirmed = ~np.roll(negates_next, 1) & ~is_negated
 
-    def _where(self, test: Callable[[str], bool]) -> Array:
-        return np.array(list(map(test, self.words)), bool)[self.tokens]
+def _words_of(
+    texts: Sequence[str], tokenizer: Tokenizer, stop_words: Collection[str], workers: int
+) -> tuple[list[str], _Marked]:
+    """The distinct words, and their uses."""
+    cutter = tagging_tokenizer(tokenizer) if isinstance(tokenizer, MorphemeTokenizer) else tokenizer
+    tagged, starts, tokens = tokenise(texts, masked(cutter), workers)
+    lexicon = _Lexicon(tagged, tokenizer, stop_words)
 
-    def is_keyword(self) -> Array:
-        return self._is_word & self._is_allowed & self._is_affirmed
+    def mark(first: int) -> _Marked:
+        some = starts[first : first + _TEXTS_AT_A_TIME + 1]
+        return _marked(first + owners(some), tokens[some[0] : some[-1]], lexicon)
 
-    def is_phrase(self) -> Array:
-        """A noun, and then another noun, an adjective or 없다."""
-        is_adjective = (self.roles == Role.ADJECTIVE) & self._is_content
-        can_be_second = (self._is_noun | is_adjective | self._where("없다".__eq__)) & self._is_affirmed
-        is_short = self._where(lambda word: len(word) == 1)
-        is_loose = (self._gaps == Role.PARTICLE) & _following(self._is_noun) & (is_short | _following(is_short))
-        is_joined = self._is_pair & (self._gaps != Role.LINK) & ~is_loose & (self.tokens != _following(self.tokens))
-        return is_joined & self._is_noun & self._is_affirmed & _following(can_be_second)
+    parts = ordered_map(mark, range(0, len(texts), _TEXTS_AT_A_TIME), workers)
+    return lexicon.words, _Marked(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def are_collocations(self, firsts: Array, counts: Array) -> Array:
-        """Whether the pairs that start here, and occur so often, stand together far more than by chance."""
-        word_counts = np.bincount(self.tokens, minlength=len(self.words))
-        first_counts, second_counts = word_counts[self.tokens[firsts]], word_counts[self.tokens[firsts + 1]]
-        return (
-            (counts >= _FEWEST_USES)
-            & (counts * len(self.tokens) >= _LEAST_LIFT * first_counts * second_counts)
-            & (counts >= _LEAST_SHARE_OF_A_WORD * np.minimum(first_counts, second_counts))
-        )
+
+def _are_collocations(tokens: Array, firsts: Array, counts: Array) -> Array:
+    """Whether the pairs that start here, and occur so often, stand together far more than by chance."""
+    word_counts = np.bincount(tokens)
+    first_counts, second_counts = word_counts[tokens[firsts]], word_counts[tokens[firsts + 1]]
+    return (
+        (counts >= _FEWEST_USES)
+        & (counts * len(tokens) >= _LEAST_LIFT * first_counts * second_counts)
+        & (counts >= _LEAST_SHARE_OF_A_WORD * np.minimum(first_counts, second_counts))
+    )
 
 
 def _following(values: Array) -> Array:
@@ -158,22 +178,22 @@ def _following(values: Array) -> Array:
 
 def candidates_in(texts: Sequence[str], tokenizer: Tokenizer, stop_words: Collection[str], workers: int) -> Candidates:
     """Content words; negated ones with their negation; and a noun with the noun or adjective that often follows it."""
-    stream = _Stream(*_tokens(texts, tokenizer, workers), stop_words)
-    words, tokens, roles = stream.words, stream.tokens, stream.roles
+    words, stream = _words_of(texts, tokenizer, stop_words, workers)
+    tokens, roles = stream.words, stream.roles
 
-    singles = np.flatnonzero(stream.is_keyword())
+    singles = np.flatnonzero(stream.is_keyword)
     word_roles = np.full(len(words), Role.NONE, np.int8)
     word_roles[tokens[singles]] = roles[singles]
     number_of = {word: number for number, word in enumerate(words)}
     parts: list[tuple[str, ...]] = [(word,) for word in words]
     last_roles = word_roles.tolist()
 
-    firsts = np.flatnonzero(stream.is_phrase() | stream.is_negation)
+    firsts = np.flatnonzero(stream.is_phrase | stream.is_negation)
     keys = tokens[firsts] * len(words) + tokens[firsts + 1]
     _, first_uses, pairs, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     examples = firsts[first_uses]
     pair_numbers = np.full(len(examples), -1)
-    for pair in np.flatnonzero(stream.is_negation[examples] | stream.are_collocations(examples, counts)).tolist():
+    for pair in np.flatnonzero(stream.is_negation[examples] | _are_collocations(tokens, examples, counts)).tolist():
         at = examples[pair]
         first, second = words[tokens[at]], words[tokens[at + 1]]
         phrase = _joined(first, second, int(roles[at]), int(roles[at + 1]))

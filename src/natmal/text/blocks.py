@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from natmal._support.arrays import Array
 from natmal.errors import RowError
 from natmal.text.tokenizer import without_surrogates
 
@@ -70,6 +71,14 @@ def divided(blocks: Iterable[bytes]) -> Iterator[bytes]:
             stop = block.find(b"\n", start + size) + 1 or len(block)
             yield block[start:stop]
             start, size = stop, _BLOCK_BYTES
+
+
+def code_points_in(block: bytes) -> Array:
+    """A block's characters, with a zero for each newline."""
+    from natmal.kernels.text.conversion import decode_lines
+
+    codes = np.empty(len(block), np.uint32)
+    return codes[: decode_lines(np.frombuffer(block, np.uint8), codes)]
 
 
 def lines_in(blocks: Iterable[bytes]) -> Iterator[str]:
