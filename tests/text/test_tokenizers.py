@@ -86,7 +86,7 @@ def test_encoding_is_splitting(texts):
 
 def test_the_tables_grow_and_the_word_cache_is_bounded(monkeypatch):
     words = [f"{number}가" * (1 + number % 7) for number in range(60_000)]
-    assert next(Interner().add_blocks([" ".join(words * 2).encode()], 1)).tolist() == list(range(60_000)) * 2
+    assert Interner().add(" ".join(words * 2).encode()).tolist() == list(range(60_000)) * 2
     monkeypatch.setattr(numbering, "_MOST_CACHED_WORDS", 1000)
     assert sentences_of(encode(words * 2, make_tokenizer("whitespace"), 1)) == [[word] for word in words * 2]
 

@@ -69,8 +69,12 @@ class Interner:
         self._table = larger
         self._starts = with_room(self._starts, len(self._starts), 2 * len(self._starts))
 
+    def add(self, text: bytes) -> Array:
+        """The number of each space-separated token, with SENTENCE_END for each newline."""
+        return self.complete(self.look_up(text))
+
     def look_up(self, text: bytes) -> LookedUp:
-        """The number of each known space-separated token, with SENTENCE_END for each newline. It changes nothing."""
+        """The part of ``add`` that changes nothing, which is nearly all of it once the common words are known."""
         from natmal.kernels.text.interning import look_up_words
 
         numbers, missed_text = np.empty(len(text), np.int32), np.empty(len(text), np.uint8)
@@ -81,7 +85,7 @@ class Interner:
         return LookedUp(numbers[:count].copy(), misses[:missed].copy(), missed_text[:size].copy())
 
     def complete(self, looked_up: LookedUp) -> Array:
-        """Number the other tokens too. The numbers depend on the order of these calls, not on that of the look-ups."""
+        """The rest of ``add``. The numbers depend on the order of these calls, not on when the look-ups ran."""
         from natmal.kernels.text.interning import intern_misses
 
         numbers, misses, text = looked_up
@@ -96,7 +100,7 @@ class Interner:
             self._grow()
 
     def add_blocks(self, blocks: Iterable[bytes], workers: int) -> Iterator[Array]:
-        """Each block's token numbers, looked up on threads."""
+        """``add`` for each block, on threads."""
         return map(self.complete, look_ups(self.look_up, blocks, workers))
 
     def add_spans(self, text: Array, begins: Array, ends: Array) -> Array:
@@ -117,7 +121,7 @@ class Interner:
             self._grow()
 
     def spelled(self, numbers: Array) -> bytes:
-        """The reverse of ``add_blocks``. If the last line has no end, its last token is followed by a space."""
+        """The reverse of ``add``. If the last line has no end, its last token is followed by a space."""
         from natmal.kernels.text.interning import spell_out
 
         _, arena, starts, _ = self._snapshot
