@@ -14,9 +14,12 @@ from natmal.kernels.linear.records import LANES, Design
 from natmal.tasks.classifier.calibration import Calibration
 from natmal.tasks.classifier.examples import Labels
 from natmal.tasks.classifier.learners.linear.ngram_weights import Entries, NgramWeights
+from natmal.tasks.classifier.learners.linear.numbering import STRIPES, numbered_ngrams
 from natmal.text import normalise
 from natmal.text.hangul import to_jamo
-from natmal.training.linear_solver import Candidate, Columns, repeated_features, solve
+from natmal.training.linear import solver
+from natmal.training.linear.scales import Columns, repeated_features
+from natmal.training.linear.solver import Candidate, solve
 from natmal.vocab.text_features import FeatureRows, NgramHasher
 
 
@@ -68,7 +71,7 @@ def test_each_lane_reaches_scikit_learns_solution(hinge, seed):
 
     solution = solve(design, columns, candidates, targets, included, hinge, tolerance=1e-9, seed=0)
 
-    scores = solution.scores(design, np.arange(rows))
+    scores = solution.scores(np.arange(rows))
     for lane, candidate in enumerate(candidates):
         kept, above = included[:, lane], targets[:, lane] > 0
         counts = [present[kept & side].sum(axis=0).A1 for side in (above, ~above)]
@@ -101,7 +104,7 @@ def test_rows_that_repeat_a_feature_reach_the_ridge_solution(seed):
     solution = solve(design, columns, [Candidate(1.0)], targets, np.ones((40, LANES), bool), False, 1e-9, 0)
     scaled = np.hstack([counts / np.sqrt(counts.sum(axis=1).mean()), np.full((40, 1), 0.1**0.5)])
     expected = Ridge(1.0, fit_intercept=False).fit(scaled, targets).predict(scaled)
-    np.testing.assert_allclose(solution.scores(design, np.arange(40)), expected, atol=5e-3)
+    np.testing.assert_allclose(solution.scores(np.arange(40)), expected, atol=5e-3)
 
 
 def _random_problem(rows, features, seed=0):
@@ -114,22 +117,75 @@ def _random_problem(rows, features, seed=0):
     return design, columns, signal, rng.random((rows, LANES)) < 0.8
 
 
-def test_workers_do_not_change_a_solution():
-    design, columns, signal, included = _random_problem(20_000, 50)
-    targets, candidates = np.where(signal > 0, 1, -1).astype(np.float32), [Candidate(4.0, 1.0, 0.5)]
-    one, four = (solve(design, columns, candidates, targets, included, True, 0.1, 0, workers) for workers in (1, 4))
-    assert np.array_equal(one.table, four.table)
+def _striped(present):
+    """The design and columns of a 0/1 matrix of 1,024 columns, and the matrix's column of each feature."""
+    count = present.shape[0]
+    batch = FeatureRows(present.indptr.astype(np.int64), present.indices.astype(np.int32), np.ones(count, np.float32))
+    rows, buckets, _ = numbered_ngrams([batch], 10, 2)
+    design = Design(*rows, np.eye(4, dtype=np.float32)[[0] * count], STRIPES)
+    return design, Columns(np.ones(len(buckets), np.float32), np.ones(len(buckets), bool), np.zeros(0, int)), buckets
+
+
+@given(st.integers(1, 20), st.floats(0, 0.3), st.integers(0, 99))
+def test_numbering_keeps_each_rows_buckets_and_gives_a_stripe_its_own_numbers(rows, density, seed):
+    present = scipy.sparse.csr_matrix(np.random.default_rng(seed).random((rows, 1024)) < density)
+    design, _, buckets = _striped(present)
+    for row, numbers in zip(present, np.split(design.features, design.row_starts[1:-1]), strict=True):
+        assert sorted(buckets[numbers]) == row.indices.tolist()
+    stripes = np.repeat(np.arange(rows * STRIPES) % STRIPES, np.diff(design.starts))
+    assert (np.diff(stripes[np.argsort(design.features)]) >= 0).all()
+
+
+@pytest.mark.parametrize("hinge", [True, False])
+def test_workers_do_not_change_a_solution(hinge, monkeypatch):
+    monkeypatch.setattr(solver, "_FEWEST_FEATURES_FOR_A_THREAD", 1)
+    rng = np.random.default_rng(0)
+    present = scipy.sparse.csr_matrix(rng.random((3000, 1024)) < 3 / np.arange(3, 1027) ** 0.8)
+    design, columns, _ = _striped(present)
+    targets = np.where(present @ rng.normal(size=(1024, LANES)) > 0, 1, -1).astype(np.float32)
+    problem = design, columns, [Candidate(0.5, 1.0, 0.5)], targets, rng.random(targets.shape) < 0.8, hinge
+    alone, *shared = (solve(*problem, 1e-4, 0, workers) for workers in (1, 2, 3, 8, 16))
+    assert [each.threads for each in shared] == [2, 3, 8, 16]
+    for each in shared:
+        assert np.array_equal(each.table, alone.table)
+        assert each.losses == alone.losses
+
+
+@pytest.mark.parametrize("kinds", [1, 3, 40])
+@pytest.mark.parametrize("penalty", [0.01, 1.0])
+def test_batches_of_near_copies_reach_the_ridge_solution(kinds, penalty):
+    """Such rows would each make the whole step that all of them need."""
+    rng = np.random.default_rng(kinds)
+    templates = rng.random((kinds, 1024)) < 0.03
+    kind_of_row = rng.integers(kinds, size=600)
+    present = templates[kind_of_row] | (rng.random((600, 1024)) < 0.002)
+    design, columns, _ = _striped(scipy.sparse.csr_matrix(present))
+    targets = (rng.normal(size=(kinds, LANES))[kind_of_row] + rng.normal(0, 0.1, (600, LANES))).astype(np.float32)
+    solution = solve(design, columns, [Candidate(penalty)], targets, np.ones(targets.shape, bool), False, 1e-9, 0)
+    scaled = np.hstack([present / np.sqrt(present.sum(axis=1).mean()), np.full((600, 1), 0.1**0.5)])
+    expected = Ridge(penalty, fit_intercept=False).fit(scaled, targets).predict(scaled)
+    np.testing.assert_allclose(solution.scores(np.arange(600)), expected, atol=5e-3)
+
+
+def test_some_lanes_can_be_trained_further_and_added_up():
+    design, columns, signal, included = _random_problem(300, 200)
+    problem = design, columns, [Candidate(0.1)], signal.astype(np.float32), included, False
+    rough, exact = solve(*problem, 0.1, 0), solve(*problem, 1e-9, 1)
+    rough.converge(1e-9, np.array([2, 3, 6, 7]))
+    sparse, dense = rough.summed_weights(np.arange(5, 200), np.array([2, 6]), np.float32([0.5, 2]), width=2)
+    np.testing.assert_allclose(sparse, 0.5 * exact.table[5:, 2:4] + 2 * exact.table[5:, 6:8], atol=5e-3)
+    np.testing.assert_allclose(dense, 0.5 * exact.dense_table[:, 2:4] + 2 * exact.dense_table[:, 6:8], atol=5e-3)
 
 
 def test_mining_takes_the_negatives_that_score_highest():
     design, columns, signal, included = _random_problem(1500, 300)
     targets = np.where(signal >= np.sort(signal, axis=0)[-3], 1, -1).astype(np.float32)
     solution = solve(design, columns, [Candidate(0.4, mines_negatives=True)], targets, included, True, 1e-3, 0)
-    scores = solution.scores(design, np.arange(len(targets)))
-    assert np.count_nonzero(solution.duals.any(axis=1)) < 600
+    scores = solution.scores(np.arange(len(targets)))
+    assert np.count_nonzero(solution.dual.values.any(axis=1)) < 600
     assert scores[included & (targets < 0)].max() < -0.5 < scores[included & (targets > 0)].min()
-    unused = np.setdiff1d(np.arange(300), solution.used_features(design))
-    assert np.abs(solution.sparse_weights(unused)).max(initial=0) < 1e-6
+    unused = np.setdiff1d(np.arange(300), solution.used_features())
+    assert np.abs(solution.table[unused, :LANES]).max(initial=0) < 1e-6
 
 
 @given(st.integers(1, 30), st.integers(0, 99))

@@ -119,6 +119,10 @@ class Vector:
             result = result.times_plus(self, coefficient)
         return result
 
+    def as_doubles(self) -> Vector:
+        """The same lanes in float64. Such vectors can be added to each other, and stored."""
+        return self._new(self.builder.fpext(self.value, ir.VectorType(ir.DoubleType(), self.lanes)))
+
     def shifted_into_exponent(self) -> Vector:
         integers = self.builder.bitcast(self.value, ir.VectorType(_INT32, self.lanes))
         shifted = self.builder.shl(integers, _constant(_INT32, [23] * self.lanes))

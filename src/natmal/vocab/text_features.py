@@ -198,10 +198,6 @@ class NgramHasher:
     def batches(self, texts: Sequence[str], sides: int, workers: int) -> list[FeatureRows]:
         return list(self.map_batches(lambda batch: batch, texts, sides, workers))
 
-    def document_frequencies(self, batches: Sequence[FeatureRows]) -> Array:
-        """For each bucket, the number of examples that have it."""
-        return bucket_counts(batches, 1 << self.bits)
-
     def header(self) -> dict[str, Any]:
         return {
             "ngrams": list(self._ranges),

@@ -8,239 +8,199 @@ Its solution is ``w = s * v = s² * sum(dual * x)``. With the other duals fixed,
 ``-(w · x - y + penalty * dual) / (|s * x|² + penalty)``. That is all for squared error. For the squared hinge, the
 dual also stops at zero where it would take the other sign than y.
 
-A row of a weight table holds a feature's eight weights and then its eight squared scales, in one cache line.
+Texts share few n-grams, so a mini-batch of them can be scored before any of them updates the sparse weights (Takáč and
+others, 2013). Threads can then divide the features. In a round, each part of the features is updated by the last batch
+and gives its share of the next batch's scores. One thread adds up the shares, and changes the duals and the dense
+weights row by row. Where the rows of a batch undo each other's gains, the batches shrink, down to single rows.
 """
 
 import numpy as np
 
 from natmal._support.arrays import CACHE_LINE_FLOATS, Array
 from natmal.kernels.jit import helper, kernel
-from natmal.kernels.linear.records import LANES, Design, Dual, InvertedIndex
+from natmal.kernels.linear.records import (
+    BATCH_GAINS,
+    GAINS,
+    LANES,
+    LOSSES,
+    MOVED,
+    SCALES,
+    SCORES,
+    START,
+    STOP,
+    WEIGHTS,
+    Design,
+    Dual,
+    Pass,
+)
+from natmal.kernels.linear.sums import add_dense, prefetch_rows, span_of, sum_sparse
+from natmal.kernels.rounds import ENDED, claim, close, finish, next_round
 from natmal.kernels.simd import Emitter, Index, Matrix, Row, Variable, Vector, vectorised
 
-WEIGHTS, SCALES = 0, LANES  # where they start in a table's row
-_LOOK_AHEAD = 32  # features; their rows are fetched while earlier ones are added
-_MIXER = 0x9E3779B1
+_NEAR, _FAR = 2, 8  # how many examples ahead their weights are fetched, and what is needed to find those
 _TINY = np.float32(1e-20)
 _SAFE_MARGIN = np.float32(1.05)  # an example beyond this in every lane is left out of the following passes
+_MOST_UNDONE = 0.5  # of a batch's gain
+
+# Adding and subtracting this rounds a weight to a multiple of 2 ** -36. Sums of such weights are exact in float64, so
+# the model is the same however the threads divide the features.
+_ROUNDER = 1.5 * 2**-12
 
 
 @vectorised()
-def _sum_sparse(emit: Emitter, out: Row, table: Matrix, features: Row, start: Index, stop: Index) -> None:
-    """``out = table[features[start:stop], :LANES].sum(axis=0)``"""
-    # Two sums, so that each addition need not wait for the one before.
-    even, odd = Variable(emit.zeros(LANES)), Variable(emit.zeros(LANES))
-    for at in emit.loop(start, (start + _LOOK_AHEAD).at_most(stop)):
-        table[features.index(at)].prefetch(0, write=False)
-    paired = start + (stop - start).round_down(2)
-    for at in emit.loop(start, paired, 2):
-        for total, place in ((even, at), (odd, at + 1)):
-            table[features.index((place + _LOOK_AHEAD).at_most(stop - 1))].prefetch(0, write=False)
-            total.set(total.get() + table[features.index(place)].load(0, LANES))
-    for at in emit.loop(paired, stop):
-        even.set(even.get() + table[features.index(at)].load(0, LANES))
-    out.store(0, even.get() + odd.get())
+def _prefetch(emit: Emitter, values: Row, at: Index) -> None:
+    values.prefetch(at, write=False)
 
 
 @vectorised()
-def _add_dense(emit: Emitter, out: Row, factor: Vector, table: Matrix, dense: Matrix, example: Index) -> None:
-    """``out = factor * out + dense[example] @ table[:, :LANES]``, where the width of ``dense`` divides by four."""
-    values = dense[example]
-    totals = [Variable(emit.zeros(LANES)) for _ in range(4)]
-    for at in emit.loop(0, dense.width, len(totals)):
-        for offset, total in enumerate(totals):
-            total.add_product(table[at + offset].load(WEIGHTS, LANES), values.broadcast(at + offset, LANES))
-    first, second, third, fourth = (total.get() for total in totals)
-    out.store(0, out.load(0, LANES).times_plus(factor.pick([0] * LANES), (first + second) + (third + fourth)))
+def _prefetch_all(emit: Emitter, values: Row) -> None:
+    for at in emit.loop(0, values.length + (CACHE_LINE_FLOATS - 1), CACHE_LINE_FLOATS):
+        values.prefetch(at, write=False)
 
 
-def _step(row: Row, change: Vector) -> None:
-    row.store(WEIGHTS, row.load(SCALES, LANES).times_plus(change, row.load(WEIGHTS, LANES)))
+def _step(row: Row, change: Vector) -> Vector:
+    """Update a feature's weights, and give them as they were."""
+    weights = row.load(WEIGHTS, LANES)
+    row.store(WEIGHTS, row.load(SCALES, LANES).times_plus(change, weights) + _ROUNDER - _ROUNDER)
+    return weights
 
 
 @vectorised()
-def _update_sparse(
-    emit: Emitter, table: Matrix, changes: Row, norm: Vector, features: Row, start: Index, stop: Index, coming: Index
-) -> None:
-    """These rows are in the cache by now, so memory is free to fetch those of the features from ``coming`` on."""
-    change = changes.load(0, LANES) * norm.pick([0] * LANES)
-    for at in emit.loop(start, stop):
-        table[features.index((coming + at - start).at_most(features.length - 1))].prefetch(0, write=False)
-        _step(table[features.index(at)], change)
+def _update_sparse(emit: Emitter, sums_before: Row, table: Matrix, changes: Row, features: Row) -> None:
+    change, total = changes.load(0, LANES), Variable(emit.zeros(LANES).as_doubles())
+    for at in emit.loop(0, features.length):
+        total.set(total.get() + _step(table[features.index(at)], change).as_doubles())
+    sums_before.store(0, total.get())
 
 
 @vectorised()
-def _update_dense(emit: Emitter, table: Matrix, changes: Row, dense: Matrix, example: Index) -> None:
-    change, values = changes.load(0, LANES), dense[example]
-    for at in emit.loop(0, dense.width):
+def _update_dense(emit: Emitter, table: Matrix, changes: Row, values: Row) -> None:
+    change = changes.load(0, LANES)
+    for at in emit.loop(0, values.length):
         _step(table[at], change * values.broadcast(at, LANES))
 
 
-@vectorised()
-def _add_to_rows(emit: Emitter, table: Matrix, values: Row, rows: Row, count: Index) -> None:
-    addend = values.load(0, 2 * LANES)
-    for at in emit.loop(0, count.at_most(_LOOK_AHEAD)):
-        table[rows.index(at)].prefetch(0)
-    for at in emit.loop(0, count):
-        table[rows.index((at + _LOOK_AHEAD).at_most(count - 1))].prefetch(0)
-        row = table[rows.index(at)]
-        row.store(0, row.load(0, 2 * LANES) + addend)
-
-
-@vectorised()
-def _add_weights(emit: Emitter, out: Matrix, table: Matrix, features: Row, starts: Row, examples: Row) -> None:
-    for place in emit.loop(0, features.length):
-        feature, coming = features.index(place), features.index((place + _LOOK_AHEAD // 4).at_most(features.length - 1))
-        table[coming].prefetch(WEIGHTS, write=False)
-        examples.prefetch(starts.index(coming), write=False)
-        weights = table[feature].load(WEIGHTS, LANES)
-        for at in emit.loop(starts.index(feature), starts.index(feature + 1)):
-            row = out[examples.index(at)]
-            row.store(0, row.load(0, LANES) + weights)
-
-
-@vectorised()
-def _prefetch_example(emit: Emitter, features: Row, start: Index, stop: Index) -> None:
-    for at in emit.loop(start, stop, CACHE_LINE_FLOATS):
-        features.prefetch(at, write=False)
+@helper
+def _update_part(design: Design, table: Array, state: Pass, part: int) -> None:
+    """Each step was chosen for the weights as they were scored. What they have moved since is lost from its gain."""
+    first, last = state.edges[part], state.edges[part + 1]
+    undone, current = state.undone[part, :LANES], state.undone[part, LANES:]
+    undone[:] = 0
+    for step in range(state.batch[MOVED]):
+        example, place = state.moved[step]
+        _update_sparse(current, table, state.changes[step], design.features[span_of(design, example, first, last)])
+        for lane in range(LANES):
+            undone[lane] += 2 * state.changes[step, lane] * (current[lane] - state.sums[part, place, lane])
 
 
 @helper
-def _score(design: Design, table: Array, dense_table: Array, example: int, out: Array) -> None:
-    _sum_sparse(out, table, design.features, design.starts[example], design.starts[example + 1])
-    _add_dense(out, design.norms[example], dense_table, design.dense, example)
+def _example_at(state: Pass, place: int) -> int:
+    return state.order[min(place, len(state.order) - 1)]
 
 
-@vectorised()
-def _start_rows(emit: Emitter, table: Matrix, scales: Matrix, factors: Row, first: Index, last: Index) -> None:
-    factor = factors.load(0, LANES)
-    for at in emit.loop(first, last):
-        table[at].store(WEIGHTS, emit.zeros(LANES))
-        table[at].store(SCALES, scales[at].load(0, LANES) * factor)
+@helper
+def _score_part(design: Design, table: Array, state: Pass, part: int) -> None:
+    first, last = state.edges[part], state.edges[part + 1]
+    start = state.batch[START]
+    for place in range(start, state.batch[STOP]):
+        near, far = _example_at(state, place + _NEAR), _example_at(state, place + _FAR)
+        farthest = _example_at(state, place + 2 * _FAR)
+        _prefetch(design.starts, farthest * design.stripes + first)
+        _prefetch(design.starts, farthest * design.stripes + last)
+        _prefetch_all(design.features[span_of(design, far, first, last)])
+        prefetch_rows(table, design.features[span_of(design, near, first, last)])
+        features = design.features[span_of(design, state.order[place], first, last)]
+        sum_sparse(state.sums[part, place - start], table, features)
 
 
-@kernel
-def start_table(table: Array, scales: Array, factors: Array, first: int, last: int) -> None:
-    """Give a range of features weights of zero, and the squared scales ``scales * factors``."""
-    _start_rows(table, scales, factors, first, last)
+@helper
+def _step_duals(dual: Dual, example: int, totals: Array, changes: Array) -> tuple[bool, bool]:
+    """Whether any of an example's duals moved, and whether the example still matters."""
+    scores, gains, losses = totals[SCORES], totals[BATCH_GAINS], totals[LOSSES]
+    moved = matters = False
+    for lane in range(LANES):
+        target, old, step = dual.targets[example, lane], dual.values[example, lane], dual.steps[example, lane]
+        residual = scores[lane] - target
+        grad = residual + dual.penalties[lane] * old
+        new = old - step * grad
+        new = np.float32(0) if dual.hinge & (new * target < 0) else new
+        beyond_margin = dual.hinge & (scores[lane] * target > 1)
+        safe = (step == 0) | (dual.hinge & (scores[lane] * target > _SAFE_MARGIN) & (new == 0))
+
+        dual.values[example, lane] = new
+        changes[lane] = new - old
+        gains[lane] += (old - new) * (grad + grad + (new - old) / max(step, _TINY))
+        losses[lane] += np.float32(0) if beyond_margin | (step == 0) else residual * residual
+        moved |= new != old
+        matters |= not safe
+    return moved, matters
 
 
-@kernel
-def mark_features(design: Design, examples: Array, marks: Array) -> None:
-    for example in examples:
-        for feature in design.features[design.starts[example] : design.starts[example + 1]]:
-            marks[np.uint32(feature)] = True
+@helper
+def _add_up(by_part: Array, lane: int) -> float:
+    total = 0.0
+    for values in by_part:
+        total += values[lane]
+    return total
 
 
-@kernel
-def score_examples(design: Design, table: Array, dense_table: Array, examples: Array, out: Array) -> None:
-    for place in range(len(examples)):
-        _score(design, table, dense_table, examples[place], out[place])
+@helper
+def _step_batch(design: Design, dense_table: Array, dual: Dual, state: Pass) -> None:
+    scores, start = state.totals[SCORES], state.batch[START]
+    moved_count = 0
+    for place in range(start, state.batch[STOP]):
+        later = _example_at(state, place + _FAR)
+        for values in (dual.targets, dual.values, dual.steps, design.dense):
+            _prefetch(values[later], 0)
+        _prefetch(design.norms, later)
 
-
-@kernel
-def score_by_feature(
-    design: Design, index: InvertedIndex, table: Array, dense_table: Array, features: Array, out: Array
-) -> None:
-    """Score every example by its dense features and some sparse ones. ``out`` starts as zeros."""
-    _add_weights(out, table, features, index.starts, index.examples)
-    for example in range(len(out)):
-        _add_dense(out[example], design.norms[example], dense_table, design.dense, example)
-
-
-@kernel
-def sum_by_feature(
-    design: Design, examples: Array, values: Array, table: Array, part: int, parts: int, scratch: Array
-) -> None:
-    """Add each example's row of ``values`` to the row of each of its sparse features.
-
-    Threads share the table: each takes the features that leave ``part`` when divided by ``parts``, a power of two.
-    ``scratch`` has room for any example's features.
-    """
-    for example in examples:
-        count = 0
-        for feature in design.features[design.starts[example] : design.starts[example + 1]]:
-            scratch[np.uint64(count)] = feature
-            count += feature & (parts - 1) == part
-        _add_to_rows(table, values[example], scratch, count)
-
-
-@kernel
-def count_earlier(features: Array, starts: Array, slots: Array, out: Array) -> None:
-    """For each of the examples' features, how often it stood earlier in its example. ``starts`` begins at zero.
-
-    ``slots`` is a hash table of places in ``features``, filled with -1, a power of two long and over twice any example.
-    """
-    for example in range(len(starts) - 1):
-        start, stop = starts[example], starts[example + 1]
-        room = 64
-        while room < min(16 * (stop - start), len(slots)):
-            room *= 2
-        for at in range(start, stop):
-            feature = features[np.uint64(at)]
-            slot = np.uint64(feature * _MIXER >> 16 & (room - 1))
-            while slots[slot] >= start and features[slots[slot]] != feature:
-                slot = np.uint64((slot + np.uint64(1)) & np.uint64(room - 1))
-            out[np.uint64(at)] = out[slots[slot]] + 1 if slots[slot] >= start else 0
-            slots[slot] = at
-
-
-@kernel
-def sum_by_example(design: Design, values: Array, first: int, last: int, out: Array) -> None:
-    """For a range of examples, sum the rows of ``values`` that their sparse features have."""
-    for example in range(first, last):
-        _sum_sparse(out[example], values, design.features, design.starts[example], design.starts[example + 1])
-
-
-@vectorised()
-def _add_squares(emit: Emitter, out: Row, table: Matrix, dense: Matrix, example: Index) -> None:
-    total, values = Variable(out.load(0, LANES)), dense[example]
-    for at in emit.loop(0, dense.width):
-        value = values.broadcast(at, LANES)
-        total.add_product(table[at].load(SCALES, LANES), value * value)
-    out.store(0, total.get())
-
-
-@kernel
-def add_dense_curvatures(design: Design, dense_table: Array, examples: Array, out: Array) -> None:
-    """Add each example's ``|s * x|²`` over its dense features."""
-    for example in examples:
-        _add_squares(out[example], dense_table, design.dense, example)
-
-
-@kernel
-def descend(design: Design, table: Array, dense_table: Array, dual: Dual, order: Array, scratch: Array) -> int:
-    """One pass over the examples in ``order``.
-
-    Those that still matter are moved to the front of ``order``, and their number is returned. Rows 2 and 3 of
-    ``scratch`` gather each lane's gain in the dual objective, doubled, and its loss.
-    """
-    scores, changes, gains, losses = scratch[0], scratch[1], scratch[2], scratch[3]
-    kept = 0
-    for place, example in enumerate(order):
-        coming = order[min(place + 1, len(order) - 1)]
-        _prefetch_example(design.features, design.starts[coming], design.starts[coming + 1])
-        _score(design, table, dense_table, example, scores)
-        moved = matters = False
+        example, changes = state.order[place], state.changes[moved_count]
         for lane in range(LANES):
-            target, old, step = dual.targets[example, lane], dual.values[example, lane], dual.steps[example, lane]
-            residual = scores[lane] - target
-            grad = residual + dual.penalties[lane] * old
-            new = old - step * grad
-            new = np.float32(0) if dual.hinge & (new * target < 0) else new
-            beyond_margin = dual.hinge & (scores[lane] * target > 1)
-            safe = (step == 0) | (dual.hinge & (scores[lane] * target > _SAFE_MARGIN) & (new == 0))
-
-            dual.values[example, lane] = new
-            changes[lane] = new - old
-            gains[lane] += (old - new) * (grad + grad + (new - old) / max(step, _TINY))
-            losses[lane] += np.float32(0) if beyond_margin | (step == 0) else residual * residual
-            moved |= new != old
-            matters |= not safe
+            scores[lane] = _add_up(state.sums[:, place - start], lane)
+        add_dense(scores, design.norms[example], dense_table, design.dense, example)
+        moved, state.matters[place] = _step_duals(dual, example, state.totals, changes)
         if moved:
-            start, stop = design.starts[example], design.starts[example + 1]
-            _update_sparse(table, changes, design.norms[example], design.features, start, stop, design.starts[coming])
-            _update_dense(dense_table, changes, design.dense, example)
-        order[kept] = example
-        kept += matters
-    return kept
+            _update_dense(dense_table, changes, design.dense[example])
+            for lane in range(LANES):
+                changes[lane] *= design.norms[example]
+            state.moved[moved_count] = example, place - start
+            moved_count += 1
+    state.batch[MOVED] = moved_count
+
+
+@helper
+def _settle_gains(state: Pass) -> bool:
+    """Count the last batch's gains, and say whether its rows undid too much of them in any lane."""
+    batch_gains, too_much = state.totals[BATCH_GAINS], False
+    for lane in range(LANES):
+        too_much |= _add_up(state.undone, lane) > _MOST_UNDONE * batch_gains[lane]
+        state.totals[GAINS, lane] += batch_gains[lane]
+        batch_gains[lane] = 0
+    return too_much
+
+
+@helper
+def _close_round(design: Design, dense_table: Array, dual: Dual, state: Pass) -> bool:
+    """Step the batch that has been scored, and choose the next. True if the pass is over."""
+    size = state.batch[STOP] - state.batch[START]
+    next_size = (size + 1) // 2 if _settle_gains(state) else min(size + size // 8 + 1, len(state.changes))
+    _step_batch(design, dense_table, dual, state)
+    state.batch[START] = state.batch[STOP]
+    state.batch[STOP] = min(state.batch[STOP] + next_size, len(state.order))
+    return size == 0
+
+
+@kernel
+def descend(design: Design, table: Array, dense_table: Array, dual: Dual, state: Pass, own_part: int) -> None:
+    """Make a pass, together with the threads that call this for the other parts. Each tries its own part first."""
+    parts = len(state.sums)
+    number = next_round(state.board, 0)
+    while number != ENDED:
+        for offset in range(parts):
+            part = (own_part + offset) % parts
+            if claim(state.board, number, part):
+                _update_part(design, table, state, part)
+                _score_part(design, table, state, part)
+                if finish(state.board, number):
+                    close(state.board, number, _close_round(design, dense_table, dual, state))
+        number = next_round(state.board, number)

@@ -151,6 +151,28 @@ def count_buckets(buckets: Array, counts: Array) -> None:
 
 
 @kernel
+def group_by_stripe(buckets: Array, starts: Array, run: int, out: Array, out_starts: Array, places: Array) -> None:
+    """Sort each example's buckets by stripe, and write where each stripe starts.
+
+    Runs of ``2**run`` buckets go to the stripes in turn. ``places`` has an item for each; they are a power of two.
+    """
+    stripes = len(places)
+    for example in range(len(starts) - 1):
+        own = buckets[starts[example] : starts[example + 1]]
+        places[:] = 0
+        for bucket in own:
+            places[np.uint64(bucket >> run & (stripes - 1))] += 1
+        for stripe in range(stripes):
+            at = example * stripes + stripe
+            out_starts[at + 1] = out_starts[at] + places[stripe]
+            places[stripe] = out_starts[at]
+        for bucket in own:
+            stripe = np.uint64(bucket >> run & (stripes - 1))
+            out[np.uint64(places[stripe])] = bucket
+            places[stripe] += 1
+
+
+@kernel
 def renumber(buckets: Array, starts: Array, number_of: Array, out: Array, out_starts: Array) -> int:
     """Replace buckets by their numbers, and drop those whose number is negative. Return how many are left."""
     written = 0

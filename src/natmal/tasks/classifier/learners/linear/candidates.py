@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from natmal.tasks.classifier.examples import Labels
 from natmal.tasks.settings import ClassifierSettings
-from natmal.training.linear_solver import Candidate
+from natmal.training.linear.solver import Candidate
 
 # Powers of idf and of the naive Bayes log ratio.
 _POWERS = {"binary": (0.0, 0.0), "tfidf": (1.0, 0.0), "bayes": (0.0, 1.0), "auto": (1.0, 0.5)}

@@ -10,7 +10,7 @@ from natmal.tasks.classifier.calibration import FEWEST_ROWS, Calibration
 from natmal.tasks.classifier.examples import Labels
 from natmal.tasks.classifier.folds import Folds
 from natmal.tasks.classifier.learners.linear.training_set import TrainingSet
-from natmal.training.linear_solver import Candidate
+from natmal.training.linear.solver import Candidate
 
 _LEAST_PART = 0.15  # of a stack's scores; a model with less is not worth training on all rows
 _UNCALIBRATED_WEIGHT = 3.0  # about what calibration finds where there are rows to spare

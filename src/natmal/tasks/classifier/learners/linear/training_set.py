@@ -16,13 +16,14 @@ from natmal.tasks.classifier.features import Features
 from natmal.tasks.classifier.folds import NO_FOLD, Folds
 from natmal.tasks.classifier.learners.linear.dense_block import DenseBlock
 from natmal.tasks.classifier.learners.linear.ngram_weights import Entries
+from natmal.tasks.classifier.learners.linear.numbering import STRIPES, numbered_ngrams
 from natmal.tasks.classifier.pseudo_labels import PseudoLabels
-from natmal.training.linear_solver import INTERCEPT_COLUMNS, Candidate, Columns, Solution, repeated_features, solve
-from natmal.vocab.text_features import FeatureRows, NgramHasher
+from natmal.training.linear.scales import Columns, repeated_features
+from natmal.training.linear.solver import INTERCEPT_COLUMNS, Candidate, Solution, solve
+from natmal.vocab.text_features import NgramHasher
 
 # The share of the dual objective that a last pass may still gain. Held-out scores are steady well before weights are.
 _VALIDATION_TOLERANCE, _FINAL_TOLERANCE = 1e-2, 1e-3
-_KEEPS_SINGLE_NGRAMS_UNDER = 3000  # rows; with more, an n-gram that only one of them has is left out
 
 Weighted = tuple[Candidate, float]  # with its weight in a sum
 
@@ -84,30 +85,6 @@ class PartialWeights(NamedTuple):
     losses: list[float]
 
 
-def _numbered_ngrams(
-    hasher: NgramHasher, batches: Sequence[FeatureRows], workers: int
-) -> tuple[FeatureRows, Array, Array]:
-    """The examples with their n-grams numbered from 0, and each number's bucket and document frequency."""
-    frequencies = hasher.document_frequencies(batches)
-    keeps_singles = sum(len(batch.norms) for batch in batches) < _KEEPS_SINGLE_NGRAMS_UNDER
-    buckets = np.flatnonzero(frequencies >= (1 if keeps_singles else 2))
-    buckets = buckets[np.argsort(-frequencies[buckets], kind="stable")]  # the busy rows then share cache pages
-    frequencies, number_of = frequencies[buckets], frequencies
-    number_of.fill(-1)
-    number_of[buckets] = np.arange(len(buckets), dtype=np.int32)
-    renumbered = ordered_map(lambda batch: batch.renumbered(number_of), batches, workers)
-    return FeatureRows.joined(list(renumbered)), buckets.astype(np.int32), frequencies
-
-
-def _weighted_sum(by_lane: Array, weighted: Sequence[Weighted], width: int) -> Array:
-    """Each candidate has ``width`` lanes. A matrix product would wake BLAS's threads, which spin beside the workers."""
-    first, *others = (
-        np.float32(weight) * by_lane[:, number * width : (number + 1) * width]
-        for number, (_, weight) in enumerate(weighted)
-    )
-    return sum(others, first)
-
-
 def _dense_matrix(blocks: Sequence[DenseBlock], parts: Sequence[Features], widths: Sequence[int]) -> Array:
     """The intercept's columns, and then each block's."""
     row_count = sum(part.texts.size for part in parts)
@@ -133,6 +110,7 @@ class TrainingSet:
     by_fold: dict[int, _FoldTargets]
     seed: int
     workers: int
+    _only_solve: tuple[list[_Lane], Solution] | None = None  # if one solve has room for every fold and candidate
 
     @classmethod
     def build(
@@ -152,9 +130,9 @@ class TrainingSet:
             by_fold = {fold: _FoldTargets(*pseudo_labels.targets_without(fold, targets, folds)) for fold in by_fold}
 
         batches = [batch for part in parts for batch in part.ngrams(hasher)]
-        rows, buckets, frequencies = _numbered_ngrams(hasher, batches, features.workers)
+        rows, buckets, frequencies = numbered_ngrams(batches, hasher.bits, features.workers)
         widths = [block.width(features.texts.sides) for block in blocks]
-        design = Design(rows.starts, rows.features, rows.norms, _dense_matrix(blocks, parts, widths))
+        design = Design(rows.starts, rows.features, rows.norms, _dense_matrix(blocks, parts, widths), STRIPES)
         inverse_frequencies = 1 + np.log((1 + len(rows.norms)) / (1 + frequencies)).astype(np.float32)
         dense_blocks = np.repeat(np.arange(len(widths)), widths)
         repeats = repeated_features(design, len(buckets), features.workers)
@@ -176,7 +154,10 @@ class TrainingSet:
     def held_out_scores(self, candidates: Sequence[Candidate], folds: Folds) -> list[Array]:
         """Train each candidate without each fold. Give its scores for ``folds.held_out``, with a column a class."""
         width = self.coding.width
-        lanes = list(itertools.starmap(_Lane, itertools.product(folds.rows, candidates, range(width))))
+        # Lanes cost nothing, so if there is room, each candidate's final model is trained beside its trials.
+        has_room = len(folds.to_train) * len(candidates) * width <= LANES
+        trained = folds.to_train if has_room else folds.rows
+        lanes = list(itertools.starmap(_Lane, itertools.product(trained, candidates, range(width))))
         groups = [lanes[start : start + LANES] for start in range(0, len(lanes), LANES)]
         scores = {candidate: np.empty((len(folds.held_out), width), np.float32) for candidate in candidates}
         edges = itertools.pairwise(itertools.accumulate(map(len, folds.rows.values()), initial=0))
@@ -184,9 +165,12 @@ class TrainingSet:
 
         def work(group: list[_Lane]) -> None:
             solution = self._solve(group, _VALIDATION_TOLERANCE, len(groups))
-            by_fold = {fold: solution.scores(self.design, folds.rows[fold]) for fold in {lane.fold for lane in group}}
+            by_fold = {fold: solution.scores(folds.rows[fold]) for fold in {lane.fold for lane in group} & set(places)}
             for number, (fold, candidate, column) in enumerate(group):
-                scores[candidate][places[fold], column] = by_fold[fold][:, number]
+                if fold in by_fold:
+                    scores[candidate][places[fold], column] = by_fold[fold][:, number]
+            if has_room:
+                self._only_solve = group, solution
 
         with progress_bar("Cross-validating", len(groups), "fits") as advance:
             for _ in ordered_map(work, groups, self.workers):
@@ -202,12 +186,21 @@ class TrainingSet:
             for first in range(0, len(weighted), step):
                 yield weighted[first : first + step], columns
 
+    def _solved(self, lanes: list[_Lane], tolerance: float, solves: int) -> tuple[Solution, Array]:
+        """A solution that has these lanes, and their numbers in it."""
+        if self._only_solve is None:
+            return self._solve(lanes, tolerance, solves), np.arange(len(lanes))
+        all_lanes, solution = self._only_solve
+        numbers = np.array([all_lanes.index(lane) for lane in lanes])
+        solution.converge(tolerance, numbers)
+        return solution, numbers
+
     def _train_group(self, weighted: Sequence[Weighted], columns: range, fold: int, solves: int) -> PartialWeights:
         lanes = [_Lane(fold, candidate, column) for candidate, _ in weighted for column in columns]
-        solution = self._solve(lanes, _FINAL_TOLERANCE if fold == NO_FOLD else _VALIDATION_TOLERANCE, solves)
-        used = solution.used_features(self.design)
-        sparse = _weighted_sum(solution.sparse_weights(used), weighted, len(columns))
-        dense = _weighted_sum(solution.dense_weights, weighted, len(columns))
+        solution, numbers = self._solved(lanes, _FINAL_TOLERANCE if fold == NO_FOLD else _VALIDATION_TOLERANCE, solves)
+        used = solution.used_features()
+        shares = np.array([weight for _, weight in weighted], np.float32)
+        sparse, dense = solution.summed_weights(used, numbers[:: len(columns)].copy(), shares, len(columns))
 
         block_count = padded(self.coding.width, LANES) // LANES
         entries = Entries.pruned(

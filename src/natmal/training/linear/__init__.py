@@ -1,0 +1,1 @@
+"""Linear models over sparse and dense features, eight at a time."""
