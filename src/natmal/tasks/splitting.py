@@ -4,33 +4,36 @@ A model that has trained on one copy knows the answer for the others, so copies 
 This is stratified group k-fold: the groups of copies are lined up by stratum, and dealt to the folds in turn.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from natmal._support.arrays import Array
-from natmal.text import normalise
+from natmal.vocab.text_features import fingerprints
 
+_BETWEEN_PARTS = "\x01"
 _FINEST_SHARE = 1 << 20  # the largest denominator of a fold's share
 
 
-def _copy_key(item: Any) -> Hashable:
+def _as_text(item: Any) -> str:
     if isinstance(item, str):
-        return normalise("".join(item.split())).lower()
+        return item
     if isinstance(item, list | tuple):  # a pair, a sentence's tokens, or frames
-        return tuple(map(_copy_key, item))
+        return _BETWEEN_PARTS.join(map(_as_text, item))
     if hasattr(item, "tobytes"):  # an array or a Pillow image
         array = np.asarray(item)
-        return array.shape, hash(array.tobytes())
-    return item
+        return f"{array.shape} {hash(array.tobytes())}"
+    return str(item)
 
 
 def copy_groups(inputs: Sequence[Any]) -> Array:
     """Number the inputs so that copies share a number. Spacing and letter case make no difference to a text."""
-    numbers: dict[Hashable, int] = {}
-    return np.array([numbers.setdefault(_copy_key(item), len(numbers)) for item in inputs], np.int64)
+    hashes = fingerprints(list(map(_as_text, inputs)))
+    _, first_copies, kinds = np.unique(hashes, return_index=True, return_inverse=True)
+    is_first_copy = np.bincount(first_copies, minlength=len(inputs))
+    return (np.cumsum(is_first_copy) - 1)[first_copies[kinds]]
 
 
 def assign_folds(groups: Array, share: float, seed: int, strata: Array | None = None) -> Array:

@@ -82,6 +82,13 @@ def bucket_counts(batches: Sequence[FeatureRows], buckets: int) -> Array:
     return total
 
 
+def _batches(texts: Sequence[str], sides: int) -> Iterator[slice]:
+    """Whole examples of ``sides`` texts, with about the same number of characters in each batch."""
+    sizes = np.fromiter(map(len, texts), np.int64, len(texts)).reshape(-1, sides).sum(axis=1) + 4
+    firsts = np.flatnonzero(np.diff(np.cumsum(sizes) // _CHARACTERS_AT_A_TIME, prepend=-1)) * sides
+    return itertools.starmap(slice, itertools.pairwise([*firsts.tolist(), len(texts)]))
+
+
 def _code_points(texts: Sequence[str], masks: bool) -> Array:
     """The texts in lower case and NFC, each ending in a zero."""
     joined = "\0".join(texts)
@@ -90,6 +97,19 @@ def _code_points(texts: Sequence[str], masks: bool) -> Array:
     folded = unicodedata.normalize("NFC", joined + "\0").lower()
     codes = np.frombuffer(folded.encode("utf-32-le", "surrogatepass"), np.uint32)
     return mask_code_points(codes) if masks else codes
+
+
+def fingerprints(texts: Sequence[str]) -> Array:
+    """A 64-bit hash of each text, to which spacing and letter case make no difference."""
+    from natmal.kernels.linear.text_ngrams import hash_without_spaces
+
+    hashes = np.empty(len(texts), np.uint64)
+
+    def fill(batch: slice) -> None:
+        hash_without_spaces(_code_points(texts[batch], masks=False), hashes[batch])
+
+    list(ordered_map(fill, _batches(texts, sides=1)))
+    return hashes
 
 
 def _with_negation_marked(codes: Array) -> Array:
@@ -186,14 +206,11 @@ class NgramHasher:
     ) -> Iterator[Result]:
         """``then`` of each batch of examples, in order, on several threads. An example is ``sides`` texts in a row."""
         token_lines = self._token_lines(texts, workers)
-        sizes = np.fromiter(map(len, texts), np.int64, len(texts)).reshape(-1, sides).sum(axis=1) + 4
-        firsts = np.flatnonzero(np.diff(np.cumsum(sizes) // _CHARACTERS_AT_A_TIME, prepend=-1)) * sides
-        batches = itertools.starmap(slice, itertools.pairwise([*firsts.tolist(), len(texts)]))
 
         def work(batch: slice) -> Result:
             return then(self._hash(texts[batch], token_lines[batch] if token_lines else None, sides))
 
-        return ordered_map(work, batches, workers)
+        return ordered_map(work, _batches(texts, sides), workers)
 
     def batches(self, texts: Sequence[str], sides: int, workers: int) -> list[FeatureRows]:
         return list(self.map_batches(lambda batch: batch, texts, sides, workers))

@@ -63,6 +63,24 @@ def space_words(codes: Array, jamo: Array, out: Array, starts: Array) -> None:
 
 
 @helper
+def _mixed(state: np.uint64, code: int) -> np.uint64:
+    state = (state ^ np.uint64(code)) * _MIXER
+    return state ^ (state >> _FOLD)
+
+
+@kernel
+def hash_without_spaces(codes: Array, out: Array) -> None:
+    """A 64-bit hash of each of the texts, which end in a zero."""
+    state, text = _MIXER, 0
+    for code in codes:
+        if code == 0:
+            out[text] = state
+            state, text = _MIXER, text + 1
+        elif not _is_space(code):
+            state = _mixed(state, code)
+
+
+@helper
 def _bucket(state: np.uint64, bits: int, short_apart: bool, is_short: bool) -> np.uint64:
     bucket = (state * _OTHER_MIXER) >> np.uint64(64 - bits)
     if not short_apart:
@@ -117,8 +135,7 @@ def extract(
                     length = 0
                     for at in range(first + over_words, stop):
                         code = codes[np.uint64(at)]
-                        state = (state ^ np.uint64(code)) * _MIXER
-                        state ^= state >> _FOLD
+                        state = _mixed(state, code)
                         if over_words and code != _SPACE:
                             continue
                         length += 1

@@ -1,6 +1,7 @@
 """Labels as Python programs give them: lists, columns, collections and indicator matrices."""
 
 import math
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,12 +87,13 @@ def _checked(value: object, row: int) -> Label:
 
 
 def _from_values(values: list[Any]) -> LabelRows:
+    if set(map(type, values)) <= {int, str, NoneType}:  # the usual labels, whose rows can share one list for each
+        shared = {value: None if _is_missing(value) else [value] for value in set(values)}
+        return LabelRows([shared[value] for value in values], multilabel=False)
     rows: list[list[Label] | None] = []
     multilabel = False
     for number, value in enumerate(values):
-        if type(value) is int:  # the commonest label needs no check
-            rows.append([value])
-        elif isinstance(value, _COLLECTIONS):
+        if isinstance(value, _COLLECTIONS):
             multilabel = True
             row = [_checked(label, number) for label in value]
             if len(set(row)) < len(row):
