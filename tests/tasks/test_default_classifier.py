@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 import natmal
 from natmal import Classifier, NatmalError
 from natmal.cli.commands import app
+from natmal.tasks.classifier.learners.linear.training_set import TrainingSet
 from tests.helpers.cued_reviews import CUES, TEST, TRAIN, rows, topical
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -128,6 +129,23 @@ def test_class_weights_move_decisions_and_leave_probabilities():
     assert balanced.evaluate(texts, stars)["calibration_error"] < 0.05
     recalls = [metrics.balanced_accuracy_score(stars, each.predict(texts)) for each in (plain, balanced)]
     assert recalls[1] > recalls[0] + 0.03
+
+
+def test_a_final_model_from_spare_lanes_is_the_one_that_its_own_solve_gives(monkeypatch):
+    texts, stars = noisy_ratings(10_000, 0)
+    labels = [star > 3 for star in stars]
+    kept, train = [], TrainingSet.train
+
+    def train_anew(training_set, *arguments):
+        kept.append(training_set._only_solve)
+        training_set._only_solve = None
+        return train(training_set, *arguments)
+
+    beside_its_trials = Classifier(validation=0.5, regularisation=4.0).fit(texts, labels).predict_proba(texts)
+    monkeypatch.setattr(TrainingSet, "train", train_anew)
+    alone = Classifier(validation=0.5, regularisation=4.0).fit(texts, labels).predict_proba(texts)
+    assert kept[0] is not None
+    np.testing.assert_allclose(beside_its_trials, alone, atol=0.02)
 
 
 def test_ratings_keep_their_shares_and_are_scored_as_scikit_learn_does(tmp_path):

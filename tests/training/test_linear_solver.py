@@ -167,6 +167,28 @@ def test_batches_of_near_copies_reach_the_ridge_solution(kinds, penalty):
     np.testing.assert_allclose(solution.scores(np.arange(600)), expected, atol=5e-3)
 
 
+@pytest.mark.parametrize("hinge", [True, False])
+@pytest.mark.parametrize("shared", [0, 10, 60])
+def test_every_pass_raises_the_dual_objective(shared, hinge):
+    """Texts of eight good or bad words, with some n-grams that all share, are alike and never fit their ratings."""
+    rng, penalty, rows = np.random.default_rng(shared), 0.25, 2000
+    ratings = rng.uniform(-1, 1, rows)
+    are_good = rng.uniform(-1, 1, (rows, 8)) < ratings[:, None]
+    present = np.hstack([are_good, ~are_good, np.ones((rows, shared), bool)])
+    design, columns, _ = _striped(scipy.sparse.csr_matrix(present))
+    targets = np.repeat(np.float32(np.sign(ratings) if hinge else ratings)[:, None], LANES, axis=1)
+    solution = solve(design, columns, [Candidate(penalty)], targets, np.ones(targets.shape, bool), hinge, 1.0, 0)
+    scaled = np.hstack([present / np.sqrt(8 + shared), np.full((rows, 1), 0.1**0.5)])
+    before = np.zeros(LANES)
+    for _ in range(8):
+        duals = solution.dual.values.astype(float)
+        after = (duals * (targets - penalty * duals / 2)).sum(axis=0) - ((scaled.T @ duals) ** 2).sum(axis=0) / 2
+        assert (after > before - 1e-3).all()
+        np.testing.assert_allclose(solution.scores(np.arange(rows)), scaled @ (scaled.T @ duals), atol=5e-3)
+        before = after
+        solution._make_pass(np.arange(rows))
+
+
 def test_some_lanes_can_be_trained_further_and_added_up():
     design, columns, signal, included = _random_problem(300, 200)
     problem = design, columns, [Candidate(0.1)], signal.astype(np.float32), included, False

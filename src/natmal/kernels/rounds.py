@@ -24,7 +24,11 @@ ENDED = -1
 # Rows of the board. Each is two cache lines wide, since processors fetch lines in pairs.
 _ROUND, _FINISHED_PARTS, _YIELD_ADDRESS, _CLAIMS = range(4)
 _ROW_WIDTH = 16
-_yield = ctypes.windll.kernel32.SwitchToThread if sys.platform == "win32" else ctypes.CDLL(None).sched_yield
+
+if sys.platform == "win32":
+    _yield = ctypes.windll.kernel32.SwitchToThread
+else:
+    _yield = ctypes.CDLL(None).sched_yield
 
 
 def new_board(parts: int) -> Array:

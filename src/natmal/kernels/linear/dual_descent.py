@@ -11,7 +11,11 @@ dual also stops at zero where it would take the other sign than y.
 Texts share few n-grams, so a mini-batch of them can be scored before any of them updates the sparse weights (Takáč and
 others, 2013). Threads can then divide the features. In a round, each part of the features is updated by the last batch
 and gives its share of the next batch's scores. One thread adds up the shares, and changes the duals and the dense
-weights row by row. Where the rows of a batch undo each other's gains, the batches shrink, down to single rows.
+weights row by row.
+
+Similar rows in one batch each make the step that all of them need, and so undo each other's gains. The update measures
+this, and the batches shrink, down to single rows. A batch that gains nothing is taken back, so the dual objective
+always rises.
 """
 
 import numpy as np
@@ -20,8 +24,10 @@ from natmal._support.arrays import CACHE_LINE_FLOATS, Array
 from natmal.kernels.jit import helper, kernel
 from natmal.kernels.linear.records import (
     BATCH_GAINS,
+    BATCH_LOSSES,
     GAINS,
     LANES,
+    LAST_START,
     LOSSES,
     MOVED,
     SCALES,
@@ -40,7 +46,8 @@ from natmal.kernels.simd import Emitter, Index, Matrix, Row, Variable, Vector, v
 _NEAR, _FAR = 2, 8  # how many examples ahead their weights are fetched, and what is needed to find those
 _TINY = np.float32(1e-20)
 _SAFE_MARGIN = np.float32(1.05)  # an example beyond this in every lane is left out of the following passes
-_MOST_UNDONE = 0.5  # of a batch's gain
+_HALVED_ABOVE, _TAKEN_BACK_ABOVE = 0.5, 0.9  # the share of a batch's gain that its rows undo
+_ROUNDING_NOISE = 1e-10  # in a gain
 
 # Adding and subtracting this rounds a weight to a multiple of 2 ** -36. Sums of such weights are exact in float64, so
 # the model is the same however the threads divide the features.
@@ -66,8 +73,9 @@ def _step(row: Row, change: Vector) -> Vector:
 
 
 @vectorised()
-def _update_sparse(emit: Emitter, sums_before: Row, table: Matrix, changes: Row, features: Row) -> None:
-    change, total = changes.load(0, LANES), Variable(emit.zeros(LANES).as_doubles())
+def _update_sparse(emit: Emitter, sums_before: Row, table: Matrix, changes: Row, norm: Vector, features: Row) -> None:
+    change = changes.load(0, LANES) * norm.repeated(LANES)
+    total = Variable(emit.zeros(LANES).as_doubles())
     for at in emit.loop(0, features.length):
         total.set(total.get() + _step(table[features.index(at)], change).as_doubles())
     sums_before.store(0, total.get())
@@ -88,9 +96,10 @@ def _update_part(design: Design, table: Array, state: Pass, part: int) -> None:
     undone[:] = 0
     for step in range(state.batch[MOVED]):
         example, place = state.moved[step]
-        _update_sparse(current, table, state.changes[step], design.features[span_of(design, example, first, last)])
+        changes, norm = state.changes[step], design.norms[example]
+        _update_sparse(current, table, changes, norm, design.features[span_of(design, example, first, last)])
         for lane in range(LANES):
-            undone[lane] += 2 * state.changes[step, lane] * (current[lane] - state.sums[part, place, lane])
+            undone[lane] += 2 * changes[lane] * norm * (current[lane] - state.sums[part, place, lane])
 
 
 @helper
@@ -116,7 +125,7 @@ def _score_part(design: Design, table: Array, state: Pass, part: int) -> None:
 @helper
 def _step_duals(dual: Dual, example: int, totals: Array, changes: Array) -> tuple[bool, bool]:
     """Whether any of an example's duals moved, and whether the example still matters."""
-    scores, gains, losses = totals[SCORES], totals[BATCH_GAINS], totals[LOSSES]
+    scores, gains, losses = totals[SCORES], totals[BATCH_GAINS], totals[BATCH_LOSSES]
     moved = matters = False
     for lane in range(LANES):
         target, old, step = dual.targets[example, lane], dual.values[example, lane], dual.steps[example, lane]
@@ -161,32 +170,54 @@ def _step_batch(design: Design, dense_table: Array, dual: Dual, state: Pass) -> 
         moved, state.matters[place] = _step_duals(dual, example, state.totals, changes)
         if moved:
             _update_dense(dense_table, changes, design.dense[example])
-            for lane in range(LANES):
-                changes[lane] *= design.norms[example]
             state.moved[moved_count] = example, place - start
             moved_count += 1
     state.batch[MOVED] = moved_count
 
 
 @helper
-def _settle_gains(state: Pass) -> bool:
-    """Count the last batch's gains, and say whether its rows undid too much of them in any lane."""
-    batch_gains, too_much = state.totals[BATCH_GAINS], False
+def _undid(state: Pass, share: float) -> bool:
+    """Whether, in any lane, the last batch's rows undid more than this share of their gain."""
+    too_much = False
     for lane in range(LANES):
-        too_much |= _add_up(state.undone, lane) > _MOST_UNDONE * batch_gains[lane]
-        state.totals[GAINS, lane] += batch_gains[lane]
-        batch_gains[lane] = 0
-    return too_much
+        too_much |= _add_up(state.undone, lane) > share * state.totals[BATCH_GAINS, lane] + _ROUNDING_NOISE
+    return too_much and state.batch[START] - state.batch[LAST_START] > 1
+
+
+@helper
+def _take_back(design: Design, dense_table: Array, dual: Dual, state: Pass) -> None:
+    """Reverse the last batch. The sparse weights follow in the next round."""
+    for step in range(state.batch[MOVED]):
+        example, changes = state.moved[step, 0], state.changes[step]
+        for lane in range(LANES):
+            changes[lane] = -changes[lane]
+            dual.values[example, lane] += changes[lane]
+        _update_dense(dense_table, changes, design.dense[example])
+    state.totals[BATCH_GAINS] = state.totals[BATCH_LOSSES] = 0
+
+
+@helper
+def _keep(totals: Array) -> None:
+    for lane in range(LANES):
+        totals[GAINS, lane] += totals[BATCH_GAINS, lane]
+        totals[LOSSES, lane] += totals[BATCH_LOSSES, lane]
+    totals[BATCH_GAINS] = totals[BATCH_LOSSES] = 0
 
 
 @helper
 def _close_round(design: Design, dense_table: Array, dual: Dual, state: Pass) -> bool:
-    """Step the batch that has been scored, and choose the next. True if the pass is over."""
-    size = state.batch[STOP] - state.batch[START]
-    next_size = (size + 1) // 2 if _settle_gains(state) else min(size + size // 8 + 1, len(state.changes))
+    """Judge the last batch, step the one that has been scored, and choose the next. True if the pass is over."""
+    last_start, start, stop = state.batch[LAST_START], state.batch[START], state.batch[STOP]
+    if _undid(state, _TAKEN_BACK_ABOVE):
+        _take_back(design, dense_table, dual, state)
+        state.batch[START], state.batch[STOP] = last_start, (last_start + start) // 2
+        return False
+    size = stop - start
+    next_size = (size + 1) // 2 if _undid(state, _HALVED_ABOVE) else min(size + size // 8 + 1, len(state.changes))
+    _keep(state.totals)
     _step_batch(design, dense_table, dual, state)
-    state.batch[START] = state.batch[STOP]
-    state.batch[STOP] = min(state.batch[STOP] + next_size, len(state.order))
+    state.batch[LAST_START], state.batch[START] = start, stop
+    state.batch[STOP] = min(stop + next_size, len(state.order))
     return size == 0
 
 

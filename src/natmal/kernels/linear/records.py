@@ -6,8 +6,8 @@ from natmal._support.arrays import Array
 
 LANES = 8  # problems that are solved at once
 WEIGHTS, SCALES = 0, LANES  # where a feature's weights and squared scales start in its row of a table: one cache line
-START, STOP, MOVED = range(3)  # the items of ``Pass.batch``
-SCORES, BATCH_GAINS, GAINS, LOSSES = range(4)  # the rows of ``Pass.totals``
+LAST_START, START, STOP, MOVED = range(4)  # the items of ``Pass.batch``
+SCORES, BATCH_GAINS, BATCH_LOSSES, GAINS, LOSSES = range(5)  # the rows of ``Pass.totals``
 
 
 class Design(NamedTuple):
@@ -52,9 +52,9 @@ class Pass(NamedTuple):
     matters: Array  # for each of them, whether it should be in the next pass too
     board: Array  # see kernels/rounds.py
     edges: Array  # part p of the features has the stripes from ``edges[p]`` to ``edges[p + 1]``
-    batch: Array  # its start and stop in the order, and how many examples moved in the batch before
+    batch: Array  # where the last batch and this one are in the order, and how many examples moved in the last
     sums: Array  # for each part and each example of the batch, the sum of its weights
     undone: Array  # for each part, the gain that was lost because its weights were updated late
     moved: Array  # each example that moved, and its place in its batch
-    changes: Array  # of their duals, times their norms
+    changes: Array  # of their duals
     totals: Array

@@ -63,7 +63,7 @@ def _new_pass(design: Design, order: Array, threads: int) -> Pass:
         matters=np.zeros(len(order), bool),
         board=new_board(parts),
         edges=edges,
-        batch=np.array([0, min(len(order), 1), 0], np.int64),
+        batch=np.array([0, 0, min(len(order), 1), 0], np.int64),
         sums=aligned_zeros(parts * largest_batch, 2 * LANES).view(np.float64).reshape(parts, largest_batch, LANES),
         undone=aligned_zeros(parts, 4 * LANES).view(np.float64),
         moved=np.zeros((largest_batch, 2), np.int64),
