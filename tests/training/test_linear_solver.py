@@ -139,6 +139,7 @@ def test_numbering_keeps_each_rows_buckets_and_gives_a_stripe_its_own_numbers(ro
 @pytest.mark.parametrize("hinge", [True, False])
 def test_workers_do_not_change_a_solution(hinge, monkeypatch):
     monkeypatch.setattr(solver, "_FEWEST_FEATURES_FOR_A_THREAD", 1)
+    monkeypatch.setattr(solver, "usable_cores", lambda: 16)
     rng = np.random.default_rng(0)
     present = scipy.sparse.csr_matrix(rng.random((3000, 1024)) < 3 / np.arange(3, 1027) ** 0.8)
     design, columns, _ = _striped(present)

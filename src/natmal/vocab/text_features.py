@@ -13,6 +13,7 @@ from natmal._support.parallel import MOST_SLICES, ordered_map, slices_for_cores
 from natmal.corpus.tokenised import tokenise
 from natmal.errors import InputError
 from natmal.text import Tokenizer
+from natmal.text.blocks import code_points_in
 from natmal.text.hangul import FINALS, INITIALS, VOWELS
 from natmal.text.identifiers import mask_code_points
 from natmal.text.masked import masked
@@ -165,10 +166,8 @@ class NgramHasher:
 
     def of_folded_lines(self, block: bytes) -> FeatureRows:
         """An example for each line of UTF-8, which is already in lower case and NFC, masked, and free of NUL."""
-        codes = np.frombuffer(block.decode().encode("utf-32-le"), np.uint32)
-        is_end = codes == ord("\n")
-        codes = codes * ~is_end
-        return self._of_codes(codes, codes, int(np.count_nonzero(is_end)), 1)
+        codes = code_points_in(block)
+        return self._of_codes(codes, codes, int(np.count_nonzero(codes == 0)), 1)
 
     def _of_codes(self, codes: Array, words: Array, texts: int, sides: int) -> FeatureRows:
         from natmal.kernels.linear.text_ngrams import JAMO, extract, space_words

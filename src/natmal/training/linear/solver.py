@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from natmal._support.arrays import Array, aligned_zeros
+from natmal._support.cores import usable_cores
 from natmal._support.parallel import ordered_map
 from natmal.kernels.linear.records import GAINS, LANES, LOSSES, SCALES, WEIGHTS, Design, Dual, InvertedIndex, Pass
 from natmal.training.linear.scales import Columns, rows_in_any_lane, sparse_table, sums_by_example
@@ -187,7 +188,7 @@ def solve(
     """
     from natmal.kernels.linear.sums import add_dense_curvatures
 
-    threads = max(min(workers, len(design.features) // _FEWEST_FEATURES_FOR_A_THREAD), 1)
+    threads = max(min(workers, usable_cores(), len(design.features) // _FEWEST_FEATURES_FOR_A_THREAD), 1)
     idf_power = candidates[0].idf_power  # the user chooses it for all candidates
     bayes_powers = _by_lane([each.bayes_power for each in candidates])
     table, curvatures = sparse_table(design, columns, idf_power, bayes_powers, targets, included, threads)
