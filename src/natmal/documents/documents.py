@@ -189,7 +189,7 @@ class Documents(Saveable):
         with self._lock:
             if self._made_index is None:
                 ngrams = NgramIndex.of(self.sheet.visible, self.tokenizer, self._threads)
-                return_freed_memory()  # the n-grams took more than the vectors will
+                return_freed_memory()  # or what the threads freed would add to the peak that the vectors make
                 self._made_index = SearchIndex(self.sheet, ngrams, *self._dense())
             return self._made_index
 

@@ -82,7 +82,7 @@ def _orthonormal(basis: Array) -> Array:
     """Columns with the same span, by shifted Cholesky QR. A column that adds nothing to the span stays near zero."""
     precise = basis.astype(np.float64)
     gram = precise.T @ precise
-    shift = _CHOLESKY_SHIFT * gram.trace() or 1
+    shift = _CHOLESKY_SHIFT * (gram.trace() or 1)
     factor = np.linalg.cholesky(gram + shift * np.eye(len(gram)), upper=True)
     return basis @ np.linalg.inv(factor).astype(np.float32)
 

@@ -70,7 +70,7 @@ class Terms:
 
     def map(self, then: Callable[[slice, FeatureRows], Result], texts: EncodedTexts, workers: int) -> Iterator[Result]:
         """``then`` of each block's rows and terms, in order, on several threads."""
-        blocks, to_cut = itertools.tee(map(mask_block, texts.blocks) if self.masked else texts.blocks)
+        blocks, to_cut = itertools.tee(ordered_map(mask_block, texts.blocks, workers) if self.masked else texts.blocks)
         if self._content_tokenizer.works_in_blocks:
             cut = self._content_tokenizer.cut_blocks(to_cut, workers)
         else:
