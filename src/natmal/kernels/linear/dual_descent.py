@@ -18,7 +18,8 @@ this, and the batches shrink, down to single rows. A batch that gains nothing is
 always rises.
 """
 
-import numpy as np
+from llvmlite import ir
+from numba import types
 
 from natmal._support.arrays import CACHE_LINE_FLOATS, Array
 from natmal.kernels.jit import helper, kernel
@@ -44,8 +45,8 @@ from natmal.kernels.rounds import ENDED, claim, close, finish, next_round
 from natmal.kernels.simd import Emitter, Index, Matrix, Row, Variable, Vector, vectorised
 
 _NEAR, _FAR = 2, 8  # how many examples ahead their weights are fetched, and what is needed to find those
-_TINY = np.float32(1e-20)
-_SAFE_MARGIN = np.float32(1.05)  # an example beyond this in every lane is left out of the following passes
+_TINY = 1e-20
+_SAFE_MARGIN = 1.05  # an example beyond this in every lane is left out of the following passes
 _HALVED_ABOVE, _TAKEN_BACK_ABOVE = 0.5, 0.9  # the share of a batch's gain that its rows undo
 _ROUNDING_NOISE = 1e-10  # in a gain
 
@@ -122,27 +123,35 @@ def _score_part(design: Design, table: Array, state: Pass, part: int) -> None:
         sum_sparse(state.sums[part, place - start], table, features)
 
 
-@helper
-def _step_duals(dual: Dual, example: int, totals: Array, changes: Array) -> tuple[bool, bool]:
-    """Whether any of an example's duals moved, and whether the example still matters."""
-    scores, gains, losses = totals[SCORES], totals[BATCH_GAINS], totals[BATCH_LOSSES]
-    moved = matters = False
-    for lane in range(LANES):
-        target, old, step = dual.targets[example, lane], dual.values[example, lane], dual.steps[example, lane]
-        residual = scores[lane] - target
-        grad = residual + dual.penalties[lane] * old
-        new = old - step * grad
-        new = np.float32(0) if dual.hinge & (new * target < 0) else new
-        beyond_margin = dual.hinge & (scores[lane] * target > 1)
-        safe = (step == 0) | (dual.hinge & (scores[lane] * target > _SAFE_MARGIN) & (new == 0))
+@vectorised(types.float32)
+def _step_duals(
+    emit: Emitter, changes: Row, totals: Matrix, targets: Row, values: Row, steps: Row, penalties: Row, hinge: Vector
+) -> ir.Value:
+    """Change one example's duals. The result is above zero if the example still matters in any lane."""
+    rows = totals[SCORES], targets, values, steps, penalties
+    score, target, old, step, penalty = (row.load(0, LANES) for row in rows)
+    side = target * hinge.repeated(LANES)  # zero for the squared error, which has no margin
+    residual, margin = score - target, score * side
+    grad = residual + penalty * old
+    unbounded = old - step * grad
+    new = (unbounded * side).if_below(0.0, 0.0, unbounded)
+    change = new - old
+    values.store(0, new)
+    changes.store(0, change)
 
-        dual.values[example, lane] = new
-        changes[lane] = new - old
-        gains[lane] += (old - new) * (grad + grad + (new - old) / max(step, _TINY))
-        losses[lane] += np.float32(0) if beyond_margin | (step == 0) else residual * residual
-        moved |= new != old
-        matters |= not safe
-    return moved, matters
+    def unless_held_out(value: Vector) -> Vector:
+        return step.if_below(_TINY, 0.0, value)
+
+    gain = (old - new) * (grad + grad + change / step)
+    loss = margin.if_below(1.0, residual * residual, 0.0)
+    for total, value in ((totals[BATCH_GAINS], gain), (totals[BATCH_LOSSES], loss)):
+        total.store(0, total.load(0, LANES) + unless_held_out(value))
+    return unless_held_out(margin.if_below(_SAFE_MARGIN, 1.0, abs(new))).total()
+
+
+@vectorised(types.float32)
+def _sum_of_sizes(emit: Emitter, values: Row) -> ir.Value:
+    return abs(values.load(0, LANES)).total()
 
 
 @helper
@@ -167,8 +176,11 @@ def _step_batch(design: Design, dense_table: Array, dual: Dual, state: Pass) -> 
         for lane in range(LANES):
             scores[lane] = _add_up(state.sums[:, place - start], lane)
         add_dense(scores, design.norms[example], dense_table, design.dense, example)
-        moved, state.matters[place] = _step_duals(dual, example, state.totals, changes)
-        if moved:
+        targets, values, steps = dual.targets[example], dual.values[example], dual.steps[example]
+        state.matters[place] = (
+            _step_duals(changes, state.totals, targets, values, steps, dual.penalties, dual.hinge) > 0
+        )
+        if _sum_of_sizes(changes) > 0:
             _update_dense(dense_table, changes, design.dense[example])
             state.moved[moved_count] = example, place - start
             moved_count += 1
