@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -54,12 +55,12 @@ class SharedRows:
         """Each thread takes its next step by itself, and the caller's sleeps until all are done."""
         stop = np.zeros(1, np.int32)
         waiting = deque([*steps, *[None] * len(self._workers)])  # an end mark for each thread
+        plan = partial(plan_step, self._corpus, self._tables, self._objective)
 
         def train(worker: Worker) -> None:
             try:
                 while not stop[0] and (step := waiting.popleft()):
-                    batch = plan_step(self._corpus, self._tables, self._objective, step)
-                    done(step, worker.train(batch, stop))
+                    done(step, worker.train(plan(step), stop))
             except BaseException:
                 stop[0] = 1
                 raise
