@@ -45,17 +45,9 @@ class FeatureRows(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["FeatureRows"]) -> Self:
-        starts = [np.zeros(1, np.int64)]
-        for part in parts:
-            starts.append(part.starts[1:] + starts[-1][-1])
-        offsets = starts_of(np.array([len(part.features) for part in parts]))
-        features = np.empty(offsets[-1], parts[0].features.dtype)
-
-        def copy(run: slice) -> None:
-            np.concatenate([part.features for part in parts[run]], out=features[offsets[run.start] : offsets[run.stop]])
-
-        list(ordered_map(copy, runs_for_cores(parts)))
-        return cls(np.concatenate(starts), features, np.concatenate([part.norms for part in parts]))
+        starts, features, norms = zip(*parts, strict=True)
+        lengths = np.concatenate(list(map(np.diff, starts)))
+        return cls(starts_of(lengths), np.concatenate(features), np.concatenate(norms))
 
 
 def runs_for_cores(batches: Sequence[FeatureRows], most: int = MOST_SLICES) -> list[slice]:

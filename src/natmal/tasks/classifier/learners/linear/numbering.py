@@ -1,6 +1,6 @@
 """Numbering the hashed n-grams that a training set has, in the order in which the linear solver reads them fastest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -21,6 +21,24 @@ def _grouped_by_stripe(batch: FeatureRows) -> FeatureRows:
     features, starts = np.empty_like(batch.features), np.zeros(len(batch.norms) * STRIPES + 1, np.int64)
     group_by_stripe(batch.features, batch.starts, _RUN_BITS, features, starts, np.zeros(STRIPES, np.int64))
     return FeatureRows(starts, features, batch.norms)
+
+
+def _joined_as_they_come(batches: Iterable[FeatureRows], size: int, workers: int) -> tuple[Array, Array]:
+    """The starts and the features, of which there are ``size``. Keeping all batches would double the memory."""
+    features = np.empty(size, np.int32)
+
+    def with_offsets() -> Iterator[tuple[FeatureRows, int]]:
+        offset = 0
+        for batch in batches:
+            yield batch, offset
+            offset += len(batch.features)
+
+    def copy(placed: tuple[FeatureRows, int]) -> Array:
+        batch, offset = placed
+        features[offset : offset + len(batch.features)] = batch.features
+        return batch.starts[1:] + offset
+
+    return np.concatenate([[0], *ordered_map(copy, with_offsets(), workers)]), features
 
 
 def numbered_ngrams(batches: Sequence[FeatureRows], bits: int, workers: int) -> tuple[FeatureRows, Array, Array]:
@@ -50,4 +68,7 @@ def numbered_ngrams(batches: Sequence[FeatureRows], bits: int, workers: int) -> 
 
     list(ordered_map(number_stripe, range(STRIPES), workers))
     renumbered = ordered_map(lambda batch: _grouped_by_stripe(batch).renumbered(number_of), batches, workers)
-    return FeatureRows.joined(list(renumbered)), np.concatenate(buckets), np.concatenate(frequencies)
+    all_frequencies = np.concatenate(frequencies)
+    starts, features = _joined_as_they_come(renumbered, all_frequencies.sum(dtype=np.int64), workers)
+    norms = np.concatenate([batch.norms for batch in batches])
+    return FeatureRows(starts, features, norms), np.concatenate(buckets), all_frequencies
