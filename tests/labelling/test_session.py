@@ -42,6 +42,19 @@ def test_labels_find_their_rows_in_a_sorted_and_longer_sheet(opened, write):
     assert sheet.read_bytes() == before
 
 
+def test_truth_values_are_written_back_as_truth_values(opened):
+    texts = ["정말 좋아요", "별로예요", "좋아요", "별로"]
+    pd.DataFrame({"text": texts, "label": [True, False, None, None]}).to_json(
+        "rows.jsonl", orient="records", lines=True
+    )
+    with opened("rows.jsonl") as session:
+        session.take(Label("좋아요", ["True"], "chosen"))
+        asyncio.run(session.save())
+    rows = [json.loads(line) for line in Path("model.labelled.jsonl").read_text().splitlines()]
+    assert [row["label"] for row in rows] == [True, False, True, None]
+    assert rows[3]["predicted"] is False
+
+
 def test_merging_and_undoing_reach_the_sheets_own_labels_and_outlast_a_restart(opened, write):
     write("rows.csv", "text,label\n느린 배송,택배\n늦은 도착,배송\n돈 돌려줘,환불\n늦어서 환불,\n")
     with opened() as session:

@@ -30,6 +30,8 @@ def labels_of(write):
         (["007", "7"], ["007", "7"]),
         (["neg", "NEG", "ｎｅｇ", "neg", "pos"], ["neg"] * 4 + ["pos"]),
         (["TRUE", "true", "TRUE", "false"], ["TRUE"] * 3 + ["false"]),
+        (["True", "true", "True", "False", ""], [True, True, True, False, None]),
+        (["True", "False", "Unsure"], ["True", "False", "Unsure"]),
         (["A", "a", "B"], ["A", "a", "B"]),
         (["1", "0", "#N/A", ""], [1, 0, None, None]),
         (["NA", "EU", "AS"], ["NA", "EU", "AS"]),
@@ -60,6 +62,7 @@ def test_one_word_among_many_numbers_is_named(labels_of):
 
 def test_labels_take_the_models_spelling(labels_of):
     assert labels_of(["NEG", "5.0", "new"], classes=["neg", "5"]) == ["neg", "5", "new"]
+    assert labels_of(["True", "False"], classes=["False", "True"]) == ["True", "False"]
 
 
 @pytest.mark.parametrize("form", [list, tuple, np.array, lambda row: [*np.array(row)], json.dumps])

@@ -66,6 +66,13 @@ class Answering:
         return {name: [value] * len(texts) for name, value in self.result.items()}
 
 
+def test_a_label_that_is_false_is_shown(visitor):
+    with running(Answering(predicted=False, probability=0.75)) as client:
+        visitor.browser.get(client.url)
+        visitor.ask("지루했다")
+        assert visitor.rows() == [["Label", "Probability"], ["false", "75.0%"]]
+
+
 def test_a_classifier_s_answers_and_options(visitor):
     classifier = natmal.Classifier().fit(*natmal.datasets.sample())
     texts = ["연기가 정말 훌륭했다", HOSTILE]

@@ -62,7 +62,7 @@ def _renamed(names: Names, old: str, new: str) -> Names:
 
 
 def typed_labels(rows: Collection[Names | None]) -> list[Any]:
-    """The labels as ``train`` would read them: whole numbers as numbers, and lists unless each row has one."""
+    """The labels as ``train`` would read them: with their types, and in lists unless each row has one."""
     names = sorted({name for row in rows for name in row or ()})
     parsed = parse_labels(names)
     label_of = dict(zip(names, parsed if list(map(str, parsed)) == names else names, strict=True))

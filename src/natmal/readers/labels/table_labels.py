@@ -21,6 +21,7 @@ _MISSING_NUMBER = re.compile(r"nan|#?n/?a|null|none|-?inf|-", re.IGNORECASE)  # 
 _NUMBER = re.compile(r"[-+]?((0|[^\D0]\d{0,14})(\.\d*)?|\.\d+)([eE][-+]\d\d)?")  # not 007, which is a name
 _MANY_ROWS = 30
 _SEPARATORS = ",;|"
+_TRUTH_VALUES = {"True": True, "False": False}  # other spellings stay names, to be written back as they came
 _YES = frozenset({"1", "1.0", "true", "y", "yes", "o", "v", "○", "✓"})
 _NO = frozenset({"0", "0.0", "false", "n", "no", "x", "×"})
 
@@ -38,8 +39,10 @@ class TableLabels(NamedTuple):
 
 
 def parse_labels(names: Sequence[str]) -> list[Any]:
-    """The names of classes, as integers if all of them are written as integers."""
+    """The names of classes, as integers or as truth values if all of them are written so."""
     names = [normalise(name).strip() for name in names]
+    if set(names) <= _TRUTH_VALUES.keys():
+        return [_TRUTH_VALUES[name] for name in names]
     if all(_NUMBER.fullmatch(name) and float(name).is_integer() for name in set(names)):
         return [int(float(name)) for name in names]
     return names
@@ -118,6 +121,7 @@ def _labels_by_name(counts: Counter[str], classes: Sequence[Label], file: str) -
     for name, _ in counts.most_common():
         spellings[_spelling_key(name, keeps_digits)].append(name)
     numbers = [key for key in spellings if isinstance(key, float)]
+    are_truth_values = all(names[0] in _TRUTH_VALUES for names in spellings.values())
     known = {_spelling_key(str(label), keeps_digits): label for label in classes}
     exactly_known = {str(label): label for label in classes}
     labels: dict[str, Label] = {}
@@ -125,6 +129,8 @@ def _labels_by_name(counts: Counter[str], classes: Sequence[Label], file: str) -
         label: Label = names[0]
         if isinstance(key, float) and len(numbers) == len(spellings):
             label = int(key) if all(map(float.is_integer, numbers)) else key
+        elif are_truth_values:
+            label = _TRUTH_VALUES[names[0]]
         labels |= {name: exactly_known.get(name, known.get(key, label)) for name in names}
     if merged := [names for names in spellings.values() if len(names) > 1 and labels[names[0]] == labels[names[1]]]:
         examples = "; ".join(" = ".join(names[:5]) for names in merged[:3])

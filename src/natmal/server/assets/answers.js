@@ -18,7 +18,7 @@ const folded = (title, ...children) => element("details", {}, element("summary",
 const usersValue = (value) => usersText(value ?? "–");
 
 function labelTable(heading, pairs) {
-  const rows = pairs.map(([label, share]) => [usersText(label), percentage(share)]);
+  const rows = pairs.map(([label, share]) => [usersText(String(label)), percentage(share)]);
   return table([[heading, "words"], ["Probability", "figure-cell"]], rows);
 }
 
