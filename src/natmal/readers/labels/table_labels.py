@@ -115,7 +115,7 @@ def _spelling_key(name: str, keeps_digits: bool) -> Hashable:
 
 
 def _labels_by_name(counts: Counter[str], classes: Sequence[Label], file: str) -> dict[str, Label]:
-    """One label for all the spellings of each: the model's own, or else a number, or else the commonest spelling."""
+    """One label for all the spellings of each: the model's own, a number, a truth value or the commonest spelling."""
     keeps_digits = _has_section_numbers([*counts, *(label for label in classes if isinstance(label, str))])
     spellings: dict[Hashable, list[str]] = defaultdict(list)
     for name, _ in counts.most_common():

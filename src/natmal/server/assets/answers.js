@@ -15,10 +15,10 @@ const measure = (share, text) => element("span", { class: "measure" }, bar(share
 const percentage = (share) => measure(share, percent(share));
 const score = (value) => measure(value, value.toFixed(2));
 const folded = (title, ...children) => element("details", {}, element("summary", {}, title), children);
-const usersValue = (value) => usersText(value ?? "–");
+const usersValue = (value) => usersText(String(value ?? "–"));
 
 function labelTable(heading, pairs) {
-  const rows = pairs.map(([label, share]) => [usersText(String(label)), percentage(share)]);
+  const rows = pairs.map(([label, share]) => [usersValue(label), percentage(share)]);
   return table([[heading, "words"], ["Probability", "figure-cell"]], rows);
 }
 
